@@ -1,0 +1,177 @@
+/*
+ * The stage, as its hosts see it. Freestanding C11: the host passes in time, memory and locks.
+ *
+ * A request's life:
+ *
+ *   ioflow_submit --false--> held --ioflow_next--> in flight --ioflow_complete--> done
+ *        |                    |                       ^
+ *        |                    +--ioflow_cancel--> done|
+ *        +--true--------------------------------------+
+ *
+ * The host owns two kinds of lock.
+ *   [control]  One per stage; may sleep. These calls allocate, and take device locks through the host.
+ *   [device]   One per device; may be a spin lock. These calls never allocate, block or compare strings.
+ *
+ * Any call but ioflow_next can make a held request ready. After one, the host calls ioflow_next until it
+ * returns NULL, and again no later than ioflow_wake_time_ns.
+ */
+#ifndef IOFLOW_H
+#define IOFLOW_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define IOFLOW_NEVER UINT64_MAX
+
+/* The longest name or pattern, in bytes. A handle's longer name is matched by its first bytes. */
+#define IOFLOW_NAME_LIMIT 4096
+
+typedef struct ioflow_stage ioflow_stage;
+typedef struct ioflow_device ioflow_device;
+typedef struct ioflow_handle ioflow_handle;
+
+typedef enum ioflow_role { IOFLOW_ROLE_CLIENT = 1, IOFLOW_ROLE_SERVER = 2 } ioflow_role;
+
+typedef enum ioflow_operation { IOFLOW_READ, IOFLOW_WRITE, IOFLOW_CREATE, IOFLOW_FLUSH } ioflow_operation;
+
+typedef enum ioflow_currency {
+    IOFLOW_NORMALIZED_IOS,
+    IOFLOW_BYTES,
+    IOFLOW_DEVICE_NS,
+    IOFLOW_CURRENCIES
+} ioflow_currency;
+
+/* Events only say "call getQueueStats". Each kind is raised once between two such calls. */
+typedef enum ioflow_event {
+    IOFLOW_EVENT_RULE_MISS = 1,
+    IOFLOW_EVENT_QUEUE_SIZE = 2,
+    IOFLOW_EVENT_HOLD_LIMIT = 4,
+    IOFLOW_EVENT_ACTIVITY = 8
+} ioflow_event;
+
+typedef enum ioflow_bypass {
+    IOFLOW_BYPASS_DRAINING,
+    IOFLOW_BYPASS_UNNAMED_CREATE,
+    IOFLOW_BYPASS_NO_RULE,
+    IOFLOW_BYPASS_NO_DATA,
+    IOFLOW_BYPASS_REASONS
+} ioflow_bypass;
+
+/* UTF-8, not terminated. */
+typedef struct ioflow_text {
+    const char *bytes;
+    size_t length;
+} ioflow_text;
+
+typedef struct ioflow_host {
+    void *context;
+    /* Zeroed memory that is safe to touch under a device lock, or NULL. */
+    void *(*allocate)(void *context, size_t size);
+    void (*free)(void *context, void *memory);
+    void (*lock_device)(void *device_context);
+    void (*unlock_device)(void *device_context);
+    /* Called under the device lock. */
+    void (*raise_event)(void *device_context, ioflow_event event);
+    /* The host file system's case mapping above ASCII. */
+    uint32_t (*upper_case)(uint32_t code_point);
+    uint64_t timer_tick_ns;
+    ioflow_role role;
+    /* Where a queue's requests can go next; the first is the default. The names outlive the stage. */
+    const ioflow_text *hops;
+    uint16_t hop_count;
+} ioflow_host;
+
+/* What rules match. */
+typedef struct ioflow_header {
+    ioflow_text vm;
+    ioflow_text share;
+    ioflow_text file; /* Relative to the share, with forward slashes. */
+    /* A stage nearer the VM has charged this handle's requests to their ceilings. */
+    bool governed_upstream;
+} ioflow_header;
+
+typedef struct ioflow_link {
+    struct ioflow_link *next;
+    struct ioflow_link *previous;
+} ioflow_link;
+
+/* Keeps flushes behind writes. The host has one per file, for all its handles. */
+typedef struct ioflow_file {
+    ioflow_link ordered;
+} ioflow_file;
+
+/* The host's memory; it must stay put from ioflow_submit until the request is done. */
+typedef struct ioflow_request {
+    /* Set by the host. */
+    ioflow_handle *handle;
+    ioflow_operation operation;
+    uint32_t length;
+    uint64_t offset;
+    /* The host is short of slots or memory: a flow with a deep backlog must give up its oldest request. */
+    bool crowded;
+
+    /* Set by the core on release: an index into the host's hops. */
+    uint16_t next_hop;
+
+    /* The core's own. */
+    uint8_t state;
+    bool high_priority;
+    uint32_t amounts[IOFLOW_CURRENCIES];
+    uint64_t since_ns;
+    struct ioflow_flow *flow;
+    ioflow_link in_line;
+    ioflow_link by_age;
+    ioflow_link in_file;
+} ioflow_request;
+
+/* NULL when out of memory. The stage copies `host`. */
+ioflow_stage *ioflow_stage_create(const ioflow_host *host);
+
+/* Frees the stage and its devices. Every handle must be closed. */
+void ioflow_stage_destroy(ioflow_stage *stage);
+
+/* [control] Devices are numbered from 0 as they are added. NULL when out of memory. */
+ioflow_device *ioflow_device_add(ioflow_stage *stage, ioflow_text share, ioflow_text location, void *device_context);
+
+/*
+ * [control] Runs one control message (ioflow_wire.h) and returns the length of its reply. Any bytes are safe,
+ * provided that they do not change during the call. `capacity` is at least IOFLOW_REPLY_MINIMUM.
+ */
+size_t ioflow_control(ioflow_stage *stage, const uint8_t *message, size_t length, uint8_t *reply, size_t capacity,
+                      uint64_t now_ns);
+
+void ioflow_file_initialize(ioflow_file *file);
+
+/* [control] Classifies a handle. NULL when out of memory. */
+ioflow_handle *ioflow_handle_open(ioflow_device *device, const ioflow_header *header, ioflow_file *file,
+                                  uint64_t now_ns);
+
+/* [control] Gives a handle a new header; its held requests follow. False when out of memory. */
+bool ioflow_handle_identify(ioflow_handle *handle, const ioflow_header *header, uint64_t now_ns);
+
+/* [control] All the handle's requests must be done. */
+void ioflow_handle_close(ioflow_handle *handle, uint64_t now_ns);
+
+/* [device] True when the request may go down at once; otherwise it is held. */
+bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_ns);
+
+/* [device] The next request to send down, or NULL. */
+ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns);
+
+/* [device] After ioflow_next returned NULL: "not before T", or IOFLOW_NEVER when no timer is needed. */
+uint64_t ioflow_wake_time_ns(const ioflow_device *device);
+
+/* [device] Ends a request that is in flight. */
+void ioflow_complete(ioflow_device *device, ioflow_request *request, uint64_t now_ns);
+
+/* [device] Ends a held request. False when it is in flight already. */
+bool ioflow_cancel(ioflow_device *device, ioflow_request *request, uint64_t now_ns);
+
+/* [device] Stops holding, for good: ioflow_next gives up every held request, and new ones pass. */
+void ioflow_drain(ioflow_device *device);
+
+/* [device] Counts a request that the host sent around the queues. */
+void ioflow_count_bypass(ioflow_device *device, ioflow_bypass reason);
+
+#endif

@@ -1,0 +1,157 @@
+#include "change.h"
+
+#include "registry.h"
+
+/* Two stages on a path must stay well under SMB's 60 s. */
+#define HOLD_LIMIT_LIMIT_NS (20 * IOFLOW_SECOND_NS)
+#define ALL_OPERATIONS ((1U << IOFLOW_RULED_OPERATIONS) - 1)
+#define ALL_DEVICE_FLAGS ((uint32_t)(IOFLOW_DEVICE_REPORT_ACTIVITY | IOFLOW_DEVICE_ASK_UNKNOWN_VMS))
+
+static ioflow_status verdict(bool valid, bool allocated) {
+    if (!valid) {
+        return IOFLOW_BAD_VALUE;
+    }
+    return allocated ? IOFLOW_OK : IOFLOW_OUT_OF_MEMORY;
+}
+
+static ioflow_status prepare_rule(ioflow_change *change, ioflow_reader *fields) {
+    ioflow_rule_fields rule;
+    rule.id = ioflow_read_u64(fields);
+    rule.rank = ioflow_read_u64(fields);
+    rule.target = ioflow_read_u8(fields);
+    rule.target_id = ioflow_read_u64(fields);
+    rule.operations = ioflow_read_u8(fields);
+    rule.vm = ioflow_read_text(fields);
+    rule.share = ioflow_read_text(fields);
+    rule.file = ioflow_read_text(fields);
+    rule.disk = ioflow_read_text(fields);
+    size_t longest = (size_t)ioflow_max(ioflow_max(rule.vm.length, rule.share.length),
+                                        ioflow_max(rule.file.length, rule.disk.length));
+    change->rule = ioflow_rule_create(change->device, &rule);
+    return verdict(rule.target <= IOFLOW_TARGET_CAP && rule.operations != 0 && rule.operations <= ALL_OPERATIONS &&
+                       longest <= IOFLOW_NAME_LIMIT,
+                   change->rule != NULL);
+}
+
+static bool acquire_buckets(ioflow_change *change, ioflow_reader *fields) {
+    if (change->bucket_count == 0) {
+        return true;
+    }
+    change->buckets = ioflow_allocate(change->device->host, change->bucket_count * sizeof(ioflow_bucket *));
+    bool allocated = change->buckets != NULL;
+    for (size_t i = 0; allocated && i < change->bucket_count; i++) {
+        change->buckets[i] = ioflow_bucket_acquire(change->device, ioflow_read_u64(fields));
+        allocated = change->buckets[i] != NULL;
+    }
+    return allocated;
+}
+
+static ioflow_status prepare_service(ioflow_change *change, ioflow_reader *fields) {
+    ioflow_service *service = &change->value.service;
+    change->queue = ioflow_queue_acquire(change->device, ioflow_read_u64(fields));
+    service->floor_currency = ioflow_read_u8(fields);
+    uint64_t floor = ioflow_read_u64(fields);
+    service->weight_currency = ioflow_read_u8(fields);
+    uint64_t weight = ioflow_read_u64(fields);
+    service->priority = ioflow_read_u8(fields);
+    service->size = ioflow_read_u32(fields);
+    change->bucket_count = ioflow_read_u8(fields);
+    if (service->floor_currency >= IOFLOW_CURRENCIES || service->weight_currency >= IOFLOW_CURRENCIES ||
+        floor >= IOFLOW_RATE_LIMIT || weight >= IOFLOW_RATE_LIMIT || weight == 0 ||
+        service->priority >= IOFLOW_PRIORITIES || change->bucket_count > IOFLOW_QUEUE_BUCKETS) {
+        return IOFLOW_BAD_VALUE;
+    }
+    service->floor = ioflow_rate_of(floor);
+    service->weight = ioflow_rate_of(weight);
+    return verdict(true, change->queue != NULL && acquire_buckets(change, fields));
+}
+
+static ioflow_status prepare_routing(ioflow_change *change, ioflow_reader *fields) {
+    change->queue = ioflow_queue_acquire(change->device, ioflow_read_u64(fields));
+    change->value.next_hop = ioflow_read_u16(fields);
+    return verdict(change->value.next_hop < change->device->host->hop_count, change->queue != NULL);
+}
+
+static ioflow_status prepare_rates(ioflow_change *change, ioflow_reader *fields) {
+    change->bucket = ioflow_bucket_acquire(change->device, ioflow_read_u64(fields));
+    bool valid = true;
+    for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
+        change->value.rates[currency] = ioflow_read_u64(fields);
+        valid = valid && change->value.rates[currency] < IOFLOW_RATE_LIMIT;
+    }
+    return verdict(valid, change->bucket != NULL);
+}
+
+static bool read_costs(ioflow_costs *costs, ioflow_reader *fields) {
+    costs->normalization = ioflow_read_u32(fields);
+    costs->point_count = ioflow_read_u8(fields);
+    bool valid = costs->point_count != 0 && costs->point_count <= IOFLOW_COST_POINTS;
+    for (size_t i = 0; valid && i < costs->point_count; i++) {
+        ioflow_cost_point *point = &costs->points[i];
+        point->size = ioflow_read_u32(fields);
+        valid = point->size > (i == 0 ? 0 : point[-1].size);
+        for (size_t cost_class = 0; cost_class < IOFLOW_COST_CLASSES; cost_class++) {
+            point->device_ns[cost_class] = ioflow_read_u32(fields);
+            valid = valid && point->device_ns[cost_class] != 0;
+        }
+    }
+    return valid;
+}
+
+static ioflow_status prepare_settings(ioflow_change *change, ioflow_reader *fields) {
+    ioflow_device_settings *settings = ioflow_allocate(change->device->host, sizeof *settings);
+    if (settings == NULL) {
+        return IOFLOW_OUT_OF_MEMORY;
+    }
+    change->settings = settings;
+    settings->flags = ioflow_read_u32(fields);
+    settings->window_ns = ioflow_read_u64(fields);
+    settings->minimum_depth = ioflow_read_u32(fields);
+    settings->flow_depth = ioflow_read_u32(fields);
+    settings->hold_limit_ns = ioflow_read_u64(fields);
+    return verdict(read_costs(&settings->costs, fields) && (settings->flags & ~ALL_DEVICE_FLAGS) == 0 &&
+                       settings->hold_limit_ns >= IOFLOW_MILLISECOND_NS &&
+                       settings->hold_limit_ns <= HOLD_LIMIT_LIMIT_NS,
+                   true);
+}
+
+static ioflow_status prepare_call(ioflow_change *change, ioflow_reader *fields) {
+    switch (change->kind) {
+    case IOFLOW_CREATE_QUEUE_RULE:
+        return prepare_rule(change, fields);
+    case IOFLOW_REMOVE_QUEUE_RULE:
+        change->value.rule_id = ioflow_read_u64(fields);
+        return IOFLOW_OK;
+    case IOFLOW_CONFIGURE_QUEUE_SERVICE:
+        return prepare_service(change, fields);
+    case IOFLOW_CONFIGURE_QUEUE_ROUTING:
+        return prepare_routing(change, fields);
+    case IOFLOW_CONFIGURE_TOKEN_BUCKET:
+        return prepare_rates(change, fields);
+    case IOFLOW_CONFIGURE_TOKEN_BUCKET_COSTS:
+        return prepare_settings(change, fields);
+    default:
+        return IOFLOW_UNKNOWN_CALL;
+    }
+}
+
+ioflow_status ioflow_change_prepare(ioflow_change *change, ioflow_stage *stage, uint16_t kind, ioflow_reader *fields) {
+    change->kind = kind;
+    change->device = ioflow_device_find(stage, ioflow_read_u32(fields));
+    ioflow_status status = change->device != NULL ? prepare_call(change, fields) : IOFLOW_NO_SUCH_DEVICE;
+    return fields->failed ? IOFLOW_MALFORMED : status;
+}
+
+void ioflow_change_discard(ioflow_change *change) {
+    ioflow_device *device = change->device;
+    if (device == NULL) {
+        return;
+    }
+    if (change->rule != NULL) {
+        ioflow_rule_free(device, change->rule);
+    }
+    ioflow_queue_release(device, change->queue);
+    ioflow_bucket_release(device, change->bucket);
+    ioflow_buckets_release(device, change->buckets, change->bucket_count);
+    ioflow_free(device->host, change->settings);
+}

@@ -1,0 +1,51 @@
+/* Takes a control message to its call, and frames the reply. */
+#include "calls.h"
+
+static void write_result(ioflow_writer *reply, const ioflow_stage *stage, ioflow_status status, uint32_t failed_call) {
+    size_t record = ioflow_write_record(reply, IOFLOW_RESULT);
+    ioflow_write_u32(reply, (uint32_t)status);
+    ioflow_write_u32(reply, failed_call);
+    ioflow_write_u64(reply, stage->epoch);
+    ioflow_write_u64(reply, stage->sequence);
+    ioflow_write_end(reply, record);
+}
+
+static ioflow_status run(ioflow_stage *stage, ioflow_reader message, ioflow_writer *reply, uint32_t *failed_call,
+                         uint64_t now_ns) {
+    size_t length = message.left;
+    if (length > IOFLOW_MESSAGE_LIMIT || ioflow_read_u32(&message) != length) {
+        return IOFLOW_MALFORMED;
+    }
+    ioflow_reader fields;
+    uint16_t kind = ioflow_read_record(&message, &fields);
+    if (message.failed) {
+        return IOFLOW_MALFORMED;
+    }
+    switch (kind) {
+    case IOFLOW_GET_QUEUE_INFO:
+        ioflow_get_queue_info(stage, reply);
+        return IOFLOW_OK;
+    case IOFLOW_GET_QUEUE_STATS:
+        return ioflow_get_queue_stats(stage, &fields, reply, now_ns);
+    case IOFLOW_BATCH:
+        return ioflow_apply_batch(stage, &fields, message, failed_call, now_ns);
+    default:
+        return IOFLOW_UNKNOWN_CALL;
+    }
+}
+
+size_t ioflow_control(ioflow_stage *stage, const uint8_t *message, size_t length, uint8_t *reply, size_t capacity,
+                      uint64_t now_ns) {
+    ioflow_writer writer = {.capacity = (size_t)ioflow_min(capacity, IOFLOW_MESSAGE_LIMIT)};
+    writer.bytes = reply;
+    size_t start = ioflow_write_message(&writer);
+
+    /* The result comes first but is known last, so it is written twice. */
+    ioflow_writer result = writer;
+    write_result(&writer, stage, IOFLOW_OK, 0);
+    uint32_t failed_call = 0;
+    ioflow_status status = run(stage, (ioflow_reader){message, length, false}, &writer, &failed_call, now_ns);
+    write_result(&result, stage, status, failed_call);
+    ioflow_write_end(&writer, start);
+    return writer.length;
+}

@@ -1,0 +1,38 @@
+#include "cost.h"
+
+#include "basics.h"
+
+/* Enough to order requests until the controller sends the device's table. */
+void ioflow_costs_set_default(ioflow_costs *costs) {
+    costs->normalization = 8192;
+    costs->point_count = 1;
+    costs->points[0] = (ioflow_cost_point){8192, {50000, 50000, 50000, 50000}};
+}
+
+/* Flat below the first point, linear between points, and proportional past the last. */
+static uint64_t device_time_ns(const ioflow_costs *costs, uint32_t size, size_t cost_class) {
+    const ioflow_cost_point *above = costs->points;
+    const ioflow_cost_point *last = &costs->points[costs->point_count - 1];
+    if (size > last->size) {
+        return (uint64_t)last->device_ns[cost_class] * size / last->size;
+    }
+    while (above->size < size) {
+        above++;
+    }
+    if (above == costs->points || above->size == size) {
+        return above->device_ns[cost_class];
+    }
+    const ioflow_cost_point *below = above - 1;
+    return ((uint64_t)below->device_ns[cost_class] * (above->size - size) +
+            (uint64_t)above->device_ns[cost_class] * (size - below->size)) /
+           (above->size - below->size);
+}
+
+void ioflow_costs_price(const ioflow_costs *costs, ioflow_request *request, bool sequential) {
+    uint32_t size = request->length;
+    size_t cost_class = (request->operation == IOFLOW_READ ? 0U : 1U) + (sequential ? 2U : 0U);
+    request->amounts[IOFLOW_NORMALIZED_IOS] =
+        costs->normalization == 0 || size == 0 ? 1 : (size - 1) / costs->normalization + 1;
+    request->amounts[IOFLOW_BYTES] = size;
+    request->amounts[IOFLOW_DEVICE_NS] = (uint32_t)ioflow_min(device_time_ns(costs, size, cost_class), UINT32_MAX);
+}

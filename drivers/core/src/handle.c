@@ -1,0 +1,136 @@
+#include "handle.h"
+
+#include "backlog.h"
+#include "names.h"
+#include "registry.h"
+#include "rules.h"
+
+static ioflow_text clip(ioflow_text text) {
+    return (ioflow_text){text.bytes, (size_t)ioflow_min(text.length, IOFLOW_NAME_LIMIT)};
+}
+
+static ioflow_identity *create_identity(const ioflow_host *host, const ioflow_header *header) {
+    ioflow_text vm = clip(header->vm);
+    ioflow_text share = clip(header->share);
+    ioflow_text file = clip(header->file);
+    ioflow_identity *identity = ioflow_allocate(host, sizeof *identity + vm.length + share.length + 3 * file.length);
+    if (identity == NULL) {
+        return NULL;
+    }
+    char *space = (char *)(identity + 1);
+    identity->vm = ioflow_text_copy(vm, &space);
+    identity->share = ioflow_text_copy_upper(share, host, &space);
+    identity->file = ioflow_text_copy_upper(file, host, &space);
+    identity->disk_as_opened = ioflow_disk_of(file, &space);
+    identity->disk = ioflow_text_copy_upper(identity->disk_as_opened, host, &space);
+    identity->governed_upstream = header->governed_upstream;
+    return identity;
+}
+
+static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *identity, ioflow_operation operation,
+                                 uint64_t now_ns) {
+    ioflow_flow_key key = {.vm = identity->vm, .disk = {"", 0}};
+    const ioflow_rule *rule = ioflow_rules_match(device, identity, operation, &key.buckets);
+    if (operation == IOFLOW_CREATE && rule == NULL && key.buckets == NULL) {
+        return NULL;
+    }
+    key.queue = rule != NULL ? rule->queue : device->fallback_queue;
+    for (size_t i = 0; i < key.queue->bucket_count; i++) {
+        ioflow_bucket_list_add(&key.buckets, key.queue->buckets[i]);
+    }
+    if (identity->governed_upstream) {
+        key.buckets = NULL;
+        key.flags |= IOFLOW_FLOW_GOVERNED_UPSTREAM;
+    }
+    bool ask = (device->settings.flags & IOFLOW_DEVICE_ASK_UNKNOWN_VMS) != 0;
+    if ((rule == NULL && operation != IOFLOW_CREATE) || (ask && !ioflow_rules_name_vm(device, identity->vm))) {
+        key.flags |= IOFLOW_FLOW_RULE_MISS;
+    }
+    /* A VM's other files share one flow, or a folder of small files would make thousands. */
+    if (ioflow_is_disk_image(identity->disk) || (rule != NULL && rule->fields.disk.length != 0)) {
+        key.disk = identity->disk_as_opened;
+    }
+    ioflow_flow *flow = ioflow_flow_acquire(device, &key, now_ns);
+    if (flow == NULL) {
+        flow = device->fallback_flow;
+        flow->references++;
+    }
+    return flow;
+}
+
+static void classify(ioflow_handle *handle, uint64_t now_ns) {
+    ioflow_device *device = handle->device;
+    for (ioflow_operation operation = IOFLOW_READ; operation <= IOFLOW_CREATE; operation++) {
+        ioflow_flow *old = handle->flows[operation];
+        ioflow_flow *flow = acquire_flow(device, handle->identity, operation, now_ns);
+        if (flow != old) {
+            ioflow_device_lock(device, now_ns);
+            handle->flows[operation] = flow;
+            if (flow != NULL && (flow->flags & IOFLOW_FLOW_RULE_MISS) != 0) {
+                ioflow_device_raise(device, IOFLOW_EVENT_RULE_MISS);
+            }
+            ioflow_device_unlock(device);
+        }
+        ioflow_flow_release(device, old, now_ns);
+    }
+}
+
+static void move_held_requests(ioflow_device *device, uint64_t now_ns) {
+    ioflow_device_lock(device, now_ns);
+    for (ioflow_link *link = device->held_by_age.next; link != &device->held_by_age; link = link->next) {
+        ioflow_request *request = IOFLOW_CONTAINER(link, ioflow_request, by_age);
+        ioflow_flow *flow = request->handle->flows[request->operation];
+        if (flow != request->flow) {
+            ioflow_backlog_remove(device, request);
+            ioflow_backlog_add(device, flow != NULL ? flow : device->fallback_flow, request);
+        }
+    }
+    ioflow_device_unlock(device);
+}
+
+void ioflow_handles_reclassify(ioflow_device *device, uint64_t now_ns) {
+    for (ioflow_link *link = device->handles.next; link != &device->handles; link = link->next) {
+        classify(IOFLOW_CONTAINER(link, ioflow_handle, in_device), now_ns);
+    }
+    move_held_requests(device, now_ns);
+}
+
+ioflow_handle *ioflow_handle_open(ioflow_device *device, const ioflow_header *header, ioflow_file *file,
+                                  uint64_t now_ns) {
+    ioflow_identity *identity = create_identity(device->host, header);
+    ioflow_handle *handle = identity != NULL ? ioflow_allocate(device->host, sizeof *handle) : NULL;
+    if (handle == NULL) {
+        ioflow_free(device->host, identity);
+        return NULL;
+    }
+    handle->device = device;
+    handle->file = file;
+    handle->identity = identity;
+    ioflow_list_insert_before(&device->handles, &handle->in_device);
+    classify(handle, now_ns);
+    return handle;
+}
+
+bool ioflow_handle_identify(ioflow_handle *handle, const ioflow_header *header, uint64_t now_ns) {
+    ioflow_device *device = handle->device;
+    ioflow_identity *identity = create_identity(device->host, header);
+    if (identity == NULL) {
+        return false;
+    }
+    ioflow_free(device->host, handle->identity);
+    handle->identity = identity;
+    classify(handle, now_ns);
+    move_held_requests(device, now_ns);
+    return true;
+}
+
+void ioflow_handle_close(ioflow_handle *handle, uint64_t now_ns) {
+    ioflow_device *device = handle->device;
+    for (size_t operation = 0; operation < IOFLOW_RULED_OPERATIONS; operation++) {
+        ioflow_flow_release(device, handle->flows[operation], now_ns);
+    }
+    ioflow_list_remove(&handle->in_device);
+    ioflow_free(device->host, handle->identity);
+    ioflow_free(device->host, handle);
+    ioflow_flows_sweep(device, now_ns);
+}

@@ -1,0 +1,255 @@
+/*
+ * The stage's objects. A device has rules; a rule names a queue; a queue has one flow per (VM, disk) that uses it;
+ * and a flow holds requests, which pass its gates (one per token bucket) before they compete for the window.
+ *
+ * Fields marked [control] belong to the control lock, [fixed] never change, and the rest belong to the device lock.
+ */
+#ifndef IOFLOW_MODEL_H
+#define IOFLOW_MODEL_H
+
+#include "cost.h"
+#include "heap.h"
+#include "histogram.h"
+#include "rate.h"
+#include "table.h"
+
+/* Read, write and create: the operations that rules can name. */
+#define IOFLOW_RULED_OPERATIONS 3
+#define IOFLOW_ANCHOR_KINDS 4
+#define IOFLOW_ANCHOR_LIMIT 255
+
+typedef struct ioflow_bucket {
+    ioflow_entry by_id;                 /* [control] */
+    size_t references;                  /* [control] */
+    struct ioflow_bucket *next_matched; /* [control] Scratch for one classification. */
+
+    ioflow_rate rates[IOFLOW_CURRENCIES];
+    /* Before now is credit; after now is debt. */
+    uint64_t paid_until_ns[IOFLOW_CURRENCIES];
+    ioflow_heap waiters; /* Flows, by their gate's turn. */
+    ioflow_heap_node timer;
+    uint64_t turn;
+    uint64_t latest_turn;
+} ioflow_bucket;
+
+typedef struct ioflow_service {
+    ioflow_rate floor;
+    ioflow_rate weight;
+    uint32_t size;
+    uint8_t floor_currency;
+    uint8_t weight_currency;
+    uint8_t priority;
+} ioflow_service;
+
+typedef struct ioflow_queue {
+    ioflow_entry by_id;      /* [control] */
+    size_t references;       /* [control] */
+    ioflow_bucket **buckets; /* [control] */
+    size_t bucket_count;     /* [control] */
+
+    ioflow_service service;
+    uint16_t next_hop;
+    uint32_t held;
+    ioflow_heap ready_flows;
+    uint64_t flow_turn;
+    /* In the device's heaps while a flow is ready. The keys are kept in between. */
+    ioflow_heap_node by_floor;
+    ioflow_heap_node by_weight;
+    uint64_t floor_lag_ns;
+    uint64_t last_step;
+    bool being_served;
+} ioflow_queue;
+
+typedef struct ioflow_gate {
+    ioflow_bucket *bucket; /* [fixed] */
+    uint64_t turn;
+    uint64_t waited_ns;
+} ioflow_gate;
+
+typedef enum ioflow_flow_state {
+    IOFLOW_FLOW_IDLE,
+    IOFLOW_FLOW_AWAITING_RULE,
+    IOFLOW_FLOW_AT_GATE,
+    IOFLOW_FLOW_AT_DEPTH_LIMIT,
+    IOFLOW_FLOW_READY
+} ioflow_flow_state;
+
+typedef enum ioflow_request_state {
+    IOFLOW_REQUEST_DONE,
+    IOFLOW_REQUEST_HELD,
+    IOFLOW_REQUEST_IN_FLIGHT,
+    IOFLOW_REQUEST_FLUSH_HELD,
+    IOFLOW_REQUEST_UNCHARGED
+} ioflow_request_state;
+
+typedef struct ioflow_counters {
+    uint64_t requests[IOFLOW_RULED_OPERATIONS];
+    uint64_t amounts[IOFLOW_CURRENCIES];
+    uint64_t completed;
+    uint64_t forced;
+    uint64_t cancelled;
+    uint64_t past_size;
+    uint64_t window_wait_ns;
+    ioflow_histogram held;
+    ioflow_histogram below;
+} ioflow_counters;
+
+typedef struct ioflow_flow {
+    ioflow_entry by_identity; /* [control] */
+    ioflow_link in_device;    /* [control] By rising id. */
+    ioflow_link unused;       /* [control] Listed while no handle has it. */
+    uint64_t unused_since_ns; /* [control] */
+    size_t references;        /* [control] */
+    uint64_t id;              /* [fixed] */
+    uint64_t created_ns;      /* [fixed] */
+    ioflow_queue *queue;      /* [fixed] */
+    ioflow_text vm;           /* [fixed] */
+    ioflow_text disk;         /* [fixed] */
+    ioflow_gate *gates;       /* [fixed] By rising bucket id. */
+    uint32_t gate_count;      /* [fixed] */
+    uint32_t flags;           /* [fixed] */
+
+    ioflow_flow_state state;
+    uint64_t state_since_ns;
+    ioflow_heap_node waiting; /* In the heap that its state names. */
+    /* Reads, and everything else. */
+    ioflow_link lines[2];
+    uint64_t line_turns[2];
+    /* The request that goes next. It has paid at the gates before next_gate. */
+    ioflow_request *head;
+    uint32_t next_gate;
+    uint32_t held;
+    uint32_t in_flight;
+    uint64_t turn;
+    bool changed;
+    bool histograms_changed;
+    ioflow_counters counters;
+} ioflow_flow;
+
+/* A header with its names in upper case, in one allocation. */
+typedef struct ioflow_identity {
+    ioflow_text vm;
+    ioflow_text share;
+    ioflow_text file;
+    ioflow_text disk;
+    ioflow_text disk_as_opened;
+    bool governed_upstream;
+} ioflow_identity;
+
+struct ioflow_handle {
+    ioflow_device *device;     /* [fixed] */
+    ioflow_file *file;         /* [fixed] */
+    ioflow_link in_device;     /* [control] */
+    ioflow_identity *identity; /* [control] */
+    /* Written under both locks. Only the flow for creates can be NULL. */
+    ioflow_flow *flows[IOFLOW_RULED_OPERATIONS];
+    uint64_t next_offset;
+};
+
+typedef struct ioflow_rules {
+    ioflow_link all;
+    ioflow_table by_id;
+    ioflow_table by_anchor;
+    ioflow_table by_vm;
+    /* How many rules have an anchor of each kind and length, so that a lookup probes only those. */
+    uint32_t anchors[IOFLOW_ANCHOR_KINDS][IOFLOW_ANCHOR_LIMIT + 1];
+    uint64_t created;
+} ioflow_rules;
+
+typedef struct ioflow_device_settings {
+    uint64_t window_ns; /* 0 is no window. */
+    uint64_t hold_limit_ns;
+    uint32_t minimum_depth; /* The window always admits this many requests, however large. */
+    uint32_t flow_depth;    /* The most that one flow has in flight; 0 is no limit. */
+    uint32_t flags;         /* Written under both locks. */
+    ioflow_costs costs;
+} ioflow_device_settings;
+
+struct ioflow_device {
+    const ioflow_host *host; /* [fixed] */
+    void *context;           /* [fixed] */
+    uint32_t id;             /* [fixed] */
+    ioflow_text share;       /* [fixed] */
+    ioflow_text location;    /* [fixed] */
+    /* [fixed] For a handle with no rule, and for one whose own flow could not be allocated. */
+    ioflow_queue *fallback_queue;
+    ioflow_flow *fallback_flow;
+
+    /* [control] */
+    ioflow_link in_stage;
+    ioflow_rules rules;
+    ioflow_table queues;
+    ioflow_table buckets;
+    ioflow_table flows_by_identity;
+    ioflow_link flows;
+    ioflow_link unused_flows;
+    ioflow_link handles;
+    uint64_t flows_created;
+    bool in_batch;
+    bool must_reclassify;
+
+    ioflow_device_settings settings;
+    uint64_t now_ns;
+    ioflow_link held_by_age;
+    ioflow_link overdue;
+    ioflow_link ready_flushes;
+    ioflow_heap bucket_timers;
+    ioflow_heap rule_timers;
+    ioflow_heap by_floor;
+    ioflow_heap by_weight[IOFLOW_PRIORITIES];
+    uint64_t weight_clocks[IOFLOW_PRIORITIES];
+    uint64_t floor_slip_ns;
+    uint32_t ready_priorities; /* A bit for each by_weight heap that has a queue. */
+    uint32_t held;
+    uint32_t in_flight;
+    uint64_t in_flight_ns;
+    uint64_t high_in_flight_ns;
+    uint32_t raised_events;
+    bool draining;
+    uint64_t bypassed[IOFLOW_BYPASS_REASONS];
+};
+
+struct ioflow_stage {
+    ioflow_host host;
+    /* [control] */
+    ioflow_link devices;
+    uint32_t device_count;
+    uint64_t epoch;
+    uint64_t sequence;
+};
+
+static inline void *ioflow_allocate(const ioflow_host *host, size_t size) {
+    return host->allocate(host->context, size);
+}
+
+static inline void ioflow_free(const ioflow_host *host, void *memory) {
+    if (memory != NULL) {
+        host->free(host->context, memory);
+    }
+}
+
+/* Callers read the clock before they get the lock, so their times can arrive out of order. */
+static inline void ioflow_device_set_time(ioflow_device *device, uint64_t now_ns) {
+    device->now_ns = ioflow_max(device->now_ns, now_ns);
+}
+
+static inline void ioflow_device_lock(ioflow_device *device, uint64_t now_ns) {
+    device->host->lock_device(device->context);
+    ioflow_device_set_time(device, now_ns);
+}
+
+static inline void ioflow_device_unlock(ioflow_device *device) {
+    device->host->unlock_device(device->context);
+}
+
+static inline void ioflow_device_raise(ioflow_device *device, ioflow_event event) {
+    if ((device->raised_events & (uint32_t)event) == 0) {
+        device->raised_events |= (uint32_t)event;
+        device->host->raise_event(device->context, event);
+    }
+}
+
+/* [control] NULL when the stage has no such device. */
+ioflow_device *ioflow_device_find(ioflow_stage *stage, uint32_t id);
+
+#endif

@@ -1,0 +1,210 @@
+/* The IO path: a request from submission to completion. */
+#include "backlog.h"
+#include "scheduler.h"
+
+/* A flow that holds fewer requests than this is not the cause when the host is crowded. */
+#define DEEP_BACKLOG 1024
+
+void ioflow_file_initialize(ioflow_file *file) {
+    ioflow_list_initialize(&file->ordered);
+}
+
+/* A file lists its unfinished writes and its held flushes as they came. A flush at the front is free to go. */
+static void leave_file(ioflow_device *device, ioflow_request *request) {
+    ioflow_link *ordered = &request->handle->file->ordered;
+    ioflow_list_remove(&request->in_file);
+    while (!ioflow_list_empty(ordered)) {
+        ioflow_request *first = IOFLOW_CONTAINER(ordered->next, ioflow_request, in_file);
+        if (first->operation != IOFLOW_FLUSH) {
+            return;
+        }
+        ioflow_list_remove(&first->in_file);
+        ioflow_list_insert_before(&device->ready_flushes, &first->in_line);
+    }
+}
+
+static void send_down(ioflow_device *device, ioflow_request *request) {
+    ioflow_flow *flow = request->flow;
+    ioflow_list_remove(&request->by_age);
+    device->held--;
+    flow->counters.requests[request->operation]++;
+    for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
+        flow->counters.amounts[currency] += request->amounts[currency];
+    }
+    ioflow_histogram_add(&flow->counters.held, device->now_ns - request->since_ns);
+    if ((flow->flags & IOFLOW_FLOW_RULE_MISS) != 0 || flow == device->fallback_flow) {
+        device->bypassed[IOFLOW_BYPASS_NO_RULE]++;
+    }
+    request->state = IOFLOW_REQUEST_IN_FLIGHT;
+    request->since_ns = device->now_ns;
+    request->next_hop = flow->queue->next_hop;
+    request->high_priority = flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY;
+    flow->in_flight++;
+    device->in_flight++;
+    device->in_flight_ns += request->amounts[IOFLOW_DEVICE_NS];
+    device->high_in_flight_ns += request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
+}
+
+static ioflow_request *serve(ioflow_device *device, ioflow_flow *flow) {
+    ioflow_request *request = flow->head;
+    ioflow_scheduler_begin_service(device, flow);
+    send_down(device, request);
+    ioflow_backlog_remove(device, request);
+    ioflow_scheduler_end_service(device, flow->queue);
+    return request;
+}
+
+static bool submit_flush(ioflow_request *request) {
+    ioflow_link *ordered = &request->handle->file->ordered;
+    if (ioflow_list_empty(ordered)) {
+        return true;
+    }
+    request->state = IOFLOW_REQUEST_FLUSH_HELD;
+    ioflow_list_insert_before(ordered, &request->in_file);
+    return false;
+}
+
+static void hold(ioflow_device *device, ioflow_flow *flow, ioflow_request *request) {
+    ioflow_handle *handle = request->handle;
+    ioflow_costs_price(&device->settings.costs, request, request->offset == handle->next_offset);
+    handle->next_offset = request->offset + request->length;
+    request->state = IOFLOW_REQUEST_HELD;
+    request->since_ns = device->now_ns;
+    ioflow_list_insert_before(&device->held_by_age, &request->by_age);
+    device->held++;
+    ioflow_backlog_add(device, flow, request);
+
+    if ((device->settings.flags & IOFLOW_DEVICE_REPORT_ACTIVITY) != 0) {
+        ioflow_device_raise(device, IOFLOW_EVENT_ACTIVITY);
+    }
+    if (flow->queue->service.size != 0 && flow->queue->held > flow->queue->service.size) {
+        flow->counters.past_size++;
+        ioflow_device_raise(device, IOFLOW_EVENT_QUEUE_SIZE);
+    }
+    if (request->crowded && flow->held > DEEP_BACKLOG) {
+        ioflow_request *oldest = ioflow_backlog_oldest(flow);
+        ioflow_list_remove(&oldest->by_age);
+        ioflow_list_insert_before(&device->overdue, &oldest->by_age);
+    }
+}
+
+bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_ns) {
+    ioflow_device_set_time(device, now_ns);
+    request->state = IOFLOW_REQUEST_UNCHARGED;
+    request->next_hop = 0;
+    ioflow_list_initialize(&request->in_line);
+    ioflow_list_initialize(&request->in_file);
+    if (request->operation == IOFLOW_FLUSH) {
+        return submit_flush(request);
+    }
+    if (request->operation == IOFLOW_WRITE) {
+        ioflow_list_insert_before(&request->handle->file->ordered, &request->in_file);
+    }
+    ioflow_flow *flow = request->handle->flows[request->operation];
+    if (flow == NULL || device->draining) {
+        device->bypassed[flow == NULL ? IOFLOW_BYPASS_UNNAMED_CREATE : IOFLOW_BYPASS_DRAINING]++;
+        return true;
+    }
+    hold(device, flow, request);
+    if (flow->head != request || ioflow_scheduler_choose(device) != flow) {
+        return false;
+    }
+    serve(device, flow);
+    return true;
+}
+
+static ioflow_request *first_overdue(const ioflow_device *device) {
+    if (!ioflow_list_empty(&device->overdue)) {
+        return IOFLOW_CONTAINER(device->overdue.next, ioflow_request, by_age);
+    }
+    if (ioflow_list_empty(&device->held_by_age)) {
+        return NULL;
+    }
+    ioflow_request *oldest = IOFLOW_CONTAINER(device->held_by_age.next, ioflow_request, by_age);
+    return device->draining || device->now_ns - oldest->since_ns >= device->settings.hold_limit_ns ? oldest : NULL;
+}
+
+ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns) {
+    ioflow_device_set_time(device, now_ns);
+    if (!ioflow_list_empty(&device->ready_flushes)) {
+        ioflow_request *flush = IOFLOW_CONTAINER(device->ready_flushes.next, ioflow_request, in_line);
+        ioflow_list_remove(&flush->in_line);
+        flush->state = IOFLOW_REQUEST_UNCHARGED;
+        return flush;
+    }
+    ioflow_backlog_run_timers(device);
+    ioflow_flow *flow = ioflow_scheduler_choose(device);
+    if (flow != NULL) {
+        return serve(device, flow);
+    }
+    ioflow_request *overdue = first_overdue(device);
+    if (overdue == NULL) {
+        return NULL;
+    }
+    if (device->draining) {
+        device->bypassed[IOFLOW_BYPASS_DRAINING]++;
+    } else {
+        overdue->flow->counters.forced++;
+        ioflow_device_raise(device, IOFLOW_EVENT_HOLD_LIMIT);
+    }
+    send_down(device, overdue);
+    ioflow_backlog_force(device, overdue);
+    return overdue;
+}
+
+uint64_t ioflow_wake_time_ns(const ioflow_device *device) {
+    uint64_t wake_ns = IOFLOW_NEVER;
+    if (!ioflow_list_empty(&device->held_by_age)) {
+        const ioflow_request *oldest = IOFLOW_CONTAINER(device->held_by_age.next, ioflow_request, by_age);
+        wake_ns = oldest->since_ns + device->settings.hold_limit_ns;
+    }
+    if (device->bucket_timers.top != NULL) {
+        wake_ns = ioflow_min(wake_ns, device->bucket_timers.top->key);
+    }
+    if (device->rule_timers.top != NULL) {
+        wake_ns = ioflow_min(wake_ns, device->rule_timers.top->key);
+    }
+    return wake_ns;
+}
+
+void ioflow_complete(ioflow_device *device, ioflow_request *request, uint64_t now_ns) {
+    ioflow_device_set_time(device, now_ns);
+    if (request->state == IOFLOW_REQUEST_IN_FLIGHT) {
+        ioflow_flow *flow = request->flow;
+        flow->counters.completed++;
+        ioflow_histogram_add(&flow->counters.below, device->now_ns - request->since_ns);
+        flow->changed = true;
+        flow->in_flight--;
+        device->in_flight--;
+        device->in_flight_ns -= request->amounts[IOFLOW_DEVICE_NS];
+        device->high_in_flight_ns -= request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
+        ioflow_backlog_check_depth(device, flow);
+    }
+    leave_file(device, request);
+    request->state = IOFLOW_REQUEST_DONE;
+}
+
+bool ioflow_cancel(ioflow_device *device, ioflow_request *request, uint64_t now_ns) {
+    ioflow_device_set_time(device, now_ns);
+    if (request->state == IOFLOW_REQUEST_HELD) {
+        request->flow->counters.cancelled++;
+        ioflow_list_remove(&request->by_age);
+        device->held--;
+        ioflow_backlog_remove(device, request);
+    } else if (request->state == IOFLOW_REQUEST_FLUSH_HELD) {
+        ioflow_list_remove(&request->in_line);
+    } else {
+        return false;
+    }
+    leave_file(device, request);
+    request->state = IOFLOW_REQUEST_DONE;
+    return true;
+}
+
+void ioflow_drain(ioflow_device *device) {
+    device->draining = true;
+}
+
+void ioflow_count_bypass(ioflow_device *device, ioflow_bypass reason) {
+    device->bypassed[reason]++;
+}

@@ -1,0 +1,162 @@
+#include "scheduler.h"
+
+/* A queue that comes back from idle may claim this much of its floor at once... */
+#define FLOOR_CREDIT_NS (10 * IOFLOW_MILLISECOND_NS)
+/* ...or what it was owed when it went idle, up to this. */
+#define FLOOR_LAG_KEPT_NS (50 * IOFLOW_MILLISECOND_NS)
+/* A floor this far behind stops high priority from filling the device. */
+#define FLOOR_STARVED_NS (20 * IOFLOW_MILLISECOND_NS)
+/* Floors further behind than this cannot all be met. Their clock then slips, which shrinks them in proportion. */
+#define FLOOR_LAG_LIMIT_NS (100 * IOFLOW_MILLISECOND_NS)
+/* A shallow queue is often empty for a moment, and keeps its claim to this many requests. */
+#define WEIGHT_CREDIT_REQUESTS 4
+
+static uint64_t floor_clock_ns(const ioflow_device *device) {
+    return device->now_ns - device->floor_slip_ns;
+}
+
+static bool has_floor(const ioflow_queue *queue) {
+    return queue->service.floor.millitokens_per_second != 0;
+}
+
+static void enter(ioflow_device *device, ioflow_queue *queue) {
+    uint8_t priority = queue->service.priority;
+    if (has_floor(queue)) {
+        ioflow_heap_insert(&device->by_floor, &queue->by_floor, queue->by_floor.key);
+    }
+    ioflow_heap_insert(&device->by_weight[priority], &queue->by_weight, queue->by_weight.key);
+    device->ready_priorities |= 1U << priority;
+}
+
+static void leave(ioflow_device *device, ioflow_queue *queue) {
+    uint8_t priority = queue->service.priority;
+    ioflow_heap_remove(&device->by_floor, &queue->by_floor);
+    ioflow_heap_remove(&device->by_weight[priority], &queue->by_weight);
+    if (device->by_weight[priority].top == NULL) {
+        device->ready_priorities &= ~(1U << priority);
+    }
+}
+
+static void note_idle(const ioflow_device *device, ioflow_queue *queue) {
+    int64_t lag_ns = ioflow_distance(queue->by_floor.key, floor_clock_ns(device));
+    queue->floor_lag_ns = lag_ns > 0 ? ioflow_min((uint64_t)lag_ns, FLOOR_LAG_KEPT_NS) : 0;
+}
+
+static void come_back(ioflow_device *device, ioflow_queue *queue) {
+    uint64_t credit_ns = ioflow_max(queue->floor_lag_ns, FLOOR_CREDIT_NS);
+    queue->by_floor.key = ioflow_later(queue->by_floor.key, floor_clock_ns(device) - credit_ns);
+
+    /* A key more than its last request ahead of the clock is one that the clock has lapped. */
+    uint64_t clock = device->weight_clocks[queue->service.priority];
+    uint64_t earliest = clock - WEIGHT_CREDIT_REQUESTS * queue->last_step;
+    if (queue->by_weight.key - earliest > (WEIGHT_CREDIT_REQUESTS + 1) * queue->last_step) {
+        queue->by_weight.key = earliest;
+    }
+    enter(device, queue);
+}
+
+void ioflow_scheduler_add(ioflow_device *device, ioflow_flow *flow) {
+    ioflow_queue *queue = flow->queue;
+    bool first = queue->ready_flows.top == NULL;
+    flow->turn = ioflow_later(flow->turn, queue->flow_turn);
+    ioflow_heap_insert(&queue->ready_flows, &flow->waiting, flow->turn);
+    if (first && !queue->being_served) {
+        come_back(device, queue);
+    }
+}
+
+void ioflow_scheduler_remove(ioflow_device *device, ioflow_flow *flow) {
+    ioflow_queue *queue = flow->queue;
+    ioflow_heap_remove(&queue->ready_flows, &flow->waiting);
+    if (queue->ready_flows.top == NULL && !queue->being_served) {
+        leave(device, queue);
+        note_idle(device, queue);
+    }
+}
+
+static ioflow_queue *first_by_priority(const ioflow_device *device) {
+    size_t priority = IOFLOW_PRIORITIES - 1;
+    while ((device->ready_priorities & (1U << priority)) == 0) {
+        priority--;
+    }
+    return IOFLOW_CONTAINER(device->by_weight[priority].top, ioflow_queue, by_weight);
+}
+
+/* High priority has a second window of its own, so it never waits here for anyone else's request to finish. */
+static bool high_priority_may_exceed(const ioflow_device *device) {
+    if ((device->ready_priorities >> IOFLOW_HIGH_PRIORITY) == 0) {
+        return false;
+    }
+    bool floor_starved = ioflow_heap_due(&device->by_floor, floor_clock_ns(device) - FLOOR_STARVED_NS);
+    return device->high_in_flight_ns == 0 || (!floor_starved && device->high_in_flight_ns < device->settings.window_ns);
+}
+
+ioflow_flow *ioflow_scheduler_choose(ioflow_device *device) {
+    if (device->ready_priorities == 0) {
+        return NULL;
+    }
+    const ioflow_device_settings *settings = &device->settings;
+    bool window_open = settings->window_ns == 0 || device->in_flight_ns < settings->window_ns ||
+                       device->in_flight < settings->minimum_depth;
+    ioflow_queue *queue = NULL;
+    if (window_open && ioflow_heap_due(&device->by_floor, floor_clock_ns(device))) {
+        uint64_t lag_ns = floor_clock_ns(device) - device->by_floor.top->key;
+        device->floor_slip_ns += lag_ns - ioflow_min(lag_ns, FLOOR_LAG_LIMIT_NS);
+        queue = IOFLOW_CONTAINER(device->by_floor.top, ioflow_queue, by_floor);
+    } else if (window_open || high_priority_may_exceed(device)) {
+        queue = first_by_priority(device);
+    } else {
+        return NULL;
+    }
+    return IOFLOW_CONTAINER(queue->ready_flows.top, ioflow_flow, waiting);
+}
+
+/* Service under a floor is not charged to the weight: weights divide what is left when the floors are met. */
+void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow) {
+    ioflow_queue *queue = flow->queue;
+    const ioflow_service *service = &queue->service;
+    const uint32_t *amounts = flow->head->amounts;
+    leave(device, queue);
+    queue->being_served = true;
+    if (has_floor(queue) && ioflow_distance(queue->by_floor.key, floor_clock_ns(device)) >= 0) {
+        queue->by_floor.key += ioflow_rate_time_ns(&service->floor, amounts[service->floor_currency]);
+    } else {
+        uint64_t *clock = &device->weight_clocks[service->priority];
+        *clock = ioflow_later(*clock, queue->by_weight.key);
+        queue->last_step = ioflow_max(1, ioflow_rate_time_ns(&service->weight, amounts[service->weight_currency]));
+        queue->by_weight.key += queue->last_step;
+    }
+    queue->flow_turn = ioflow_later(queue->flow_turn, flow->turn);
+    flow->turn += amounts[IOFLOW_DEVICE_NS];
+}
+
+void ioflow_scheduler_end_service(ioflow_device *device, ioflow_queue *queue) {
+    queue->being_served = false;
+    if (queue->ready_flows.top != NULL) {
+        enter(device, queue);
+    } else {
+        note_idle(device, queue);
+    }
+}
+
+void ioflow_scheduler_set_service(ioflow_device *device, ioflow_queue *queue, const ioflow_service *service) {
+    const ioflow_service *old = &queue->service;
+    leave(device, queue);
+    uint64_t clock_ns = floor_clock_ns(device);
+    int64_t ahead_ns = ioflow_distance(clock_ns, queue->by_floor.key);
+    if (!has_floor(queue) || old->floor_currency != service->floor_currency) {
+        queue->by_floor.key = clock_ns;
+    } else if (ahead_ns > 0 && service->floor.millitokens_per_second > old->floor.millitokens_per_second) {
+        queue->by_floor.key = clock_ns + ioflow_scale((uint64_t)ahead_ns, old->floor.millitokens_per_second,
+                                                      service->floor.millitokens_per_second);
+    }
+    if (old->priority != service->priority || old->weight_currency != service->weight_currency ||
+        old->weight.millitokens_per_second != service->weight.millitokens_per_second) {
+        queue->by_weight.key = device->weight_clocks[service->priority];
+        queue->last_step = 0;
+    }
+    queue->service = *service;
+    if (queue->ready_flows.top != NULL) {
+        enter(device, queue);
+    }
+}

@@ -1,0 +1,25 @@
+/*
+ * Who gets the device's window, among flows under their ceilings: queues whose floors are behind, then the highest
+ * priority, then weighted fair order. A queue's flows take turns by device time. All [device].
+ */
+#ifndef IOFLOW_SCHEDULER_H
+#define IOFLOW_SCHEDULER_H
+
+#include "model.h"
+
+void ioflow_scheduler_add(ioflow_device *device, ioflow_flow *flow);
+void ioflow_scheduler_remove(ioflow_device *device, ioflow_flow *flow);
+
+/* The flow whose head may go down now, or NULL. */
+ioflow_flow *ioflow_scheduler_choose(ioflow_device *device);
+
+/*
+ * Charges the chosen flow's head to its queue. Until ioflow_scheduler_end_service the queue keeps its place, so a
+ * flow that is removed and added again in between does not count as coming back from idle.
+ */
+void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow);
+void ioflow_scheduler_end_service(ioflow_device *device, ioflow_queue *queue);
+
+void ioflow_scheduler_set_service(ioflow_device *device, ioflow_queue *queue, const ioflow_service *service);
+
+#endif
