@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.20)
+project(ioflow C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes -Werror)
+
+set(IOFLOW_SANITIZERS "" CACHE STRING "Passed to -fsanitize. The tests are built only when this is set.")
+if(IOFLOW_SANITIZERS)
+  add_compile_options(-fsanitize=${IOFLOW_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${IOFLOW_SANITIZERS})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3>=3.14)
+
+file(GLOB core_sources CONFIGURE_DEPENDS drivers/core/src/*.c)
+add_library(ioflow_core STATIC ${core_sources})
+target_include_directories(ioflow_core PUBLIC drivers/core/include)
+target_compile_options(ioflow_core PRIVATE -ffreestanding -Wpedantic -Wvla)
+
+# Callbacks have the signatures that libfuse, pthreads and cmocka give them.
+add_library(linux_program INTERFACE)
+target_compile_definitions(linux_program INTERFACE _GNU_SOURCE FUSE_USE_VERSION=314)
+target_compile_options(linux_program INTERFACE -Wno-unused-parameter)
+target_link_libraries(linux_program INTERFACE Threads::Threads)
+
+file(GLOB fuse_sources CONFIGURE_DEPENDS drivers/fuse/*.c)
+add_executable(ioflow-fuse ${fuse_sources})
+target_link_libraries(ioflow-fuse ioflow_core linux_program PkgConfig::FUSE)
+
+add_executable(ioflow-slow-disk tools/bench/disk/main.c)
+target_link_libraries(ioflow-slow-disk linux_program PkgConfig::FUSE)
+
+if(IOFLOW_SANITIZERS)
+  add_subdirectory(tests/drivers)
+endif()

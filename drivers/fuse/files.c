@@ -1,0 +1,173 @@
+#include "files.h"
+
+#include <linux/fuse.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "calls.h"
+#include "credentials.h"
+#include "locks.h"
+#include "operations.h"
+#include "stage.h"
+
+/* FOPEN_PARALLEL_DIRECT_WRITES, which libfuse 3.14 cannot set. Without it a file's writes go one at a time. */
+#define PARALLEL_DIRECT_WRITES (1U << 6)
+#define CHANGEABLE_FLAGS (O_DIRECT | O_APPEND)
+
+int file_reopen(const open_file *file, int flags) {
+    bool client = stage_role() == IOFLOW_ROLE_CLIENT;
+    credentials_act_as_stage();
+    int descriptor =
+        open(path_of_descriptor(file->node->descriptor).text, flags | O_CLOEXEC | (client ? OPEN_BY_CLIENT_STAGE : 0));
+    if (descriptor >= 0 && client) {
+        /* This fails where no server stage is below, and nothing is lost then. */
+        ioctl(descriptor, IOFLOW_TAG_HANDLE, &file->opener);
+    }
+    return descriptor;
+}
+
+int file_descriptor(open_file *file, int flags) {
+    atomic_int *slot = &file->descriptors[((flags & O_DIRECT) != 0 ? 1 : 0) + ((flags & O_APPEND) != 0 ? 2 : 0)];
+    if (*slot < 0) {
+        int none = -1;
+        int descriptor =
+            file_reopen(file, (file->flags & (O_ACCMODE | O_NOATIME | O_NONBLOCK)) | (flags & CHANGEABLE_FLAGS));
+        if (descriptor < 0) {
+            return -1;
+        }
+        if (!atomic_compare_exchange_strong(slot, &none, descriptor)) {
+            close(descriptor);
+        }
+    }
+    return *slot;
+}
+
+static void close_file(open_file *file) {
+    locks_release_file(file);
+    for (size_t i = 0; i < sizeof file->descriptors / sizeof *file->descriptors; i++) {
+        if (file->descriptors[i] >= 0) {
+            close(file->descriptors[i]);
+        }
+    }
+    if (file->handle != NULL) {
+        stage_close_handle(file->handle);
+    }
+    node_unpin(file->node);
+    free(file->path);
+    free(file);
+}
+
+static ssize_t perform_open(call *self) {
+    return file_descriptor(self->file, self->file->flags) < 0 ? -errno : 0;
+}
+
+/* direct_io sends every read and write here, with its caller; a page cache above the stage would hide them. */
+static void reply_open(call *self, ssize_t result) {
+    struct fuse_open_out opened = {.fh = (uintptr_t)self->file, .open_flags = FOPEN_DIRECT_IO | PARALLEL_DIRECT_WRITES};
+    if (result < 0) {
+        fuse_reply_err(self->fuse, (int)-result);
+    }
+    if (result < 0 || fuse_reply_buf(self->fuse, (const char *)&opened, sizeof opened) != 0) {
+        close_file(self->file);
+    }
+}
+
+static void open_regular_file(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info) {
+    static const call_kind kind = {perform_open, reply_open};
+    node *target = node_pin(fuse, id);
+    if (target == NULL) {
+        return;
+    }
+    open_file *file = malloc(sizeof *file);
+    if (file == NULL) {
+        node_unpin(target);
+        fuse_reply_err(fuse, ENOMEM);
+        return;
+    }
+    uid_t uid = fuse_req_ctx(fuse)->uid;
+    *file =
+        (open_file){.node = target, .path = node_path(target), .flags = info->flags, .descriptors = {-1, -1, -1, -1}};
+    (void)snprintf(file->opener.vm, sizeof file->opener.vm, "uid:%u", uid);
+    file->handle = file->path != NULL ? stage_open_handle(file->opener.vm, file->path, &target->order) : NULL;
+
+    call *opening = call_create(fuse, &kind, file);
+    if (opening == NULL) {
+        close_file(file);
+    } else if (file->handle == NULL) {
+        call_end(opening, -ENOMEM);
+    } else {
+        bool charged = uid == 0 && stage_role() == IOFLOW_ROLE_SERVER && (info->flags & OPEN_BY_CLIENT_STAGE) != 0;
+        opening->request = (ioflow_request){.handle = charged ? NULL : file->handle, .operation = IOFLOW_CREATE};
+        call_submit(opening);
+    }
+}
+
+/* Runs at every close(2). Closing a duplicate passes that on, and brings back any error of a network file system. */
+static void flush(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info) {
+    open_file *file = file_of(info);
+    locks_release_owner(file, info->lock_owner);
+    int duplicate = dup(file_descriptor(file, file->flags));
+    reply_outcome(fuse, duplicate >= 0 ? close(duplicate) : 0);
+}
+
+static void release(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info) {
+    close_file(file_of(info));
+    fuse_reply_err(fuse, 0);
+}
+
+static int accept_tag(open_file *file, uid_t sender, const vm_tag *tag) {
+    if (sender != 0 || stage_role() != IOFLOW_ROLE_SERVER) {
+        return EPERM;
+    }
+    if (tag->vm[0] == '\0' || memchr(tag->vm, '\0', sizeof tag->vm) == NULL) {
+        return EINVAL;
+    }
+    if (!stage_tag_handle(file->handle, tag->vm, file->path)) {
+        return ENOMEM;
+    }
+    file->tagged = true;
+    calls_pump();
+    return 0;
+}
+
+static void control(fuse_req_t fuse, fuse_ino_t id, unsigned command, void *address, struct fuse_file_info *info,
+                    unsigned flags, const void *input, size_t input_size, size_t output_size) {
+    bool is_tag = command == IOFLOW_TAG_HANDLE && (flags & FUSE_IOCTL_DIR) == 0 && input_size == sizeof(vm_tag);
+    int error = is_tag ? accept_tag(file_of(info), fuse_req_ctx(fuse)->uid, input) : ENOTTY;
+    if (error != 0) {
+        fuse_reply_err(fuse, error);
+    } else {
+        fuse_reply_ioctl(fuse, 0, NULL, 0);
+    }
+}
+
+static void allocate_space(fuse_req_t fuse, fuse_ino_t id, int mode, off_t offset, off_t length,
+                           struct fuse_file_info *info) {
+    open_file *file = file_of(info);
+    ioflow_count_bypass(stage_lock_device(), IOFLOW_BYPASS_NO_DATA);
+    stage_unlock_device();
+    credentials_act_as_caller(fuse);
+    reply_outcome(fuse, fallocate(file_descriptor(file, file->flags), mode, offset, length));
+}
+
+static void seek(fuse_req_t fuse, fuse_ino_t id, off_t offset, int whence, struct fuse_file_info *info) {
+    open_file *file = file_of(info);
+    off_t found = lseek(file_descriptor(file, file->flags), offset, whence);
+    if (found < 0) {
+        fuse_reply_err(fuse, errno);
+    } else {
+        fuse_reply_lseek(fuse, found);
+    }
+}
+
+/* There is no copy_file_range, so the kernel copies with reads and writes, which policies govern. */
+void files_register(struct fuse_lowlevel_ops *operations) {
+    operations->open = open_regular_file;
+    operations->flush = flush;
+    operations->release = release;
+    operations->ioctl = control;
+    operations->fallocate = allocate_space;
+    operations->lseek = seek;
+}
