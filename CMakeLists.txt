@@ -32,8 +32,10 @@ file(GLOB fuse_sources CONFIGURE_DEPENDS drivers/fuse/*.c)
 add_executable(ioflow-fuse ${fuse_sources})
 target_link_libraries(ioflow-fuse ioflow_core linux_program PkgConfig::FUSE)
 
-add_executable(ioflow-slow-disk tools/bench/disk/main.c)
+add_executable(ioflow-slow-disk tools/lab/slow-disk/main.c)
 target_link_libraries(ioflow-slow-disk linux_program PkgConfig::FUSE)
+
+install(TARGETS ioflow-fuse ioflow-slow-disk)
 
 if(IOFLOW_SANITIZERS)
   add_subdirectory(tests/drivers)

@@ -46,6 +46,7 @@ static char *resolve_mount_point(const char *given, const char *backing) {
     if (statvfs(given, &space) != 0 && errno == ENOTCONN) {
         umount2(given, MNT_DETACH);
     }
+    bool created = mkdir(given, 0755) == 0;
     struct stat attributes;
     char *mount_point = realpath(given, NULL);
     if (mount_point == NULL || stat(mount_point, &attributes) != 0) {
@@ -57,6 +58,9 @@ static char *resolve_mount_point(const char *given, const char *backing) {
     char *outer = realpath(backing, NULL);
     size_t length = outer != NULL ? strlen(outer) : 0;
     if (outer != NULL && strncmp(mount_point, outer, length) == 0 && (mount_point[length] == '/' || length == 1)) {
+        if (created) {
+            rmdir(given);
+        }
         errx(1, "the mount point %s is inside its own backing folder %s", given, backing);
     }
     free(outer);

@@ -1,0 +1,115 @@
+using System.Threading.Channels;
+using Grpc.Core;
+using IOFlow.Controller.Stages;
+using IOFlow.Controller.Store;
+using IOFlow.Protocol;
+using IOFlow.Protocol.Control;
+using Microsoft.Extensions.Hosting;
+using Microsoft.Extensions.Logging;
+
+namespace IOFlow.Controller.Api;
+
+/// <summary>The controller's end of each stage's call.</summary>
+internal sealed class StageControlService(ControlLoop loop, ControllerStore store, IHostApplicationLifetime lifetime, ILogger log)
+    : StageControl.StageControlBase
+{
+    public override async Task Attach(
+        IAsyncStreamReader<StageMessage> requestStream, IServerStreamWriter<ControllerMessage> responseStream, ServerCallContext context)
+    {
+        if (!await requestStream.MoveNext() || requestStream.Current.Registration is not { } registration || !IsComplete(registration))
+        {
+            throw new RpcException(new Status(StatusCode.InvalidArgument, "the first message must register a host, a stage, its role and its devices"));
+        }
+
+        // The stage limits how many batches wait here.
+        Channel<Batch> outbox = Channel.CreateUnbounded<Batch>();
+        Stage stage = loop.Read((fleet, now) => fleet.Register(registration, batch => outbox.Writer.TryWrite(batch), now));
+        using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(context.CancellationToken, lifetime.ApplicationStopping);
+        Task sending = SendAsync(outbox.Reader, responseStream, ending.Token);
+        bool leaving = false;
+        try
+        {
+            loop.Change((_, _) => true);
+            SaveStages();
+            leaving = await ReceiveAsync(stage, requestStream, ending.Token);
+        }
+        catch (Exception error) when (error is IOException or OperationCanceledException)
+        {
+            if (!lifetime.ApplicationStopping.IsCancellationRequested)
+            {
+                log.LogWarning("Lost contact with {Host}:{Stage}", registration.Host, registration.Stage);
+            }
+        }
+        finally
+        {
+            loop.Change((fleet, _) =>
+            {
+                stage.Disconnect();
+                fleet.Forget(each => leaving && each == stage);
+                return true;
+            });
+            await ending.CancelAsync();
+            await sending.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        }
+
+        if (leaving)
+        {
+            SaveStages();
+        }
+    }
+
+    private static bool IsComplete(Registration registration) =>
+        registration is { Host.Length: > 0, Stage.Length: > 0, Role: Role.Client or Role.Server, Devices.Count: > 0 }
+        && registration.Devices.DistinctBy(device => device.Id).Count() == registration.Devices.Count;
+
+    private static async Task SendAsync(ChannelReader<Batch> outbox, IServerStreamWriter<ControllerMessage> slave, CancellationToken ending)
+    {
+        await foreach (Batch batch in outbox.ReadAllAsync(ending))
+        {
+            await slave.WriteAsync(new ControllerMessage { Batch = batch }, ending);
+        }
+    }
+
+    /// <summary>Returns whether the stage said farewell.</summary>
+    private async Task<bool> ReceiveAsync(Stage stage, IAsyncStreamReader<StageMessage> slave, CancellationToken ending)
+    {
+        while (await slave.MoveNext(ending) && loop.Read((_, _) => stage.IsConnected))
+        {
+            switch (slave.Current)
+            {
+                case { Farewell: not null }:
+                    return true;
+                case { Report: { } report }:
+                    loop.Change((fleet, now) =>
+                    {
+                        fleet.Learn(report.VmNames);
+                        return stage.Take(report, now);
+                    });
+                    break;
+                case { Acknowledgement: { } answer }:
+                    if (answer.Error.Length > 0 && answer.Error != stage.Error)
+                    {
+                        log.LogWarning("{Host}:{Stage} refused a batch: {Error}", stage.Registration.Host, stage.Registration.Stage, answer.Error);
+                    }
+
+                    loop.Change((_, now) => stage.Take(answer, now));
+                    break;
+            }
+        }
+
+        return false;
+    }
+
+    // Enforcement must go on with a full disk, so this is not fatal.
+    private void SaveStages()
+    {
+        try
+        {
+            store.SaveStages(loop.Registrations);
+        }
+        catch (IOFlowException error)
+        {
+            log.LogWarning("{Error}", error.Message);
+        }
+    }
+}

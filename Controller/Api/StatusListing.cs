@@ -1,0 +1,59 @@
+using System.Reflection;
+using IOFlow.Controller.Stages;
+using IOFlow.Policies.Admission;
+using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Admin;
+using IOFlow.Protocol.Control;
+
+namespace IOFlow.Controller.Api;
+
+/// <summary>The fleet as <c>ioflow status</c> shows it.</summary>
+internal static class StatusListing
+{
+    public static GetStatusReply Of(Fleet fleet, Plan plan, TimeSpan now) => new()
+    {
+        Version = typeof(StatusListing).Assembly.GetCustomAttribute<AssemblyInformationalVersionAttribute>()?.InformationalVersion,
+        Generation = fleet.Generation,
+        Policies = (uint)fleet.Policies.Policies.Count,
+        Caps = (uint)(plan.Ceilings.Count - fleet.Policies.Policies.Count(policy => !policy.Max.IsZero)),
+        Stages = { fleet.Stages.Select(stage => Of(stage, fleet.Generation, now)).OrderBy(stage => $"{stage.Host}:{stage.Stage}", StringComparer.Ordinal) },
+        Shares =
+        {
+            fleet.Policies.Shares.Concat(plan.Sites.Values.Select(site => site.Share))
+                .DistinctBy(share => share.Name, StringComparer.OrdinalIgnoreCase).Select(share => Of(share, fleet.Policies)),
+        },
+    };
+
+    public static StageStatus Of(Stage stage, uint generation, TimeSpan now)
+    {
+        Report[] reports = [.. stage.Flows.Values.Select(table => table.Latest)];
+        return new StageStatus
+        {
+            Host = stage.Registration.Host,
+            Stage = stage.Registration.Stage,
+            Role = stage.RoleName,
+            Shares = { stage.Registration.Devices.Select(device => device.Share) },
+            Status = stage.IsLost(now) ? "LostCommunication" : stage.Error.Length > 0 ? "Refused" : stage.Generation != generation ? "Updating" : "Ok",
+            Error = stage.Error,
+            Generation = stage.Generation ?? 0,
+            Rules = (uint)reports.Sum(report => report.Rules),
+            HeldNow = (uint)reports.Sum(report => report.Held),
+            InFlightNow = (uint)reports.Sum(report => report.InFlight),
+            Bypassed =
+            {
+                reports.SelectMany(report => report.Bypassed).GroupBy(count => count.Key)
+                    .ToDictionary(reason => reason.Key, reason => reason.Sum(count => (double)count.Value)),
+            },
+        };
+    }
+
+    private static ShareStatus Of(Share share, PolicySet policies) => new()
+    {
+        Name = share.Name,
+        CapacityIops = share.Capacity.Iops,
+        CapacityBytesPerSecond = share.Capacity.BytesPerSecond,
+        FloorsVerified = !share.Capacity.IsZero,
+        Reserved = FloorAdmission.Reserved(policies, share) ?? 0,
+    };
+}

@@ -1,0 +1,61 @@
+using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Control;
+
+namespace IOFlow.Controller.Flows;
+
+/// <summary>One flow at one site: its demand from every report, and its figures for people from the full ones.</summary>
+internal sealed class FlowMeter
+{
+    private const int SamplesShown = 3;
+
+    private readonly Queue<(FlowCounters Counters, ulong TimeNs)> _fullReports = [];
+    private ulong _timeNs;
+    private ulong? _forcedAtNs;
+
+    public FlowMeter(FlowCounters start, ulong timeNs)
+    {
+        (Counters, _timeNs, ReportedAtNs) = (start, timeNs, timeNs);
+        _fullReports.Enqueue((start, timeNs));
+    }
+
+    public FlowCounters Counters { get; private set; }
+
+    public FlowDemand Demand { get; } = new();
+
+    public ulong ReportedAtNs { get; private set; }
+
+    /// <summary>Forced releases come in waves, one hold limit apart; this stays true in between.</summary>
+    public bool WasForcedRecently => _timeNs - _forcedAtNs < 12_000_000_000;
+
+    /// <summary>The last two seconds or so.</summary>
+    public FlowInterval Recent => new(_fullReports.First(), _fullReports.Last());
+
+    /// <param name="reported">Null if the flow has not changed.</param>
+    public void Take(FlowCounters? reported, ulong timeNs, bool full)
+    {
+        if (timeNs == _timeNs)
+        {
+            return;
+        }
+
+        FlowInterval since = new((Counters, _timeNs), (reported ?? Counters, timeNs));
+        Demand.Observe(
+            since.Seconds,
+            new Rates(since.Count(flow => flow.NormalizedIos), since.Count(flow => flow.Bytes)),
+            since.Requests,
+            reported?.Held ?? 0,
+            since.BucketWaits,
+            since.WindowWait);
+        _forcedAtNs = since.Count(flow => flow.Forced) > 0 ? timeNs : _forcedAtNs;
+        (Counters, _timeNs, ReportedAtNs) = (reported ?? Counters, timeNs, reported is null ? ReportedAtNs : timeNs);
+        if (full)
+        {
+            _fullReports.Enqueue((reported ?? _fullReports.Last().Counters, timeNs));
+            if (_fullReports.Count > SamplesShown)
+            {
+                _fullReports.Dequeue();
+            }
+        }
+    }
+}

@@ -1,0 +1,76 @@
+using System.Threading.Channels;
+using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Control;
+using Microsoft.Extensions.Hosting;
+
+namespace IOFlow.Controller.Stages;
+
+/// <summary>Owns the fleet, and runs a round every second and whenever something has happened.</summary>
+internal sealed class ControlLoop(Fleet fleet, TimeProvider time) : BackgroundService
+{
+    private static readonly TimeSpan Period = TimeSpan.FromSeconds(1);
+    private static readonly TimeSpan Spacing = TimeSpan.FromMilliseconds(50);
+
+    /// <summary>How long raises wait for lowerings to be acknowledged. One slow stage delays the others no further.</summary>
+    private static readonly TimeSpan LoweringPatience = TimeSpan.FromMilliseconds(20);
+
+    private readonly long _start = time.GetTimestamp();
+    private readonly Channel<bool> _roundWanted = Channel.CreateBounded<bool>(1);
+    private TaskCompletionSource _changed = new(TaskCreationOptions.RunContinuationsAsynchronously);
+
+    public T Read<T>(Func<Fleet, TimeSpan, T> read)
+    {
+        lock (fleet)
+        {
+            return read(fleet, time.GetElapsedTime(_start));
+        }
+    }
+
+    public List<Registration> Registrations() => Read((state, _) => state.Stages.Select(stage => stage.Registration).ToList());
+
+    /// <summary>Changes the fleet, and asks for a round if the change returns true.</summary>
+    public void Change(Func<Fleet, TimeSpan, bool> change)
+    {
+        if (Read(change))
+        {
+            _roundWanted.Writer.TryWrite(true);
+        }
+
+        Interlocked.Exchange(ref _changed, new(TaskCreationOptions.RunContinuationsAsynchronously)).SetResult();
+    }
+
+    /// <summary>Returns when the condition holds, or when the time is up.</summary>
+    public async Task WaitAsync(Func<Fleet, bool> condition, TimeSpan timeout, CancellationToken cancellation)
+    {
+        using CancellationTokenSource over = new(timeout, time);
+        using CancellationTokenRegistration link = cancellation.Register(over.Cancel);
+        for (Task changed = _changed.Task; !over.IsCancellationRequested && !Read((state, _) => condition(state)); changed = _changed.Task)
+        {
+            await changed.WaitAsync(over.Token).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        }
+
+        cancellation.ThrowIfCancellationRequested();
+    }
+
+    protected override async Task ExecuteAsync(CancellationToken stoppingToken)
+    {
+        await using ITimer clock = time.CreateTimer(_ => _roundWanted.Writer.TryWrite(true), null, Period, Period);
+        await foreach (bool _ in _roundWanted.Reader.ReadAllAsync(stoppingToken))
+        {
+            long began = time.GetTimestamp();
+            (Plan plan, Allocation allocation, ulong lowering) = Read((state, now) => state.BeginRound(time.GetUtcNow(), now));
+            await WaitAsync(state => state.Stages.All(stage => stage.HasAnswered(lowering)), LoweringPatience, stoppingToken);
+            uint generation = 0;
+            Change((state, now) =>
+            {
+                state.FinishRound(plan, allocation, now);
+                generation = state.NeedsPlan ? 0 : state.Generation;
+                return state.NeedsPlan;
+            });
+
+            // Reports wait their turn; a new policy set does not.
+            TimeSpan rest = Spacing - time.GetElapsedTime(began);
+            await WaitAsync(state => state.Generation != generation, rest > TimeSpan.Zero ? rest : TimeSpan.Zero, stoppingToken);
+        }
+    }
+}

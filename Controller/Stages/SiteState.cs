@@ -1,0 +1,83 @@
+using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
+using Wire = IOFlow.Protocol.Control;
+
+namespace IOFlow.Controller.Stages;
+
+/// <summary>What a site has been sent, and so the changes that bring it to what is wanted.</summary>
+internal sealed class SiteState(Site site)
+{
+    /// <summary>A slice that has moved by less than this is not worth a batch.</summary>
+    private const double Noise = 0.002;
+
+    private readonly Dictionary<ulong, Slice> _buckets = [];
+    private readonly Dictionary<ulong, QueueService> _queues = [];
+    private SitePlan? _plan;
+    private ulong[] _allocatedBuckets = [];
+    private ulong[] _allocatedQueues = [];
+
+    /// <summary>Only the slices that fall. They go out first, so that a budget is never handed out twice.</summary>
+    public Wire.DeviceChanges? Lower(Allocation allocation)
+    {
+        Wire.DeviceChanges changes = new() { Device = site.Device };
+        foreach ((ulong id, Slice wanted) in allocation.BucketsAt(site))
+        {
+            if (_buckets.TryGetValue(id, out Slice sent) && Rates.Currencies.Any(currency => wanted.Rates[currency] < sent.Rates[currency] * 0.95))
+            {
+                changes.Buckets.Add(Messages.Of(id, _buckets[id] = wanted));
+            }
+        }
+
+        return changes.Buckets.Count > 0 ? changes : null;
+    }
+
+    /// <summary>Null if the site has everything.</summary>
+    public Wire.DeviceChanges? Update(SitePlan plan, Allocation allocation)
+    {
+        Wire.DeviceChanges changes = new() { Device = site.Device };
+        bool newPlan = plan != _plan;
+        if (newPlan)
+        {
+            changes.Settings = Messages.Of(plan.Settings);
+            changes.RemovedRules.AddRange(_plan?.Rules.Keys.Where(id => !plan.Rules.ContainsKey(id)) ?? []);
+            changes.Rules.AddRange(plan.Rules.Where(rule => rule.Value != _plan?.Rules.GetValueOrDefault(rule.Key))
+                .Select(rule => Messages.Of(rule.Key, rule.Value)));
+            _plan = plan;
+        }
+
+        changes.Buckets.AddRange(
+            Changed(_buckets, plan.Buckets, allocation.BucketsAt(site), ref _allocatedBuckets, newPlan, (a, b) => a.Resting == b.Resting && IsNear(a.Rates, b.Rates))
+                .Select(id => Messages.Of(id, _buckets[id])));
+        changes.Queues.AddRange(
+            Changed(_queues, plan.Queues, allocation.QueuesAt(site), ref _allocatedQueues, newPlan, (a, b) => IsNear(Rates.Of(a.Floor), Rates.Of(b.Floor)))
+                .Select(id => Messages.Of(id, _queues[id])));
+        return newPlan || changes.Buckets.Count + changes.Queues.Count > 0 ? changes : null;
+    }
+
+    private static bool IsNear(Rates a, Rates b) => Rates.Currencies.All(currency => Math.Abs(a[currency] - b[currency]) <= Noise * b[currency]);
+
+    // Under an unchanged plan only what is, or was just, allocated can differ; so a round does not grow with the policies.
+    private static List<ulong> Changed<T>(
+        Dictionary<ulong, T> sent, Dictionary<ulong, T> planned, IReadOnlyDictionary<ulong, T> allocated, ref ulong[] allocatedBefore, bool newPlan, Func<T, T, bool> isNear)
+        where T : notnull
+    {
+        if (newPlan)
+        {
+            sent.Keys.Where(id => !planned.ContainsKey(id)).ToList().ForEach(id => sent.Remove(id));
+        }
+
+        List<ulong> changed = [];
+        foreach (ulong id in newPlan ? planned.Keys : allocated.Keys.Union(allocatedBefore))
+        {
+            T wanted = allocated.GetValueOrDefault(id, planned[id]);
+            if (!sent.TryGetValue(id, out T? had) || !(newPlan ? had.Equals(wanted) : isNear(had, wanted)))
+            {
+                sent[id] = wanted;
+                changed.Add(id);
+            }
+        }
+
+        allocatedBefore = [.. allocated.Keys];
+        return changed;
+    }
+}

@@ -1,0 +1,112 @@
+using IOFlow.Controller.Flows;
+using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Control;
+
+namespace IOFlow.Controller.Stages;
+
+/// <summary>A stage, from one registration until the next. It stays after its slave is lost, until it is forgotten.</summary>
+internal sealed class Stage
+{
+    /// <summary>A stage that is this far behind gets no more batches until it answers.</summary>
+    private const int MostUnacknowledged = 4;
+    private static readonly TimeSpan RetryAfterRefusal = TimeSpan.FromSeconds(1);
+    private static readonly TimeSpan SilenceLimit = TimeSpan.FromSeconds(5);
+
+    private readonly Queue<(ulong Sequence, uint Generation)> _unacknowledged = [];
+    private Action<Batch>? _send;
+    private Dictionary<Site, SiteState>? _sent;
+    private TimeSpan _heardAt;
+    private TimeSpan _retryAt;
+    private uint _sentGeneration;
+
+    /// <param name="send">Must not block. Null for a stage known only from the store.</param>
+    public Stage(Registration registration, Action<Batch>? send, TimeSpan now)
+    {
+        Registration = new Registration { Host = registration.Host, Stage = registration.Stage, Role = registration.Role, Devices = { registration.Devices } };
+        (_send, _heardAt) = (send, now);
+        Flows = registration.Devices.ToDictionary(
+            device => new Site($"{registration.Host}:{registration.Stage}", device.Id, registration.Role == Role.Server, device.Share, device.Location),
+            _ => new FlowTable());
+    }
+
+    public Registration Registration { get; }
+
+    public string RoleName => Registration.Role == Role.Server ? "server" : "client";
+
+    public Dictionary<Site, FlowTable> Flows { get; }
+
+    public bool IsConnected => _send is not null;
+
+    /// <summary>The generation of the policy set that the stage last acknowledged.</summary>
+    public uint? Generation { get; private set; }
+
+    /// <summary>Why the stage refused a batch; empty once it has taken one.</summary>
+    public string Error { get; private set; } = "";
+
+    public bool IsLost(TimeSpan now) => !IsConnected || now - _heardAt > SilenceLimit;
+
+    public bool HasAnswered(ulong sequence) => !IsConnected || !_unacknowledged.Any(batch => batch.Sequence <= sequence);
+
+    public void Disconnect() => _send = null;
+
+    /// <summary>Returns whether the report can change an allocation.</summary>
+    public bool Take(Report report, TimeSpan now)
+    {
+        _heardAt = now;
+        FlowTable? table = Flows.FirstOrDefault(site => site.Key.Device == report.Device).Value;
+        table?.Take(report);
+        return table?.Flows.Any() == true;
+    }
+
+    /// <summary>Returns whether the stage was too far behind to be sent more, and now is not.</summary>
+    public bool Take(Acknowledgement answer, TimeSpan now)
+    {
+        _heardAt = now;
+        if (!_unacknowledged.TryPeek(out (ulong Sequence, uint Generation) batch) || batch.Sequence != answer.Sequence)
+        {
+            return false;
+        }
+
+        _unacknowledged.Dequeue();
+        if (answer.Error.Length > 0)
+        {
+            // The batches behind this one build on it, so whatever becomes of them, the stage needs everything anew.
+            (Error, Generation, _sent, _retryAt) = (answer.Error, null, null, now + RetryAfterRefusal);
+            _unacknowledged.Clear();
+        }
+        else
+        {
+            (Error, Generation) = ("", batch.Generation);
+        }
+
+        return _unacknowledged.Count == MostUnacknowledged - 1;
+    }
+
+    public void Lower(Allocation allocation, Batch version)
+    {
+        if (IsConnected && _sent is not null && _unacknowledged.Count < MostUnacknowledged - 1)
+        {
+            Send(version, _sent.Values.Select(site => site.Lower(allocation)), _sentGeneration);
+        }
+    }
+
+    public void Update(Plan plan, Allocation allocation, Batch version, uint generation, TimeSpan now)
+    {
+        if (IsConnected && _unacknowledged.Count < MostUnacknowledged && now >= _retryAt)
+        {
+            Batch batch = new(version) { Replace = _sent is null };
+            _sent ??= Flows.Keys.ToDictionary(site => site, site => new SiteState(site));
+            Send(batch, _sent.Select(site => site.Value.Update(plan.Sites[site.Key], allocation)), _sentGeneration = generation);
+        }
+    }
+
+    private void Send(Batch version, IEnumerable<DeviceChanges?> changes, uint generation)
+    {
+        Batch batch = new(version) { Devices = { changes.OfType<DeviceChanges>() } };
+        if (batch.Devices.Count > 0)
+        {
+            _unacknowledged.Enqueue((batch.Sequence, generation));
+            _send?.Invoke(batch);
+        }
+    }
+}

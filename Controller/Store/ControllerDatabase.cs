@@ -1,0 +1,29 @@
+using Microsoft.EntityFrameworkCore;
+
+namespace IOFlow.Controller.Store;
+
+internal sealed class ControllerDatabase(DbContextOptions<ControllerDatabase> options) : DbContext(options)
+{
+    public DbSet<StoredPolicySet> PolicySets => Set<StoredPolicySet>();
+
+    public DbSet<StoredEpoch> Epochs => Set<StoredEpoch>();
+
+    public DbSet<StoredStage> Stages => Set<StoredStage>();
+
+    protected override void OnModelCreating(ModelBuilder modelBuilder)
+    {
+        modelBuilder.Entity<StoredPolicySet>().HasKey(set => set.Generation);
+        modelBuilder.Entity<StoredPolicySet>().Property(set => set.Generation).ValueGeneratedNever();
+        modelBuilder.Entity<StoredEpoch>().HasKey(epoch => epoch.Value);
+        modelBuilder.Entity<StoredEpoch>().Property(epoch => epoch.Value).ValueGeneratedNever();
+        modelBuilder.Entity<StoredStage>().HasKey(stage => new { stage.Host, stage.Name });
+    }
+}
+
+/// <param name="Document">A policy file, in JSON, with every policy's id.</param>
+internal sealed record StoredPolicySet(long Generation, string Document);
+
+internal sealed record StoredEpoch(long Value);
+
+/// <param name="Registration">The protobuf message.</param>
+internal sealed record StoredStage(string Host, string Name, byte[] Registration);

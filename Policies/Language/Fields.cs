@@ -1,0 +1,147 @@
+using System.Globalization;
+
+namespace IOFlow.Policies.Language;
+
+/// <summary>The keys of one map, read so that every mistake is recorded and none stops the rest.</summary>
+internal sealed class Fields
+{
+    private readonly Dictionary<string, Node> _values = new(StringComparer.OrdinalIgnoreCase);
+    private readonly ProblemList _problems;
+    private readonly Node _node;
+
+    /// <param name="what">"a policy", for messages.</param>
+    /// <param name="later">Keys of the file format that this version cannot enforce.</param>
+    public Fields(Node node, ProblemList problems, string what, string[] keys, params string[] later)
+    {
+        (_node, _problems) = (node, problems);
+        foreach ((string key, Position position, Node value) in Entries(node, problems, what))
+        {
+            if (keys.Contains(key, StringComparer.OrdinalIgnoreCase))
+            {
+                _values[key] = value;
+            }
+            else if (later.Contains(key, StringComparer.OrdinalIgnoreCase))
+            {
+                problems.Error(position, $"'{key}' in {what} is not yet supported");
+            }
+            else
+            {
+                string hint = key.All(char.IsAsciiDigit) || key.StartsWith("000", StringComparison.Ordinal)
+                    ? "a comma ends a value here, so write numbers without one"
+                    : key.Contains(':') ? "a space must follow the colon" : Suggestion.For(key, [.. keys, .. later]);
+                problems.Error(position, $"unknown key '{key}' in {what}; {hint}");
+            }
+        }
+    }
+
+    /// <summary>A map's entries by their own names, with YAML's merge key applied.</summary>
+    public static List<(string Key, Position Position, Node Value)> Entries(Node? node, ProblemList problems, string what)
+    {
+        List<(string Key, Position Position, Node Value)> entries = [];
+        if (node is not Map map)
+        {
+            if (node is not (null or Text { IsEmpty: true } or Text { IsNull: true }))
+            {
+                problems.Error(node.Position, $"{what} must be a map of 'key: value' entries");
+            }
+
+            return entries;
+        }
+
+        Dictionary<string, int> lines = new(StringComparer.OrdinalIgnoreCase);
+        Queue<Map> merged = new([map]);
+        for (int maps = 0; merged.TryDequeue(out Map? next); maps++)
+        {
+            foreach ((Node keyNode, Node value) in next.Entries)
+            {
+                if (keyNode is Text { Value: "<<", IsPlain: true } && Items(value).All(item => item is Map))
+                {
+                    Items(value).ForEach(item => merged.Enqueue((Map)item));
+                }
+                else if (Read(keyNode, problems, "a key", text => text) is not { } key)
+                {
+                    continue;
+                }
+                else if (lines.TryAdd(key, keyNode.Position.Line))
+                {
+                    entries.Add((key, keyNode.Position, value));
+                }
+                else if (maps == 0)
+                {
+                    problems.Error(keyNode.Position, $"'{key}' is given twice in {what}; the first is on line {lines[key]}");
+                }
+            }
+        }
+
+        return entries;
+    }
+
+    /// <summary>A single value stands for a list of one.</summary>
+    public static List<Node> Items(Node? node) => node switch
+    {
+        null or Text { IsEmpty: true } or Text { IsNull: true } => [],
+        Sequence sequence => sequence.Items,
+        _ => [node],
+    };
+
+    /// <summary>Parses a single value. On a problem, records it and returns the default.</summary>
+    public static T? Read<T>(Node node, ProblemList problems, string what, Func<string, T> parse)
+    {
+        try
+        {
+            return parse(CleanText(node, what));
+        }
+        catch (ProblemException problem)
+        {
+            problems.Error(node.Position, problem.Message);
+            return default;
+        }
+    }
+
+    /// <summary>The key's value, even if it is null.</summary>
+    public Node? Raw(string key) => _values.GetValueOrDefault(key);
+
+    /// <summary>The key's value; null stands for a key that is left out, as JSON writers mean it.</summary>
+    public Node? Given(string key) => Raw(key) is { } node and not Text { IsNull: true } ? node : null;
+
+    public T? Get<T>(string key, Func<string, T> parse) => Given(key) is { } node ? Read(node, _problems, $"'{key}'", parse) : default;
+
+    public void Require(string key, string message)
+    {
+        if (Given(key) is null && _node is (Map or Text { IsEmpty: true } or Text { IsNull: true }))
+        {
+            _problems.Error(_node.Position, message);
+        }
+    }
+
+    private static string CleanText(Node node, string what)
+    {
+        if (node is not Text text)
+        {
+            throw new ProblemException($"{what} takes a single value, not a {(node is Map ? "map" : "list")}");
+        }
+
+        if (text.Value.Length > Limits.TextLength)
+        {
+            throw new ProblemException($"{what} is past the limit of {Limits.TextLength:N0} characters");
+        }
+
+        foreach (char c in text.Value)
+        {
+            if (char.GetUnicodeCategory(c) is UnicodeCategory.Control or UnicodeCategory.LineSeparator or UnicodeCategory.ParagraphSeparator
+                || c is '\u200B' or '\uFEFF')
+            {
+                throw new ProblemException(
+                    $"{what} has the invisible character U+{(int)c:X4}; if it came from a backslash in double quotes, use single quotes");
+            }
+        }
+
+        string value = text.Value.Trim().Replace('\u00A0', ' ');
+        return value switch
+        {
+            "" => throw new ProblemException($"{what} has no value"),
+            ['“' or '‘' or '„', ..] when text.IsPlain => throw new ProblemException($"{value} has typographic quotes; use plain ones"),
+            _ => value,
+        };
+    }
+}

@@ -1,0 +1,91 @@
+namespace IOFlow.Policies.Language;
+
+/// <summary>Reads <c>match</c>, and keeps count of the rules that the file would make.</summary>
+internal sealed class MatchReader(ProblemList problems)
+{
+    private static readonly string[] Keys = ["vms", "disks", "files", "shares", "operations"];
+    private static readonly string[] OperationNames = ["read", "write", "create"];
+    private double _rules;
+
+    public List<Selector> Read(Node? match)
+    {
+        if (match is not null && Fields.Items(match).Count == 0)
+        {
+            problems.Error(match.Position, "'match' is empty; write 'match: {}' to match everything");
+        }
+
+        return [.. Fields.Items(match).Select(ReadSelector)];
+    }
+
+    private static string ParseVm(string text)
+    {
+        NameRange.Count(text);
+        return text;
+    }
+
+    private static string ParseDisk(string text) => text.AsSpan().ContainsAny('/', '\\')
+        ? throw new ProblemException($"a disk is a file name, and '{text}' is a path; use 'files' for paths")
+        : text;
+
+    private static string ParseFile(string text)
+    {
+        string path = text.Replace('\\', '/');
+        string[] steps = [.. path.Split('/').Where(step => step is not ("" or "."))];
+        if (path is [_, ':', ..] or ['/', '/', ..] || steps.Contains(".."))
+        {
+            throw new ProblemException($"'{text}' must be relative to the share, like sql/data.vhdx");
+        }
+
+        return string.Join('/', path.EndsWith('/') || steps.Length == 0 ? [.. steps, "**"] : steps);
+    }
+
+    private static string ParseShare(string text) => NamePattern.NormalizePath(text) is { Length: > 0 } share
+        ? share
+        : throw new ProblemException($"'{text}' is not a share's name or path");
+
+    private static Operations ParseOperation(string text) =>
+        OperationNames.Contains(text, StringComparer.OrdinalIgnoreCase)
+            ? Enum.Parse<Operations>(text, ignoreCase: true)
+            : throw new ProblemException($"unknown operation '{text}'; {Suggestion.For(text, OperationNames)}");
+
+    private Selector ReadSelector(Node node)
+    {
+        if (node is Text { IsEmpty: true } or Text { IsNull: true })
+        {
+            problems.Error(node.Position, "this alternative is empty; write {} to match everything");
+        }
+
+        Fields fields = new(node, problems, "a match", Keys, "users", "hosts");
+        Operations operations = ReadList(fields, "operations", ParseOperation).Aggregate(Operations.None, (all, one) => all | one);
+        Selector selector = new(
+            ReadList(fields, "vms", ParseVm),
+            ReadList(fields, "disks", ParseDisk),
+            ReadList(fields, "files", ParseFile),
+            ReadList(fields, "shares", ParseShare),
+            operations == Operations.None ? Operations.Default : operations);
+
+        _rules += Math.Max(1, selector.Vms.Sum(vm => (double)NameRange.Count(vm)))
+            * Math.Max(1, selector.Disks.Count) * Math.Max(1, selector.Files.Count) * Math.Max(1, selector.Shares.Count);
+        return _rules <= Limits.Rules
+            ? selector
+            : throw new ProblemException(
+                $"the matches are past the limit of {Limits.Rules:N0} combinations of VM, share, disk and file; use wildcards",
+                node.Position);
+    }
+
+    private List<T> ReadList<T>(Fields fields, string key, Func<string, T> parse)
+    {
+        Node? list = fields.Raw(key);
+        if (list is not null && Fields.Items(list).Count == 0)
+        {
+            problems.Error(list.Position, $"'{key}' is empty, which would match nothing; leave it out to match all");
+        }
+        else if (list is Text { IsPlain: true } text && text.Value.AsSpan().ContainsAny(',', ';'))
+        {
+            problems.Error(list.Position, $"write a list as [{text.Value.Replace(';', ',')}], or put one name in quotes");
+            return [];
+        }
+
+        return [.. Fields.Items(list).Select(item => Fields.Read(item, problems, $"an entry of '{key}'", parse)).OfType<T>()];
+    }
+}

@@ -1,0 +1,140 @@
+using YamlDotNet.Core;
+using YamlDotNet.Core.Events;
+
+namespace IOFlow.Policies.Language;
+
+/// <summary>A YAML value with its place in the file. An alias is its anchor's node again.</summary>
+internal abstract record Node(Position Position)
+{
+    /// <summary>Throws on a syntax error or past a limit. Null for a file with no content.</summary>
+    public static Node? Parse(string text, int mostValues, int mostEntries) => new Builder(text, mostValues, mostEntries).ReadFile();
+
+    // YamlDotNet's own tree has no limits, and stops at the first repeated key.
+    private sealed class Builder(string text, int mostValues, int mostEntries)
+    {
+        private readonly Parser _parser = new(new StringReader(text));
+        private readonly Dictionary<AnchorName, (Node Node, int Values)> _anchors = [];
+        private int _values;
+
+        public Node? ReadFile()
+        {
+            try
+            {
+                _parser.Consume<StreamStart>();
+                Node? root = null;
+                while (_parser.TryConsume<DocumentStart>(out _))
+                {
+                    Node document = Read(0);
+                    _parser.Consume<DocumentEnd>();
+                    if (document is not Text { IsEmpty: true })
+                    {
+                        root = root is null
+                            ? document
+                            : throw new ProblemException("a second YAML document starts here; remove the '---'", document.Position);
+                    }
+                }
+
+                return root;
+            }
+            catch (YamlException error)
+            {
+                throw SyntaxError(error.Message, error.Start, error.End);
+            }
+            catch (Exception error) when (error is InvalidOperationException or ArgumentException)
+            {
+                // YamlDotNet's scanner reports some unclosed brackets and bad escapes this way.
+                Mark place = _parser.Current?.End ?? Mark.Empty;
+                throw SyntaxError("something after this point is malformed or not closed", place, place);
+            }
+        }
+
+        private static Position PositionOf(Mark mark) => new((int)mark.Line, (int)mark.Column);
+
+        private ProblemException SyntaxError(string message, Mark start, Mark end)
+        {
+            ReadOnlySpan<char> near = text.AsSpan((int)Math.Min(start.Index, text.Length));
+            near = near[..Math.Min(near.Length, 1 + (int)Math.Max(0, end.Index - start.Index))];
+            string hint = message.Contains("escape", StringComparison.Ordinal) || message.Contains("hexadecimal", StringComparison.Ordinal)
+                ? "; put text with backslashes in single quotes"
+                : near.StartsWith("*") ? "; put a pattern that starts with * in quotes"
+                : near.Contains('\t') ? "; indent with spaces, not tabs"
+                : "";
+            return new ProblemException($"not valid YAML or JSON: {message.TrimEnd('.')}{hint}", PositionOf(start));
+        }
+
+        private Node Read(int depth)
+        {
+            Position position = PositionOf(_parser.Current!.Start);
+            if (_parser.TryConsume<AnchorAlias>(out AnchorAlias? alias))
+            {
+                if (!_anchors.TryGetValue(alias.Value, out (Node Node, int Values) anchor))
+                {
+                    throw SyntaxError("there is no anchor for this alias", alias.Start, alias.End);
+                }
+
+                Count(anchor.Values, position);
+                return anchor.Node;
+            }
+
+            if (depth > Limits.Nesting)
+            {
+                throw new ProblemException($"nesting is past the limit of {Limits.Nesting} levels", position);
+            }
+
+            int before = _values;
+            Count(1, position);
+            NodeEvent start = _parser.Consume<NodeEvent>();
+            if (!start.Tag.IsEmpty && !start.Tag.IsGlobal)
+            {
+                throw new ProblemException($"'{start.Tag}' is a YAML tag; put text that starts with ! in quotes", position);
+            }
+
+            Node node = start switch
+            {
+                Scalar scalar => new Text(position, scalar.Value, scalar.Style == ScalarStyle.Plain),
+                SequenceStart => new Sequence(position, ReadUntil<SequenceEnd, Node>(position, () => Read(depth + 1))),
+                _ => new Map(position, ReadUntil<MappingEnd, (Node, Node)>(position, () => (Read(depth + 1), Read(depth + 1)))),
+            };
+            if (!start.Anchor.IsEmpty)
+            {
+                _anchors[start.Anchor] = (node, _values - before);
+            }
+
+            return node;
+        }
+
+        private List<TEntry> ReadUntil<TEnd, TEntry>(Position position, Func<TEntry> read)
+            where TEnd : ParsingEvent
+        {
+            List<TEntry> entries = [];
+            while (!_parser.TryConsume<TEnd>(out _))
+            {
+                entries.Add(entries.Count < mostEntries
+                    ? read()
+                    : throw new ProblemException($"this is past the limit of {mostEntries:N0} policies or other entries in one list", position));
+            }
+
+            return entries;
+        }
+
+        private void Count(int values, Position position)
+        {
+            _values += values;
+            if (_values > mostValues)
+            {
+                throw new ProblemException($"the file is past the limit of {mostValues:N0} values, counting what aliases repeat", position);
+            }
+        }
+    }
+}
+
+internal sealed record Text(Position Position, string Value, bool IsPlain) : Node(Position)
+{
+    public bool IsEmpty => IsPlain && Value.Length == 0;
+
+    public bool IsNull => IsPlain && Value is ("~" or "null" or "Null" or "NULL");
+}
+
+internal sealed record Sequence(Position Position, List<Node> Items) : Node(Position);
+
+internal sealed record Map(Position Position, List<(Node Key, Node Value)> Entries) : Node(Position);

@@ -1,0 +1,49 @@
+namespace IOFlow.Policies.Language;
+
+/// <summary>Finds the wildcard patterns that cover a name, by their literal ends, without trying them all.</summary>
+internal sealed class PatternIndex
+{
+    private readonly Dictionary<(string Start, string End), List<string>> _byEnds = [];
+    private readonly HashSet<(int Start, int End)> _lengths = [];
+
+    /// <summary>Patterns with no wildcard are left out.</summary>
+    public PatternIndex(IEnumerable<string> patterns)
+    {
+        foreach (string pattern in patterns.Where(NamePattern.HasWildcard).Distinct(StringComparer.OrdinalIgnoreCase))
+        {
+            string upper = pattern.ToUpperInvariant();
+            string start = upper[..upper.AsSpan().IndexOfAny('*', '?')];
+            string end = upper[(upper.AsSpan().LastIndexOfAny('*', '?') + 1)..].TrimStart('/');
+            _lengths.Add((start.Length, end.Length));
+            if (!_byEnds.TryAdd((start, end), [pattern]))
+            {
+                _byEnds[(start, end)].Add(pattern);
+            }
+        }
+    }
+
+    /// <summary>Characters compared so far.</summary>
+    public long Work { get; private set; }
+
+    public IEnumerable<string> Covering(string name)
+    {
+        string upper = name.ToUpperInvariant();
+        foreach ((int start, int end) in _lengths)
+        {
+            Work += 1 + start + end;
+            if (start + end > upper.Length || !_byEnds.TryGetValue((upper[..start], upper[^end..]), out List<string>? patterns))
+            {
+                continue;
+            }
+
+            foreach (string pattern in patterns)
+            {
+                Work += (pattern.Length + 4L) * (name.Length + 4);
+                if (NamePattern.Covers(pattern, name))
+                {
+                    yield return pattern;
+                }
+            }
+        }
+    }
+}

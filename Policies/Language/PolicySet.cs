@@ -1,0 +1,69 @@
+namespace IOFlow.Policies.Language;
+
+/// <summary>Everything that a policy file says. Names keep the user's spelling, and compare without case.</summary>
+/// <param name="NormalizationBytes">An IO counts as ceil(size / this); 0 counts requests.</param>
+public sealed record PolicySet(
+    int NormalizationBytes,
+    SpareRule Spare,
+    IReadOnlyList<Share> Shares,
+    IReadOnlyList<Vm> Vms,
+    IReadOnlyList<Policy> Policies,
+    IReadOnlyList<Cap> Caps)
+{
+    public const int DefaultNormalizationBytes = 8192;
+
+    public static PolicySet Empty { get; } = new(DefaultNormalizationBytes, SpareRule.ByWeight, [], [], [], []);
+}
+
+public enum SpareRule
+{
+    ByWeight,
+    ByMin,
+}
+
+/// <param name="Capacity">Zero in a currency that was not declared.</param>
+public sealed record Share(string Name, string? Path, Rates Capacity);
+
+public sealed record Vm(string Name, uint? Uid, Guid? Id);
+
+/// <param name="Match">Alternatives; with none, the policy claims no request.</param>
+/// <param name="Max">Zero in a currency that is not limited.</param>
+public sealed record Policy(
+    string Name, Guid? Id, IReadOnlyList<Selector> Match, Rate? Min, Rates Max, int Weight, int Priority, Position Position)
+{
+    public const int DefaultWeight = 100;
+    public const int LowPriority = 1;
+    public const int NormalPriority = 4;
+    public const int HighPriority = 6;
+
+    /// <summary>Whether the policy asks for an order of service, and not only for a ceiling.</summary>
+    public bool AsksForOrder => Min is not null || Weight != DefaultWeight || Priority != NormalPriority;
+}
+
+public sealed record Cap(IReadOnlyList<Selector> Match, Rates Max, DateTimeOffset? Expires, Position Position);
+
+/// <summary>One alternative of a match. An empty list matches anything. Paths have forward slashes.</summary>
+/// <param name="Vms">As written: an entry may be a range.</param>
+public sealed record Selector(
+    IReadOnlyList<string> Vms,
+    IReadOnlyList<string> Disks,
+    IReadOnlyList<string> Files,
+    IReadOnlyList<string> Shares,
+    Operations Operations)
+{
+    /// <summary>The VM names and wildcards, with ranges written out.</summary>
+    public IEnumerable<string> VmPatterns => Vms.SelectMany(NameRange.Expand);
+
+    public bool MatchesShare(string name, string? path) =>
+        Shares.Count == 0 || Shares.Any(pattern => NamePattern.MatchesShare(pattern, name, path));
+}
+
+[Flags]
+public enum Operations
+{
+    None = 0,
+    Read = 1,
+    Write = 2,
+    Create = 4,
+    Default = Read | Write,
+}

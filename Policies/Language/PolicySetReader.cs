@@ -1,0 +1,201 @@
+using System.Globalization;
+using System.Text.RegularExpressions;
+
+namespace IOFlow.Policies.Language;
+
+/// <summary>From the YAML tree to a <see cref="PolicySet"/>, with the checks that concern one entry at a time.</summary>
+internal sealed partial class PolicySetReader(ProblemList problems)
+{
+    private static readonly string[] FileKeys = ["version", "normalization", "spare", "shares", "vms", "policies", "caps"];
+    private static readonly string[] PolicyKeys = ["name", "id", "match", "min", "max", "weight", "priority", "per"];
+    private static readonly string[] LaterPolicyKeys = ["parent", "spare", "latency", "burst", "gears", "route"];
+    private static readonly string[] PriorityNames = ["low", "normal", "high"];
+
+    private readonly MatchReader _matches = new(problems);
+    private readonly Dictionary<string, int> _lineOfUnique = new(StringComparer.OrdinalIgnoreCase);
+    private Position? _firstWeight;
+    private int _normalization;
+
+    /// <summary>Policies whose match had errors; they stay out of the search for shadowed ones.</summary>
+    public HashSet<Position> BadMatches { get; } = [];
+
+    public PolicySet Read(Node root)
+    {
+        Fields file = new(root, problems, "the file", FileKeys);
+        file.Require("version", "'version' is missing; start the file with 'version: 1'");
+        file.Get("version", text => text is "1" or "1.0" ? 1 : throw new ProblemException($"version '{text}' is not supported; the only one is 1"));
+        _normalization = file.Get<int?>("normalization", text => ParseNormalization(text)) ?? PolicySet.DefaultNormalizationBytes;
+        PolicySet set = new(
+            _normalization,
+            (SpareRule)file.Get("spare", text => Choose(text, "spare rule", "by-weight", "by-min")),
+            [.. Fields.Entries(file.Given("shares"), problems, "'shares'").Select(entry => ReadShare(entry.Key, entry.Value))],
+            [.. Fields.Entries(file.Given("vms"), problems, "'vms'").Select(entry => ReadVm(entry.Key, entry.Position, entry.Value))],
+            [.. Fields.Items(file.Given("policies")).Select(ReadPolicy)],
+            [.. Fields.Items(file.Given("caps")).Select(ReadCap)]);
+        if (_firstWeight is { } position && !set.Policies.Any(policy => policy.AsksForOrder))
+        {
+            problems.Warn(position, "weight 100 is the default, and with only defaults stages do not reorder IO; for equal shares give each policy another weight, such as 200");
+        }
+
+        return set;
+    }
+
+    private static int Choose(string text, string what, params string[] choices) =>
+        Array.FindIndex(choices, choice => choice.Equals(text, StringComparison.OrdinalIgnoreCase)) is >= 0 and var index
+            ? index
+            : throw new ProblemException($"unknown {what} '{text}'; {Suggestion.For(text, choices)}");
+
+    private static int ParseNormalization(string text)
+    {
+        if (text.Equals("none", StringComparison.OrdinalIgnoreCase))
+        {
+            return 0;
+        }
+
+        double bytes = Units.ParseSize(text);
+        return bytes is >= 512 and <= 1 << 30 && double.IsInteger(bytes)
+            ? (int)bytes
+            : throw new ProblemException($"normalization '{text}' must be 'none' or a size from 512 B to 1 GB, like 8 KB");
+    }
+
+    private static int ParsePriority(string text) => char.IsAsciiDigit(text[0])
+        ? (int)Units.ParseWhole(text, 0, 7)
+        : Choose(text, "priority", PriorityNames) switch { 0 => Policy.LowPriority, 1 => Policy.NormalPriority, _ => Policy.HighPriority };
+
+    private static Guid? ParseGuid(string text) => Guid.TryParse(text, out Guid id) && id != Guid.Empty
+        ? id
+        : throw new ProblemException($"'{text}' is not a GUID like 5D9E9825-1973-4B27-9AF1-BA77940A4066");
+
+    private static DateTimeOffset? ParseTime(string text) =>
+        TimeWithZone().IsMatch(text) && DateTimeOffset.TryParse(text.Replace("UTC", "Z", StringComparison.OrdinalIgnoreCase), CultureInfo.InvariantCulture, out DateTimeOffset time)
+            ? time.ToUniversalTime()
+            : throw new ProblemException($"'{text}' is not an unambiguous time; give the year first and a time zone, like 2027-01-04T08:00:00Z");
+
+    [GeneratedRegex(@"^\d{4}[-/]\d\d?[-/]\d\d?[T ]\d.*(Z|UTC|[+-]\d\d:?\d\d)$", RegexOptions.IgnoreCase)]
+    private static partial Regex TimeWithZone();
+
+    private Share ReadShare(string name, Node node)
+    {
+        Fields share = new(node, problems, "a share", ["path", "capacity"]);
+        string? path = share.Get("path", text => text);
+        CheckUnique(path is null ? null : $"the path '{NamePattern.NormalizePath(path)}'", node.Position);
+        Rates capacity = ReadRates(share, "capacity", allowZero: false);
+        return new Share(name, path, capacity);
+    }
+
+    private Vm ReadVm(string name, Position position, Node node)
+    {
+        Fields fields = new(node, problems, "a VM", ["uid", "id"]);
+        Vm vm = new(name, fields.Get<uint?>("uid", text => (uint)Units.ParseWhole(text, 0, uint.MaxValue - 1)), fields.Get("id", ParseGuid));
+        if (NamePattern.HasWildcard(name) || name.Contains("..", StringComparison.Ordinal))
+        {
+            problems.Error(position, $"'{name}' declares one VM, so it cannot be a wildcard or a range");
+        }
+
+        CheckUnique(vm.Uid is null ? null : $"uid {vm.Uid}", position);
+        CheckUnique(vm.Id is null ? null : $"the VM id {vm.Id}", position);
+        return vm;
+    }
+
+    private Policy ReadPolicy(Node node)
+    {
+        Fields fields = new(node, problems, "a policy", PolicyKeys, LaterPolicyKeys);
+        fields.Require("name", "this policy has no 'name'");
+        fields.Get("per", text => Choose(text, "'per' value", "policy", "vm", "disk") == 0 ? 0 : throw new ProblemException($"'per: {text}' is not yet supported"));
+        int errors = problems.ErrorCount;
+        List<Selector> match = _matches.Read(fields.Raw("match"));
+        if (problems.ErrorCount != errors)
+        {
+            BadMatches.Add(node.Position);
+        }
+
+        Policy policy = new(
+            fields.Get("name", text => text) ?? "",
+            fields.Get("id", ParseGuid),
+            match,
+            ReadFloor(fields),
+            ReadRates(fields, "max", allowZero: true),
+            fields.Get<int?>("weight", text => (int)Units.ParseWhole(text, 1, Limits.Weight)) ?? Policy.DefaultWeight,
+            fields.Get<int?>("priority", text => ParsePriority(text)) ?? Policy.NormalPriority,
+            node.Position);
+        _firstWeight ??= policy.Weight == Policy.DefaultWeight && problems.ErrorCount == errors ? fields.Given("weight")?.Position : null;
+        Check(policy, fields, clean: problems.ErrorCount == errors && node is Map);
+        return policy;
+    }
+
+    private void Check(Policy policy, Fields fields, bool clean)
+    {
+        CheckUnique(policy.Name.Length == 0 ? null : $"the policy name '{policy.Name}'", fields.Given("name")?.Position ?? default);
+        CheckUnique(policy.Id is null ? null : $"the policy id {policy.Id}", fields.Given("id")?.Position ?? default);
+        if (policy.Min is { } min)
+        {
+            double mostBytes = min.Currency == Currency.Bytes ? policy.Max.Iops * _normalization : 0;
+            if ((policy.Max[min.Currency] is > 0 and var max && min.PerSecond > max) || (mostBytes > 0 && min.PerSecond > mostBytes))
+            {
+                problems.Error(fields.Given("min")!.Position, $"'min' ({min}) is more than 'max' ({policy.Max}) allows");
+            }
+        }
+
+        if (clean && policy.Priority >= Policy.HighPriority && policy.Max.IsZero)
+        {
+            problems.Warn(fields.Given("priority")!.Position, $"'{policy.Name}' has high priority and no 'max', so it can starve others of all but their floors");
+        }
+
+        if (clean && policy.Match.Count == 0)
+        {
+            problems.Warn(policy.Position, $"'{policy.Name}' has no 'match', so it governs no IO");
+        }
+    }
+
+    private Cap ReadCap(Node node)
+    {
+        Fields cap = new(node, problems, "a cap", ["match", "max", "expires"]);
+        cap.Require("match", "this cap has no 'match'");
+        cap.Require("max", "this cap has no 'max'");
+        return new Cap(_matches.Read(cap.Given("match")), ReadRates(cap, "max", allowZero: true), cap.Get("expires", ParseTime), node.Position);
+    }
+
+    private Rate? ReadFloor(Fields policy)
+    {
+        Rate[] floors = [.. ReadRates(policy, "min", allowZero: true).NonZero()];
+        if (floors.Length > 1)
+        {
+            problems.Error(policy.Given("min")!.Position, "'min' takes one unit: IOPS or bytes a second");
+        }
+
+        return floors.Length == 1 ? floors[0] : null;
+    }
+
+    private Rates ReadRates(Fields fields, string key, bool allowZero)
+    {
+        Rates rates = default;
+        Node? given = fields.Given(key);
+        foreach (Node item in given is Text ? [given] : Fields.Items(given))
+        {
+            Rate? rate = Fields.Read<Rate?>(item, problems, $"'{key}'", text => Units.ParseRate(text));
+            if (rate is { PerSecond: 0 } && !allowZero)
+            {
+                problems.Error(item.Position, $"'{key}' must be more than zero; leave it out if it is not known");
+            }
+            else if (rate is { PerSecond: > 0 } next)
+            {
+                if (rates[next.Currency] != 0)
+                {
+                    problems.Error(item.Position, $"'{key}' has two values of one kind; give at most one in IOPS and one in bytes a second");
+                }
+
+                rates = rates.With(next);
+            }
+        }
+
+        return rates;
+    }
+
+    private void CheckUnique(string? what, Position position)
+    {
+        if (what is not null && !_lineOfUnique.TryAdd(what, position.Line))
+        {
+            problems.Error(position, $"{what} is already used on line {_lineOfUnique[what]}");
+        }
+    }
+}

@@ -1,0 +1,53 @@
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Policies.Performance;
+
+/// <summary>What one flow at one site would use if a budget did not hold it back.</summary>
+public sealed class FlowDemand
+{
+    /// <summary>A flow that waits for this much of the time would take whatever it is given.</summary>
+    private const double Hungry = 0.8;
+    private const double SmoothingSeconds = 0.25;
+    private const double BacklogSeconds = 0.1;
+
+    private IReadOnlyDictionary<ulong, double> _bucketWaits = new Dictionary<ulong, double>();
+    private double _windowWait;
+    private bool _wasHeldBack;
+    private bool _wasActive;
+    private Rates _rate;
+    private Rates _backlog;
+
+    /// <summary>The flow's average request, in each currency.</summary>
+    public Rates RequestSize { get; private set; } = new(1, PolicySet.DefaultNormalizationBytes);
+
+    public IEnumerable<ulong> Buckets => _bucketWaits.Keys;
+
+    /// <param name="amounts">Released during the interval.</param>
+    /// <param name="bucketWaits">The part of the interval, from 0 to 1, spent waiting for each bucket.</param>
+    public void Observe(
+        double seconds, Rates amounts, double requests, long held, IReadOnlyDictionary<ulong, double> bucketWaits, double windowWait)
+    {
+        (_bucketWaits, _windowWait) = (bucketWaits, windowWait);
+        if (requests > 0)
+        {
+            RequestSize = amounts * (1 / requests);
+        }
+
+        // The past says nothing of a flow that was held back, or of a busy one that has stopped dead.
+        bool heldBack = bucketWaits.Values.Sum() + windowWait >= Hungry / 2;
+        bool active = requests > 0 || held > 0;
+        bool stopped = !active && _rate.Iops / RequestSize.Iops * seconds >= 5;
+        double kept = heldBack || _wasHeldBack || stopped ? 0 : Math.Exp(-seconds / SmoothingSeconds);
+        _rate = (_rate * kept) + (amounts * ((1 - kept) / seconds));
+        _backlog = _wasActive ? default : RequestSize * (held / BacklogSeconds);
+        (_wasHeldBack, _wasActive) = (heldBack, active);
+    }
+
+    /// <summary>Null for "as much as there is".</summary>
+    public Rates? OfBucket(ulong bucket) => Unhindered(_bucketWaits[bucket]);
+
+    /// <inheritdoc cref="OfBucket"/>
+    public Rates? OfDevice() => Unhindered(_windowWait);
+
+    private Rates? Unhindered(double waiting) => waiting >= Hungry ? null : (_rate * (1 / (1 - waiting))) + _backlog;
+}

@@ -1,0 +1,195 @@
+using System.IO.Hashing;
+using System.Text;
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Policies.Performance;
+
+/// <summary>A ceiling or a floor, and the sites among which it is divided.</summary>
+/// <param name="Id">The bucket's id for a ceiling; the queue's for a floor.</param>
+public sealed record Budget(ulong Id, string Name, Rates Total, IReadOnlyList<Site> Sites);
+
+/// <summary>
+/// Name resolution (IOFlow, section 3.3.1): from {VMs, operations, files, shares} to each site's rules and queues.
+/// Ids are hashes of what they stand for, so a restarted controller finds a stage's buckets and queues again.
+/// </summary>
+public sealed class Plan
+{
+    private const int QueueSize = 1000;
+    private const int MinimumDepth = 4;
+    private const int FlowDepth = 256;
+    private const double DeviceNanosecondsPerWeight = 1e5;
+    private static readonly TimeSpan HoldLimit = TimeSpan.FromSeconds(10);
+
+    private readonly PolicySet _set;
+    private readonly HashSet<Site> _schedulers;
+    private readonly HashSet<Site> _ordered = [];
+    private readonly HashSet<Site> _divided = [];
+
+    /// <param name="set">Its policies have ids.</param>
+    public Plan(PolicySet set, IEnumerable<Site> sites, IReadOnlyDictionary<string, string> foundVms, DateTimeOffset now)
+    {
+        _set = set;
+        Vms = new VmDirectory(set, foundVms);
+        Sites = sites.ToDictionary(site => site, site => new SitePlan { Share = ShareOf(site) });
+
+        // A share's backlog is ordered at its server stage or, with none, at each client stage.
+        _schedulers = [.. Sites.GroupBy(site => site.Value.Share.Name, site => site.Key, StringComparer.OrdinalIgnoreCase)
+            .SelectMany(path => path.Where(site => site.IsServer || !path.Any(other => other.IsServer)))];
+
+        for (int rank = 0; rank < set.Policies.Count; rank++)
+        {
+            Add(set.Policies[rank], (ulong)rank);
+        }
+
+        foreach (Cap cap in set.Caps.Where(cap => !(cap.Expires <= now) && !cap.Max.IsZero))
+        {
+            Add(cap);
+        }
+
+        foreach ((Site site, SitePlan plan) in Sites)
+        {
+            Finish(site, plan);
+        }
+    }
+
+    public VmDirectory Vms { get; }
+
+    public Dictionary<Site, SitePlan> Sites { get; }
+
+    public Dictionary<ulong, Policy> PoliciesByQueue { get; } = [];
+
+    public Dictionary<ulong, Budget> Ceilings { get; } = [];
+
+    public Dictionary<ulong, Budget> Floors { get; } = [];
+
+    /// <summary>When the first cap expires.</summary>
+    public DateTimeOffset ValidUntil { get; private set; } = DateTimeOffset.MaxValue;
+
+    /// <summary>Warnings for the VMs and shares that selectors name, and that nobody has seen.</summary>
+    /// <param name="file">The file that the plan's policy set came from, for its line numbers.</param>
+    public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) =>
+        from owner in file.Policies.Select(policy => (policy.Position, policy.Match)).Concat(file.Caps.Select(cap => (cap.Position, cap.Match)))
+        from selector in owner.Match
+        from unmatched in selector.Vms.Where(vm => !NameRange.Expand(vm).SelectMany(Vms.Matching).Any()).Select(vm => $"'{vm}' matches no VM")
+            .Concat(selector.Shares.Where(share => !Sites.Keys.Any(site => Fits(selector with { Shares = [share] }, site)))
+                .Select(share => $"'{share}' matches no share"))
+        select new Problem(owner.Position, $"{unmatched} now", IsWarning: true);
+
+    private static ulong Hash(string text) => Math.Max(1, XxHash64.HashToUInt64(Encoding.UTF8.GetBytes(text)));
+
+    private static void AddRule(SitePlan plan, Rule rule) =>
+        plan.Rules[Hash($"{rule.IsCap} {rule.Target} {(int)rule.Operations}\n{rule.Vm}\n{rule.File}\n{rule.Disk}")] = rule;
+
+    private Share ShareOf(Site site) =>
+        _set.Shares.FirstOrDefault(share => share.Name.Equals(site.Share, StringComparison.OrdinalIgnoreCase))
+        ?? _set.Shares.FirstOrDefault(share => share.Path is not null
+            && NamePattern.NormalizePath(share.Path).Equals(NamePattern.NormalizePath(site.Location), StringComparison.OrdinalIgnoreCase))
+        ?? new Share(site.Share, null, default);
+
+    private bool Fits(Selector selector, Site site) =>
+        selector.MatchesShare(Sites[site].Share.Name, Sites[site].Share.Path) || selector.MatchesShare(site.Share, site.Location);
+
+    /// <summary>Returns the sites that got a rule.</summary>
+    private List<Site> AddRules(IReadOnlyList<Selector> match, Rule template)
+    {
+        List<Site> sites = [];
+        foreach ((Site site, SitePlan plan) in Sites)
+        {
+            int before = plan.Rules.Count;
+            IEnumerable<Rule> rules =
+                from selector in match
+                where Fits(selector, site)
+                from vm in selector.Vms.Count == 0 ? [""] : selector.VmPatterns.SelectMany(Vms.Matching)
+                from file in selector.Files.DefaultIfEmpty("")
+                from disk in selector.Disks.DefaultIfEmpty("")
+                select template with { Operations = selector.Operations, Vm = vm, File = file, Disk = disk };
+            foreach (Rule rule in rules)
+            {
+                AddRule(plan, rule);
+            }
+
+            if (plan.Rules.Count > before)
+            {
+                sites.Add(site);
+            }
+        }
+
+        return sites;
+    }
+
+    private void Add(Policy policy, ulong rank)
+    {
+        ulong id = Hash($"{policy.Id}");
+        PoliciesByQueue[id] = policy;
+        List<Site> sites = AddRules(policy.Match, new Rule(rank, IsCap: false, id, default, "", "", "", null));
+        List<Site> schedulers = sites.FindAll(_schedulers.Contains);
+        Rate floor = policy.Min ?? default;
+        if (policy.Min is not null)
+        {
+            AddBudget(Floors, new Budget(id, policy.Name, Rates.Of(floor), schedulers));
+        }
+
+        if (!policy.Max.IsZero)
+        {
+            AddCeiling(new Budget(id, $"max {policy.Max}", policy.Max, sites));
+        }
+
+        _ordered.UnionWith(policy.AsksForOrder ? schedulers : []);
+        QueueService service = new(
+            floor with { PerSecond = floor.PerSecond / Math.Max(1, schedulers.Count) },
+            _set.Spare == SpareRule.ByMin && policy.Min is not null ? floor : WeightOf(policy.Weight),
+            policy.Priority,
+            QueueSize,
+            policy.Max.IsZero ? null : id);
+        sites.ForEach(site => Sites[site].Queues[id] = service);
+    }
+
+    // Under by-min this makes a policy with no floor weigh as if its floor were 1% of the device.
+    private static Rate WeightOf(int weight) => new(Currency.DeviceNanoseconds, weight * DeviceNanosecondsPerWeight);
+
+    private void Add(Cap cap)
+    {
+        ulong id = Hash(CanonicalForm.KeyOf(cap.Match));
+        while (Ceilings.ContainsKey(id))
+        {
+            id++;
+        }
+
+        List<Site> sites = AddRules(cap.Match, new Rule(0, IsCap: true, id, default, "", "", "", cap.Expires));
+        AddCeiling(new Budget(id, $"cap {cap.Max}", cap.Max, sites));
+        ValidUntil = cap.Expires < ValidUntil ? cap.Expires.Value : ValidUntil;
+    }
+
+    private void AddCeiling(Budget budget)
+    {
+        AddBudget(Ceilings, budget);
+        Rates even = budget.Total * (1.0 / Math.Max(1, budget.Sites.Count));
+        foreach (Site site in budget.Sites)
+        {
+            Sites[site].Buckets[budget.Id] = new Slice(even, even);
+        }
+    }
+
+    private void AddBudget(Dictionary<ulong, Budget> budgets, Budget budget)
+    {
+        budgets[budget.Id] = budget;
+        _divided.UnionWith(budget.Sites.Count > 1 ? budget.Sites : []);
+    }
+
+    private void Finish(Site site, SitePlan plan)
+    {
+        // A stage takes a VM that any rule names as resolved, and asks about the rest.
+        IEnumerable<string> unnamed = Vms.IsOpenEnded ? Vms.All.Except(plan.Rules.Values.Select(rule => rule.Vm)) : [];
+        foreach (string vm in unnamed.Append("").ToList())
+        {
+            AddRule(plan, new Rule(ulong.MaxValue, IsCap: false, SitePlan.DefaultQueue, Operations.Default, vm, "", "", null));
+        }
+
+        plan.Queues[SitePlan.DefaultQueue] = new QueueService(default, WeightOf(Policy.DefaultWeight), Policy.NormalPriority, QueueSize, null);
+
+        // A window costs a deep device some throughput, so there is one only where a policy asks for an order.
+        DeviceModel model = new(plan.Share.Capacity, _set.NormalizationBytes);
+        plan.Settings = new DeviceSettings(
+            model, _ordered.Contains(site) ? model.Window : TimeSpan.Zero, MinimumDepth, FlowDepth, HoldLimit, _divided.Contains(site), Vms.IsOpenEnded);
+    }
+}

@@ -1,0 +1,43 @@
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Policies.Performance;
+
+/// <summary>One device at one stage: a place where policies are enforced.</summary>
+/// <param name="Share">The name that the slave gave the share.</param>
+/// <param name="Location">The share's path on that machine.</param>
+public sealed record Site(string Stage, uint Device, bool IsServer, string Share, string Location);
+
+/// <summary>What a site should have, before demand is taken into account.</summary>
+public sealed class SitePlan
+{
+    /// <summary>The queue of traffic that no policy claims.</summary>
+    public const ulong DefaultQueue = 0;
+
+    /// <summary>The share as the policy file declares it, or else just its name.</summary>
+    public required Share Share { get; init; }
+
+    public DeviceSettings Settings { get; internal set; } = null!;
+
+    public Dictionary<ulong, Rule> Rules { get; } = [];
+
+    public Dictionary<ulong, QueueService> Queues { get; } = [];
+
+    public Dictionary<ulong, Slice> Buckets { get; } = [];
+}
+
+/// <summary>An empty text matches anything.</summary>
+/// <param name="Target">A queue or, for a cap, a bucket.</param>
+public sealed record Rule(
+    ulong Rank, bool IsCap, ulong Target, Operations Operations, string Vm, string File, string Disk, DateTimeOffset? Expires);
+
+public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Size, ulong? Bucket);
+
+/// <summary>A site's part of a budget.</summary>
+/// <param name="Resting">What the site falls back to when the controller is away; all sites' add up to the budget.</param>
+public readonly record struct Slice(Rates Rates, Rates Resting);
+
+/// <param name="Window">Zero for none.</param>
+/// <param name="ReportActivity">A budget here is divided by demand, so the controller wants to hear of any change.</param>
+/// <param name="AskUnknownVms">Some selector may fit a VM that has not been seen yet.</param>
+public sealed record DeviceSettings(
+    DeviceModel Model, TimeSpan Window, int MinimumDepth, int FlowDepth, TimeSpan HoldLimit, bool ReportActivity, bool AskUnknownVms);

@@ -1,0 +1,148 @@
+using System.Buffers.Binary;
+using System.Text;
+using IOFlow.Protocol.Control;
+
+namespace IOFlow.Protocol.Wire;
+
+/// <summary>Writes the seven calls as the bytes that every stage takes (docs/stage-api.md).</summary>
+public static class StageCalls
+{
+    public static byte[] GetQueueInfo() => Message(WireRecord.GetQueueInfo, _ => { });
+
+    /// <param name="firstFlow">0, or where the last reply left off.</param>
+    public static byte[] GetQueueStats(uint device, bool unchangedToo, bool histograms, ulong firstFlow) =>
+        Message(WireRecord.GetQueueStats, fields =>
+        {
+            fields.Write(device);
+            fields.Write((unchangedToo ? 1u : 0) | (histograms ? 2u : 0));
+            fields.Write(0UL);
+            fields.Write(firstFlow);
+        });
+
+    public static byte[] Apply(Batch batch) => Message(
+        WireRecord.Batch,
+        fields =>
+        {
+            fields.Write(batch.Epoch);
+            fields.Write(batch.Sequence);
+            fields.Write(batch.Replace ? 1u : 0);
+        },
+        calls =>
+        {
+            foreach (DeviceChanges changes in batch.Devices)
+            {
+                Write(calls, changes);
+            }
+        });
+
+    private static void Write(BinaryWriter writer, DeviceChanges changes)
+    {
+        void Calls<T>(WireRecord kind, IEnumerable<T> items, Action<BinaryWriter, T> fields)
+        {
+            foreach (T item in items)
+            {
+                int start = Begin(writer, kind);
+                writer.Write(changes.Device);
+                fields(writer, item);
+                End(writer, start);
+            }
+        }
+
+        Calls(WireRecord.ConfigureTokenBucketCosts, changes.Settings is { } settings ? [settings] : Array.Empty<DeviceSettings>(), WriteSettings);
+        Calls(WireRecord.ConfigureTokenBucket, changes.Buckets, WriteBucket);
+        Calls(WireRecord.ConfigureQueueService, changes.Queues, WriteService);
+        Calls(WireRecord.ConfigureQueueRouting, changes.Queues, (fields, queue) =>
+        {
+            fields.Write(queue.Id);
+            fields.Write(ushort.CreateSaturating(queue.NextHop));
+        });
+        Calls(WireRecord.RemoveQueueRule, changes.RemovedRules, (fields, id) => fields.Write(id));
+        Calls(WireRecord.CreateQueueRule, changes.Rules, WriteRule);
+    }
+
+    private static void WriteSettings(BinaryWriter fields, DeviceSettings settings)
+    {
+        fields.Write((settings.ReportActivity ? 1u : 0) | (settings.AskUnknownVms ? 2u : 0));
+        fields.Write(settings.WindowNs);
+        fields.Write(settings.MinimumDepth);
+        fields.Write(settings.FlowDepth);
+        fields.Write(settings.HoldLimitNs);
+        fields.Write(settings.NormalizationBytes);
+        fields.Write(byte.CreateSaturating(settings.Costs.Count));
+        foreach (CostPoint point in settings.Costs)
+        {
+            fields.Write(point.Size);
+            fields.Write(point.RandomReadNs);
+            fields.Write(point.RandomWriteNs);
+            fields.Write(point.SequentialReadNs);
+            fields.Write(point.SequentialWriteNs);
+        }
+    }
+
+    private static void WriteBucket(BinaryWriter fields, Bucket bucket)
+    {
+        fields.Write(bucket.Id);
+        WriteRate(fields, bucket.Rates.NormalizedIos);
+        WriteRate(fields, bucket.Rates.Bytes);
+        WriteRate(fields, bucket.Rates.DeviceNs);
+    }
+
+    private static void WriteService(BinaryWriter fields, Queue queue)
+    {
+        fields.Write(queue.Id);
+        fields.Write((byte)queue.FloorCurrency);
+        WriteRate(fields, queue.FloorPerSecond);
+        fields.Write((byte)queue.WeightCurrency);
+        WriteRate(fields, queue.Weight);
+        fields.Write(byte.CreateSaturating(queue.Priority));
+        fields.Write(queue.Size);
+        fields.Write(byte.CreateSaturating(queue.Buckets.Count));
+        foreach (ulong bucket in queue.Buckets)
+        {
+            fields.Write(bucket);
+        }
+    }
+
+    private static void WriteRule(BinaryWriter fields, Rule rule)
+    {
+        fields.Write(rule.Id);
+        fields.Write(rule.Rank);
+        fields.Write(rule.HasCapBucket);
+        fields.Write(rule.HasCapBucket ? rule.CapBucket : rule.Queue);
+        fields.Write(byte.CreateSaturating(rule.Operations));
+        foreach (string text in (string[])[rule.Vm, rule.Share, rule.File, rule.Disk])
+        {
+            byte[] bytes = Encoding.UTF8.GetBytes(text);
+            fields.Write(ushort.CreateSaturating(bytes.Length));
+            fields.Write(bytes);
+        }
+    }
+
+    // In thousandths. A tiny rate must not round to 0, which is unlimited.
+    private static void WriteRate(BinaryWriter fields, double perSecond) =>
+        fields.Write(perSecond == 0 ? 0 : Math.Max(1, ulong.CreateSaturating(Math.Round(perSecond * 1000))));
+
+    private static byte[] Message(WireRecord kind, Action<BinaryWriter> fields, Action<BinaryWriter>? calls = null)
+    {
+        using MemoryStream bytes = new();
+        using BinaryWriter writer = new(bytes);
+        writer.Write(0u);
+        int start = Begin(writer, kind);
+        fields(writer);
+        End(writer, start);
+        calls?.Invoke(writer);
+        End(writer, 0);
+        return bytes.ToArray();
+    }
+
+    private static int Begin(BinaryWriter writer, WireRecord kind)
+    {
+        int start = (int)writer.BaseStream.Position;
+        writer.Write(0u);
+        writer.Write((ushort)kind);
+        return start;
+    }
+
+    private static void End(BinaryWriter writer, int start) => BinaryPrimitives.WriteInt32LittleEndian(
+        ((MemoryStream)writer.BaseStream).GetBuffer().AsSpan(start), (int)writer.BaseStream.Position - start);
+}

@@ -1,0 +1,33 @@
+namespace IOFlow.Protocol.Wire;
+
+/// <summary>The kinds of record in a stage's messages, as in drivers/core/include/ioflow_wire.h.</summary>
+internal enum WireRecord : ushort
+{
+    GetQueueInfo = 1,
+    GetQueueStats = 2,
+    Batch = 3,
+    CreateQueueRule = 16,
+    RemoveQueueRule = 17,
+    ConfigureQueueService = 18,
+    ConfigureQueueRouting = 19,
+    ConfigureTokenBucket = 20,
+    ConfigureTokenBucketCosts = 21,
+    Result = 64,
+    Event = 65,
+    StageInfo = 66,
+    DeviceInfo = 67,
+    DeviceStats = 68,
+    FlowStats = 69,
+    MoreStats = 70,
+}
+
+public enum StageStatusCode : uint
+{
+    Ok,
+    Malformed,
+    UnknownCall,
+    BadValue,
+    NoSuchDevice,
+    StaleVersion,
+    OutOfMemory,
+}

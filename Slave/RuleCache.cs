@@ -1,0 +1,131 @@
+using System.Security.Cryptography;
+using System.Text;
+using Google.Protobuf;
+using IOFlow.Protocol;
+using IOFlow.Protocol.Control;
+
+namespace IOFlow.Slave;
+
+/// <summary>
+/// The sum of the batches that a stage has taken, kept on disk as one <see cref="Batch"/>, so that a restarted stage
+/// has its limits while the controller is away.
+/// </summary>
+internal sealed class RuleCache(string stateFolder, string stage)
+{
+    private readonly Dictionary<uint, DeviceRules> _devices = [];
+    private (ulong Epoch, ulong Sequence) _version;
+
+    public string FilePath { get; } = Path.Combine(stateFolder, $"stage-{FileNameFor(stage)}.rules");
+
+    /// <summary>Whether the file is behind. Slices that follow demand are not kept, so they don't count.</summary>
+    public bool IsDirty { get; private set; }
+
+    public static string FileNameFor(string stage) =>
+        Convert.ToHexString(SHA256.HashData(Encoding.UTF8.GetBytes(stage)), 0, 12).ToLowerInvariant();
+
+    public bool ReportsActivity(uint device) => _devices.GetValueOrDefault(device)?.Settings?.ReportActivity == true;
+
+    /// <summary>Throws <see cref="IOException"/> if the file is damaged.</summary>
+    public void Load()
+    {
+        if (File.Exists(FilePath))
+        {
+            Batch saved = Batch.Parser.ParseFrom(File.ReadAllBytes(FilePath));
+            Add(saved.Replace && saved.Devices.SelectMany(device => device.Buckets).All(bucket => bucket is { Rates: not null, Resting: not null })
+                ? saved
+                : throw new IOException("it is not a slave's cache"));
+            IsDirty = false;
+        }
+    }
+
+    public void Save()
+    {
+        IsDirty = false;
+        StateFolder.Replace(FilePath, Everything().ToByteArray());
+    }
+
+    public void Add(Batch batch)
+    {
+        _version = (batch.Epoch, batch.Sequence);
+        if (batch.Replace)
+        {
+            _devices.Clear();
+        }
+
+        foreach (DeviceChanges changes in batch.Devices)
+        {
+            _devices.TryAdd(changes.Device, new DeviceRules());
+            IsDirty |= _devices[changes.Device].Add(changes);
+        }
+    }
+
+    /// <summary>All that a fresh stage needs, with resting slices.</summary>
+    public Batch Everything() => new()
+    {
+        Epoch = _version.Epoch,
+        Sequence = _version.Sequence,
+        Replace = true,
+        Devices = { _devices.Select(device => device.Value.Everything(device.Key)) },
+    };
+
+    /// <summary>The changes that are due without the controller: expired caps go and, if asked, slices come to rest.</summary>
+    public List<DeviceChanges> Due(DateTimeOffset now, bool rest) =>
+        [.. _devices.Select(device => device.Value.Due(device.Key, now.ToUnixTimeMilliseconds(), rest))
+            .Where(changes => changes.RemovedRules.Count + changes.Buckets.Count > 0)];
+
+    private sealed class DeviceRules
+    {
+        private readonly Dictionary<ulong, Rule> _rules = [];
+        private readonly Dictionary<ulong, Queue> _queues = [];
+        private readonly Dictionary<ulong, Bucket> _buckets = [];
+        private long _firstExpiry = long.MaxValue;
+
+        public DeviceSettings? Settings { get; private set; }
+
+        /// <summary>Returns whether anything changed but slices that follow demand.</summary>
+        public bool Add(DeviceChanges changes)
+        {
+            // Every batch that follows from a new plan brings the settings, changed or not.
+            bool lasting = changes.Settings is not null || changes.RemovedRules.Count > 0
+                || changes.Buckets.Any(bucket => !bucket.Resting.Equals(_buckets.GetValueOrDefault(bucket.Id)?.Resting));
+            Settings = changes.Settings ?? Settings;
+            changes.RemovedRules.ToList().ForEach(id => _rules.Remove(id));
+            changes.Rules.ToList().ForEach(rule => _rules[rule.Id] = rule);
+            changes.Queues.ToList().ForEach(queue => _queues[queue.Id] = queue);
+            changes.Buckets.ToList().ForEach(bucket => _buckets[bucket.Id] = bucket);
+            if (lasting)
+            {
+                DropUnused();
+            }
+
+            return lasting;
+        }
+
+        public DeviceChanges Everything(uint device) => new()
+        {
+            Device = device,
+            Settings = Settings,
+            Rules = { _rules.Values },
+            Queues = { _queues.Values },
+            Buckets = { _buckets.Values.Select(AtRest) },
+        };
+
+        public DeviceChanges Due(uint device, long now, bool rest) => new()
+        {
+            Device = device,
+            RemovedRules = { now < _firstExpiry ? [] : _rules.Values.Where(rule => rule.ExpiresUnixMs != 0 && rule.ExpiresUnixMs <= now).Select(rule => rule.Id) },
+            Buckets = { rest ? _buckets.Values.Where(bucket => !bucket.Rates.Equals(bucket.Resting)).Select(AtRest) : [] },
+        };
+
+        private static Bucket AtRest(Bucket bucket) => new() { Id = bucket.Id, Rates = bucket.Resting, Resting = bucket.Resting };
+
+        private void DropUnused()
+        {
+            HashSet<ulong> queues = [.. _rules.Values.Where(rule => rule.HasQueue).Select(rule => rule.Queue)];
+            _queues.Keys.Except(queues).ToList().ForEach(id => _queues.Remove(id));
+            IEnumerable<ulong> buckets = _rules.Values.Select(rule => rule.CapBucket).Concat(_queues.Values.SelectMany(queue => queue.Buckets));
+            _buckets.Keys.Except(buckets).ToList().ForEach(id => _buckets.Remove(id));
+            _firstExpiry = _rules.Values.Select(rule => rule.ExpiresUnixMs).Where(time => time != 0).DefaultIfEmpty(long.MaxValue).Min();
+        }
+    }
+}

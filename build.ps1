@@ -1,0 +1,141 @@
+#Requires -Version 7
+# The build, on Linux and Windows: build | test | lint | demo | bench [--json] [EXPERIMENT...]
+# Everything that it makes is under artifacts/. The stages, and so the demo and benchmarks, are Linux only.
+Set-StrictMode -Version Latest
+$ErrorActionPreference = 'Stop'
+Set-Location $PSScriptRoot
+
+$target = $args.Count -gt 0 ? $args[0] : 'build'
+$options = @($args | Select-Object -Skip 1)
+$bin = Join-Path $PSScriptRoot 'artifacts/bin'
+$results = Join-Path $PSScriptRoot 'artifacts/test-results'
+$totals = [ordered]@{ passed = 0; failed = 0; skipped = 0 }
+
+# No build server may outlive the build.
+$env:MSBUILDDISABLENODEREUSE = '1'
+$env:UseSharedCompilation = 'false'
+
+function Write-Note([string]$Text) { [Console]::Error.WriteLine($Text) }
+
+# Shows a step's output only if it fails.
+function Invoke-Step([string]$Name, [scriptblock]$Command) {
+    Write-Note "== $Name"
+    $output = & $Command 2>&1
+    if ($LASTEXITCODE -ne 0) {
+        $output | ForEach-Object { Write-Note "$_" }
+        throw "$Name failed"
+    }
+}
+
+function Build-Native([string]$Flavor, [string]$Sanitizers = '') {
+    $folder = "artifacts/native/$Flavor"
+    Invoke-Step "Configure C ($Flavor)" {
+        cmake -S . -B $folder -G Ninja -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=RelWithDebInfo "-DIOFLOW_SANITIZERS=$Sanitizers"
+    }
+    Invoke-Step "Build C ($Flavor)" { cmake --build $folder }
+}
+
+function Build-Product {
+    Invoke-Step 'Build ioflow' { dotnet publish tools/cli --configuration Release --use-current-runtime --self-contained --output $bin }
+    if ($IsLinux) {
+        Build-Native 'release'
+        Invoke-Step 'Install the stage' { cmake --install artifacts/native/release --prefix artifacts }
+    }
+}
+
+function Get-Source([string[]]$Folders, [string[]]$Patterns) {
+    Get-ChildItem $Folders -Recurse -File -Include $Patterns | Resolve-Path -Relative
+}
+
+# A check counts as one test.
+function Test-Check([string]$Name, [scriptblock]$Command) {
+    try {
+        Invoke-Step $Name $Command
+        $totals.passed++
+    }
+    catch {
+        Write-Note "FAILED: $_"
+        $totals.failed++
+    }
+}
+
+# Runs a program that writes JUnit files named $Name*.xml, and adds up their test cases.
+function Test-Suite([string]$Name, [scriptblock]$Command) {
+    Write-Note "== Test $Name"
+    $env:CMOCKA_MESSAGE_OUTPUT = 'xml'
+    $env:CMOCKA_XML_FILE = "$results/$Name-%g.xml"
+    & $Command
+    $crashed = $LASTEXITCODE -ne 0
+    $cases = @(Get-ChildItem "$results/$Name*.xml" | Select-Xml '//testcase' | ForEach-Object Node)
+    $failed = @($cases | Where-Object { $_.SelectSingleNode('failure|error') })
+    $skipped = @($cases | Where-Object { $_.SelectSingleNode('skipped') })
+    $failed | ForEach-Object { Write-Note "FAILED: $($_.name): $($_.InnerText)" }
+    $totals.passed += $cases.Count - $failed.Count - $skipped.Count
+    $totals.skipped += $skipped.Count
+    $totals.failed += [Math]::Max($failed.Count, [int]($crashed -or $cases.Count -eq 0))
+}
+
+function Test-Style {
+    Test-Check 'Build the solution, with analyzers' { dotnet build ioflow.sln --configuration Release }
+    Test-Check 'dotnet format' { dotnet format whitespace . --folder --exclude artifacts --verify-no-changes }
+    if ($IsLinux) {
+        Build-Native 'address' 'address,undefined'
+        Test-Check 'clang-format' { clang-format --dry-run --Werror (Get-Source drivers, tests, tools *.c, *.h) }
+        Test-Check 'clang-tidy' {
+            Get-Source drivers, tests, tools *.c | xargs -n 4 -P ([Environment]::ProcessorCount) clang-tidy --quiet -p artifacts/native/address
+        }
+        Test-Check 'shellcheck' { shellcheck build.sh .ci/run }
+        Test-Check 'Compile the core for the Windows kernel' { cmake --build artifacts/native/address --target core-for-windows }
+    }
+}
+
+function Test-Native {
+    Build-Native 'thread' 'thread'
+    foreach ($flavor in 'address', 'thread') {
+        $programs = Join-Path $PSScriptRoot "artifacts/native/$flavor/bin"
+        Test-Suite "core-$flavor" { & "$programs/core-tests" }
+        Test-Suite "fuse-$flavor" { & "$programs/fuse-tests" "$programs/ioflow-fuse" }
+    }
+    Test-Check 'Fuzz the control messages' {
+        artifacts/native/address/bin/control-fuzzer '-seed=1' '-runs=200000' "-artifact_prefix=$results/"
+    }
+}
+
+function Test-Everything {
+    Build-Product
+    Test-Style
+    if ($IsLinux) {
+        Test-Native
+    }
+    Test-Suite 'dotnet' { dotnet run --project tests --configuration Release --no-build -- -noLogo -jUnit "$results/dotnet.xml" }
+}
+
+function Invoke-Bench([string[]]$Arguments) {
+    Build-Product
+    Invoke-Step 'Build the benchmarks' { dotnet build tools/bench --configuration Release }
+    $command = @('dotnet', 'artifacts/dotnet/bin/IOFlow.Bench/release/ioflow-bench.dll') + $Arguments
+    if (-not [Environment]::IsPrivilegedProcess) {
+        $command = @('sudo', 'env', "PATH=$env:PATH") + $command
+    }
+    # Started directly, so that Ctrl-C reaches the program and lets it unmount what it has mounted.
+    $program = Start-Process $command[0] ($command | Select-Object -Skip 1 | ForEach-Object { "`"$_`"" }) -NoNewWindow -PassThru
+    try { $program | Wait-Process } finally { $program.WaitForExit() }
+    exit $program.ExitCode
+}
+
+switch ($target) {
+    'build' { Build-Product }
+    'demo' { Invoke-Bench @('demo') }
+    'bench' { Invoke-Bench (@('bench') + $options) }
+    { $_ -in 'test', 'lint' } {
+        Remove-Item $results -Recurse -ErrorAction Ignore
+        New-Item $results -ItemType Directory | Out-Null
+        if ($target -eq 'test') { Test-Everything } else { Test-Style }
+        "$($totals.passed) passed, $($totals.failed) failed$($totals.skipped -gt 0 ? ", $($totals.skipped) skipped" : '')"
+        exit [int]($totals.failed -gt 0)
+    }
+    default {
+        Write-Note 'usage: build.ps1 build | test | lint | demo | bench [--json] [EXPERIMENT...]'
+        exit 2
+    }
+}

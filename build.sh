@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Installs what a fresh Debian or Ubuntu machine lacks, then runs build.ps1 with the same arguments.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+target=${1:-build}
+packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev ninja-build pkg-config)
+case $target in
+build) ;;
+demo | bench) packages+=(fio) ;;
+test | lint) packages+=(clang-format clang-tidy fio iproute2 libclang-rt-dev libcmocka-dev samba shellcheck smbclient) ;;
+*)
+    echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...]" >&2
+    exit 2
+    ;;
+esac
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "No apt-get here; assuming that the equivalents of these are installed: ${packages[*]}" >&2
+        return
+    fi
+    local missing=()
+    for package in "${packages[@]}"; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    done
+    if [ ${#missing[@]} -gt 0 ]; then
+        echo "Installing ${missing[*]}" >&2
+        as_root apt-get update -qq >&2
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+    fi
+}
+
+# `dotnet --version` fails unless an SDK fits global.json.
+install_dotnet() {
+    local own=$PWD/artifacts/sdk
+    if dotnet --version >/dev/null 2>&1; then
+        return
+    fi
+    if [ ! -x "$own/lib/dotnet/dotnet" ]; then
+        echo "Installing the .NET 10 SDK in $own" >&2
+        if command -v micromamba >/dev/null; then
+            micromamba create -q -y -p "$own" -c conda-forge dotnet=10 >&2
+        else
+            curl -fsSL https://dot.net/v1/dotnet-install.sh | bash -s -- --channel 10.0 --install-dir "$own/lib/dotnet" >&2
+        fi
+    fi
+    export DOTNET_ROOT=$own/lib/dotnet PATH=$own/lib/dotnet:$PATH
+}
+
+export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off
+install_packages
+install_dotnet
+dotnet tool restore >/dev/null
+exec dotnet tool run pwsh -- -NoProfile -File build.ps1 "$target" "${@:2}"

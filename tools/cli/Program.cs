@@ -1,0 +1,49 @@
+using System.CommandLine;
+using System.CommandLine.Parsing;
+using System.Globalization;
+using Grpc.Core;
+using IOFlow.Cli;
+using IOFlow.Protocol;
+
+CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
+RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities for VMs that share storage.")
+{
+    PolicyCommands.Validate(),
+    ServiceCommands.Up(),
+    PolicyCommands.Apply(),
+    PolicyCommands.Export(),
+    FlowCommands.Flows(),
+    FlowCommands.Top(),
+    StatusCommands.Status(),
+    StatusCommands.Forget(),
+    ServiceCommands.Controller(),
+    ServiceCommands.Slave(),
+};
+
+// A file's name may start with @, so there are no response files.
+ParseResult parsed = root.Parse(args, new ParserConfiguration { ResponseFileTokenReplacer = null });
+if (parsed.Errors.Count > 0)
+{
+    foreach (ParseError error in parsed.Errors)
+    {
+        Output.Message($"ioflow: {error.Message}");
+    }
+
+    Output.Message($"See 'ioflow {(parsed.CommandResult.Command == root ? "" : $"{parsed.CommandResult.Command.Name} ")}--help'.");
+    return ExitCode.Usage;
+}
+
+try
+{
+    return await parsed.InvokeAsync(new InvocationConfiguration { EnableDefaultExceptionHandler = false, ProcessTerminationTimeout = null });
+}
+catch (RpcException error)
+{
+    Output.Message($"ioflow: {ControllerOptions.Explain(error, parsed)}");
+}
+catch (Exception error) when (error is IOFlowException or IOException or UnauthorizedAccessException or System.ComponentModel.Win32Exception)
+{
+    Output.Message($"ioflow: {error.Message}");
+}
+
+return ExitCode.Failed;
