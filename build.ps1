@@ -84,7 +84,7 @@ function Test-Style {
         Test-Check 'clang-tidy' {
             Get-Source drivers, tests, tools *.c | xargs -n 4 -P ([Environment]::ProcessorCount) clang-tidy --quiet -p artifacts/native/address
         }
-        Test-Check 'shellcheck' { shellcheck build.sh .ci/run }
+        Test-Check 'shellcheck' { shellcheck build.sh .ci/run (Get-Source tests, tools *.sh) }
         Test-Check 'Compile the core for the Windows kernel' { cmake --build artifacts/native/address --target core-for-windows }
     }
 }

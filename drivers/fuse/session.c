@@ -2,10 +2,12 @@
 
 #include <err.h>
 #include <linux/fuse.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "credentials.h"
@@ -15,6 +17,7 @@
 
 /* FUSE_DIRECT_IO_ALLOW_MMAP, in the second word of flags. libfuse 3.14 cannot ask for it. */
 #define ALLOW_SHARED_MMAP (1U << 4)
+#define READER_NICENESS (-10)
 #define LARGEST_REQUEST (1024 * 1024)
 
 typedef struct message_job {
@@ -84,6 +87,10 @@ static void dispatch(const struct fuse_buf *received) {
 }
 
 static void *read_loop(void *unused) {
+    /* With busy processors this thread must stay ahead of the workers and the callers. Workers don't inherit this. */
+    sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){0});
+    setpriority(PRIO_PROCESS, (id_t)gettid(), READER_NICENESS);
+
     struct fuse_buf buffer = {0};
     for (;;) {
         int size = fuse_session_receive_buf(session, &buffer);

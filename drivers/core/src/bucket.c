@@ -1,6 +1,6 @@
 #include "bucket.h"
 
-/* Credit makes up for late timers and short stalls. A bucket that lay unused has had neither, and keeps less. */
+/* Credit makes up for late timers and short stalls. A new or long unused bucket has had neither, and keeps less. */
 #define DEPTH_NS (50 * IOFLOW_MILLISECOND_NS)
 #define COLD_DEPTH_NS (10 * IOFLOW_MILLISECOND_NS)
 #define COLD_AFTER_NS IOFLOW_SECOND_NS
@@ -51,14 +51,14 @@ bool ioflow_bucket_open(const ioflow_device *device, const ioflow_bucket *bucket
     return bucket->waiters.top == NULL && opens_at_ns(bucket) <= device->now_ns;
 }
 
-static uint64_t pay(const ioflow_device *device, uint64_t paid_until_ns, uint64_t price_ns) {
+static uint64_t pay(const ioflow_device *device, uint64_t paid_until_ns, uint64_t price_ns, bool used) {
     uint64_t now_ns = device->now_ns;
     if (paid_until_ns > now_ns) {
         /* Only a forced release pays into debt, and that debt stops at one hold limit. */
         return ioflow_max(paid_until_ns, ioflow_min(paid_until_ns + price_ns, now_ns + device->settings.hold_limit_ns));
     }
     uint64_t credit_ns = now_ns - paid_until_ns;
-    uint64_t depth_ns = credit_ns > COLD_AFTER_NS ? COLD_DEPTH_NS : DEPTH_NS;
+    uint64_t depth_ns = used && credit_ns <= COLD_AFTER_NS ? DEPTH_NS : COLD_DEPTH_NS;
     depth_ns = ioflow_max(depth_ns, ioflow_max(2 * device->host->timer_tick_ns, price_ns));
     return now_ns - ioflow_min(credit_ns, depth_ns) + price_ns;
 }
@@ -69,10 +69,11 @@ void ioflow_gate_pay(ioflow_device *device, ioflow_gate *gate, const ioflow_requ
     for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
         uint64_t price_ns = ioflow_rate_time_ns(&bucket->rates[currency], request->amounts[currency]);
         if (price_ns != 0) {
-            bucket->paid_until_ns[currency] = pay(device, bucket->paid_until_ns[currency], price_ns);
+            bucket->paid_until_ns[currency] = pay(device, bucket->paid_until_ns[currency], price_ns, bucket->used);
             dearest_ns = ioflow_max(dearest_ns, price_ns);
         }
     }
+    bucket->used = true;
     /* Start-time fair queuing, over the currency in which the request costs most. */
     bucket->turn = ioflow_later(bucket->turn, gate->turn);
     gate->turn = bucket->turn + dearest_ns;

@@ -30,6 +30,7 @@ typedef struct ioflow_bucket {
     ioflow_heap_node timer;
     uint64_t turn;
     uint64_t latest_turn;
+    bool used;
 } ioflow_bucket;
 
 typedef struct ioflow_service {
@@ -56,7 +57,9 @@ typedef struct ioflow_queue {
     ioflow_heap_node by_floor;
     ioflow_heap_node by_weight;
     uint64_t floor_lag_ns;
+    /* The last request served by weight: how far it moved the key, and its cost. */
     uint64_t last_step;
+    uint32_t last_device_ns;
     bool being_served;
 } ioflow_queue;
 

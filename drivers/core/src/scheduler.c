@@ -8,7 +8,9 @@
 #define FLOOR_STARVED_NS (20 * IOFLOW_MILLISECOND_NS)
 /* Floors further behind than this cannot all be met. Their clock then slips, which shrinks them in proportion. */
 #define FLOOR_LAG_LIMIT_NS (100 * IOFLOW_MILLISECOND_NS)
-/* A shallow queue is often empty for a moment, and keeps its claim to this many requests. */
+/* A shallow queue is empty whenever its VM waits for a processor. It keeps its claim to this much, and four requests.
+ */
+#define WEIGHT_CREDIT_NS (20 * IOFLOW_MILLISECOND_NS)
 #define WEIGHT_CREDIT_REQUESTS 4
 
 static uint64_t floor_clock_ns(const ioflow_device *device) {
@@ -48,8 +50,9 @@ static void come_back(ioflow_device *device, ioflow_queue *queue) {
 
     /* A key more than its last request ahead of the clock is one that the clock has lapped. */
     uint64_t clock = device->weight_clocks[queue->service.priority];
-    uint64_t earliest = clock - WEIGHT_CREDIT_REQUESTS * queue->last_step;
-    if (queue->by_weight.key - earliest > (WEIGHT_CREDIT_REQUESTS + 1) * queue->last_step) {
+    uint64_t requests = WEIGHT_CREDIT_REQUESTS + WEIGHT_CREDIT_NS / ioflow_max(queue->last_device_ns, 10000);
+    uint64_t earliest = clock - requests * queue->last_step;
+    if (queue->by_weight.key - earliest > (requests + 1) * queue->last_step) {
         queue->by_weight.key = earliest;
     }
     enter(device, queue);
@@ -124,6 +127,7 @@ void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow) {
         uint64_t *clock = &device->weight_clocks[service->priority];
         *clock = ioflow_later(*clock, queue->by_weight.key);
         queue->last_step = ioflow_max(1, ioflow_rate_time_ns(&service->weight, amounts[service->weight_currency]));
+        queue->last_device_ns = amounts[IOFLOW_DEVICE_NS];
         queue->by_weight.key += queue->last_step;
     }
     queue->flow_turn = ioflow_later(queue->flow_turn, flow->turn);

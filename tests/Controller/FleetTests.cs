@@ -1,0 +1,123 @@
+using IOFlow.Controller.Flows;
+using IOFlow.Controller.Stages;
+using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Admin;
+using IOFlow.Protocol.Control;
+
+namespace IOFlow.Tests.Controller;
+
+/// <summary>The control round on a virtual clock, with two client stages whose reports the test writes.</summary>
+public sealed class FleetTests
+{
+    private const string Tenant = "vms: {a: {uid: 1}}\npolicies: [{name: tenant, match: {vms: [a]}, max: 1000 IOPS}]";
+
+    private readonly Fleet _fleet = new(epoch: 5, generation: 1, Sample.Applied(Tenant));
+    private readonly List<(int Host, Batch Batch)> _sent = [];
+    private readonly Stage[] _hosts;
+    private readonly FlowCounters[] _flows;
+    private TimeSpan _now = TimeSpan.FromSeconds(100);
+
+    public FleetTests()
+    {
+        _hosts = [.. Enumerable.Range(0, 2).Select(host => _fleet.Register(
+            new Registration { Host = $"h{host}", Stage = "s", Role = Role.Client, Devices = { new Device { Share = "X" } } }, batch => _sent.Add((host, batch)), _now))];
+        Round();
+        ulong id = _sent[0].Batch.Devices[0].Buckets[0].Id;
+        _flows = [.. _hosts.Select(_ => new FlowCounters { Id = 1, Queue = id, Vm = "uid:1", CreatedNs = (ulong)_now.TotalNanoseconds, BucketWaitNs = { [id] = 0 }, TimeHeld = new() })];
+        Report(TimeSpan.Zero, false, false);
+    }
+
+    [Fact]
+    public void Round_NothingChanged_SendsNothing()
+    {
+        Assert.All(_sent, sent => Assert.True(sent.Batch is { Replace: true, Epoch: 5 }));
+
+        Assert.Empty(Round());
+        Assert.All(_hosts, host => Assert.Equal(1u, host.Generation));
+    }
+
+    [Fact]
+    public void Round_OnePolicyAdded_SendsOnlyTheDifference()
+    {
+        _fleet.SetPolicies(2, Sample.Applied($"{Tenant[..^1]}, {{name: rest, match: {{}}, weight: 5}}]", _fleet.Policies));
+
+        Assert.All(Round(), sent => Assert.True(sent.Batch is { Replace: false, Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }] }));
+        Assert.All(_hosts, host => Assert.Equal(2u, host.Generation));
+    }
+
+    [Fact]
+    public void Round_DemandMovesToAnotherHost_LowersBeforeItRaises()
+    {
+        Report(TimeSpan.FromMilliseconds(50), true, false);
+        Assert.Equal([(1, 10.0), (0, 1000.0)], Slices(Round()));
+
+        Report(TimeSpan.FromMilliseconds(50), true, true);
+        Assert.Equal([(0, 500.0), (1, 500.0)], Slices(Round()));
+    }
+
+    [Fact]
+    public void Round_StageRefusedABatch_IsNotInForceUntilItHasEverythingAnew()
+    {
+        _fleet.SetPolicies(2, PolicySet.Empty);
+        Round(error: "OutOfMemory");
+        Assert.Equal((null, "OutOfMemory"), (_hosts[0].Generation, _hosts[0].Error));
+        Assert.Empty(Round());
+
+        _now += TimeSpan.FromSeconds(1);
+        Assert.Equal([true, true], Round().Select(sent => sent.Batch.Replace));
+        Assert.Equal((2u, ""), (_hosts[0].Generation, _hosts[0].Error));
+    }
+
+    [Fact]
+    public void Round_StageNeverAnswers_GetsABoundedNumberOfBatches()
+    {
+        _sent.Clear();
+        for (uint generation = 2; generation < 50; generation++)
+        {
+            _fleet.SetPolicies(generation, PolicySet.Empty);
+            (Plan plan, Allocation allocation, _) = _fleet.BeginRound(Sample.Now, _now);
+            _fleet.FinishRound(plan, allocation, _now);
+        }
+
+        Assert.Equal(4, _sent.Count(sent => sent.Host == 0));
+    }
+
+    [Fact]
+    public void Listing_ThrottledFlow_ShowsRawAndNormalizedRatesTimeHeldAndTheLimit()
+    {
+        Report(TimeSpan.FromSeconds(1), true, false);
+        Report(TimeSpan.FromSeconds(1), true, false);
+
+        Flow flow = Assert.Single(FlowListing.Of(_fleet, _fleet.CurrentPlan(Sample.Now), _now));
+        Assert.Equal(("tenant", "a", "Ok", "max 1000 IOPS"), (flow.Policy, flow.Vm, flow.Status, flow.Limit));
+        Assert.Equal((100.0, 800.0, 6553600.0, 30.0), (flow.Iops, flow.NormalizedIops, flow.BytesPerSecond, flow.HeldMs));
+        Assert.Equal("LostCommunication", FlowListing.Of(_fleet, _fleet.CurrentPlan(Sample.Now), _now + TimeSpan.FromSeconds(6)).Single().Status);
+    }
+
+    private static IEnumerable<(int, double)> Slices(List<(int Host, Batch Batch)> sent) =>
+        sent.Select(each => (each.Host, Math.Round(each.Batch.Devices[0].Buckets[0].Rates.NormalizedIos)));
+
+    // A busy host does 100 requests of 64 KB a second, each held for 30 ms, and waits for its bucket all the time.
+    private void Report(TimeSpan interval, params bool[] busy)
+    {
+        _now += interval;
+        foreach ((Stage host, FlowCounters flow, bool isBusy) in _hosts.Zip(_flows, busy))
+        {
+            ulong requests = isBusy ? (ulong)(interval.TotalSeconds * 100) : 0;
+            (flow.Reads, flow.NormalizedIos, flow.Bytes) = (flow.Reads + requests, flow.NormalizedIos + (8 * requests), flow.Bytes + (65536 * requests));
+            flow.TimeHeld.TotalNs += requests * 30_000_000;
+            flow.BucketWaitNs[flow.Queue] += isBusy ? (ulong)interval.TotalNanoseconds : 0;
+            host.Take(new Report { TimeNs = (ulong)_now.TotalNanoseconds, WithHistograms = true, Flows = { isBusy ? [flow.Clone()] : Array.Empty<FlowCounters>() } }, _now);
+        }
+    }
+
+    private List<(int Host, Batch Batch)> Round(string error = "")
+    {
+        _sent.Clear();
+        (Plan plan, Allocation allocation, _) = _fleet.BeginRound(Sample.Now, _now);
+        _fleet.FinishRound(plan, allocation, _now);
+        _sent.ForEach(sent => _hosts[sent.Host].Take(new Acknowledgement { Sequence = sent.Batch.Sequence, Error = error }, _now));
+        return _sent;
+    }
+}

@@ -1,0 +1,81 @@
+using System.Text;
+using IOFlow.Lab;
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Tests.EndToEnd;
+
+public sealed class CommandLineTests : LabTest
+{
+    protected override bool MountsStages => false;
+
+    [Theory]
+    [InlineData("utf-8")]
+    [InlineData("utf-16")]
+    [InlineData("utf-16BE")]
+    public async Task Validate_FileAsWindowsSavesIt_ReadsTheSame(string encoding)
+    {
+        await File.WriteAllTextAsync(Lab.PathOf("p.yaml"), Sample.EveryKey.ReplaceLineEndings("\r\n").Replace("max:", "Max:").Replace("IOPS", "iops"), Encoding.GetEncoding(encoding));
+
+        string output = await Lab.IOFlow("validate", "p.yaml", "--json").SucceedAsync();
+
+        Assert.Equal(PolicyDocument.ToCanonicalJson(Sample.Valid(Sample.EveryKey)), output.TrimEnd());
+    }
+
+    [Fact]
+    public async Task Validate_AnsiOrHugeFile_IsRefusedWithTheCause()
+    {
+        await File.WriteAllTextAsync(Lab.PathOf("ansi.yaml"), Sample.EveryKey, Encoding.Latin1);
+        using (FileStream huge = File.Create(Lab.PathOf("huge.yaml")))
+        {
+            huge.SetLength(1L << 36);
+        }
+
+        await AssertFailsAsync(1, "ansi.yaml:15:12: error: this is not UTF-8", "validate", "ansi.yaml");
+        await AssertFailsAsync(1, "size limit of 64 MB", "validate", "huge.yaml");
+    }
+
+    [Theory]
+    [InlineData(2, "Required argument missing", "validate")]
+    [InlineData(2, "Unrecognized", "flows", "--jsno")]
+    [InlineData(2, "NAME=BACKING:MOUNT", "up", "--share", "X", "--state", "s")]
+    [InlineData(2, "like 500ms", "apply", "p.yaml", "--timeout", "soon")]
+    [InlineData(1, "there is no file p.yaml", "validate", "p.yaml")]
+    [InlineData(1, "no controller is running", "status", "--state", "s")]
+    public Task Command_UsedWrongly_SaysWhyOnStderr(int exitCode, string message, params string[] arguments) => AssertFailsAsync(exitCode, message, arguments);
+
+    [Fact]
+    public async Task Apply_WrongFileOrDryRunOrItsOwnExport_LeavesTheRunningPolicyAsItWas()
+    {
+        await Lab.ControllerAsync();
+        await Lab.IOFlow("apply", Lab.Write("p.yaml", Sample.EveryKey), "--controller", $"{Lab.Controller}").SucceedAsync();
+        string exported = await Lab.IOFlow("export", "--state", Lab.State).SucceedAsync();
+
+        await AssertFailsAsync(1, "wrong.yaml:2:1: error: unknown key 'polices'", "apply", Lab.Write("wrong.yaml", "version: 1\npolices: []"), "--state", Lab.State);
+        Assert.Contains("- policy sql-log", await Lab.IOFlow("apply", Lab.Write("none.yaml", "version: 1"), "--dry-run", "--state", Lab.State).SucceedAsync());
+        Assert.Equal("No changes.\n", await Lab.IOFlow("apply", Lab.Write("same.yaml", exported), "--state", Lab.State).SucceedAsync());
+
+        Assert.Equal(exported, await Lab.IOFlow("export", "--state", Lab.State).SucceedAsync());
+    }
+
+    [Fact]
+    public async Task Controller_Started_HasAPrivateFolderOfItsOwnAndListensOnLoopbackOnly()
+    {
+        Child controller = await Lab.ControllerAsync();
+
+        Assert.Equal(UnixFileMode.UserRead | UnixFileMode.UserWrite | UnixFileMode.UserExecute, File.GetUnixFileMode(Lab.State));
+        string listening = await Lab.RunAsync("ss", "--no-header", "--listening", "--tcp", "--numeric", "--processes");
+        Assert.Contains($"127.0.0.1:{Lab.Controller.Port} ", Assert.Single(listening.Split('\n'), line => line.Contains($"pid={controller.Id},")));
+        await AssertFailsAsync(1, "another controller", "controller", "--state", Lab.State, "--port", "0");
+        await AssertFailsAsync(1, "address already in use", "controller", "--state", "other", "--port", $"{Lab.Controller.Port}");
+
+        await controller.StopAsync(Signal.Kill);
+        await AssertFailsAsync(1, "no answer from the controller", "flows", "--state", Lab.State);
+    }
+
+    private async Task AssertFailsAsync(int exitCode, string message, params string[] arguments)
+    {
+        Child command = Lab.IOFlow(arguments);
+        Assert.Equal((exitCode, ""), (await command.Exited, command.Output));
+        Assert.Contains(message, command.Errors);
+    }
+}

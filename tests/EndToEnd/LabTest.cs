@@ -1,0 +1,56 @@
+using IOFlow.Lab;
+using IOFlow.Protocol.Admin;
+
+namespace IOFlow.Tests.EndToEnd;
+
+/// <summary>Real processes and real IO. Margins are wide; the tight figures are the benchmarks'.</summary>
+public abstract class LabTest : IAsyncLifetime
+{
+    private Deployment? _lab;
+
+    protected Deployment Lab => _lab!;
+
+    protected string Up => Lab.PathOf("up");
+
+    protected virtual bool MountsStages => true;
+
+    public ValueTask InitializeAsync()
+    {
+        string? obstacle = MountsStages || !OperatingSystem.IsLinux() ? Deployment.Obstacle : null;
+        Assert.SkipWhen(obstacle is not null, obstacle ?? "");
+        Need(Path.Combine(Deployment.Programs, "ioflow"));
+        Need("/usr/bin/fio");
+        _lab = new Deployment(TestContext.Current.CancellationToken);
+        return ValueTask.CompletedTask;
+    }
+
+    public ValueTask DisposeAsync()
+    {
+        GC.SuppressFinalize(this);
+        return _lab?.DisposeAsync() ?? ValueTask.CompletedTask;
+    }
+
+    /// <summary>A missing program is a skip on a developer's machine, and a failure in CI.</summary>
+    protected static void Need(string program)
+    {
+        string message = $"{program} is missing; ./build.sh test provides it";
+        Assert.SkipWhen(!File.Exists(program) && Environment.GetEnvironmentVariable("CI") is null, message);
+        Assert.True(File.Exists(program), message);
+    }
+
+    protected static string Ceiling(string max, string vms = "vm1") => Deployment.Policy($"policies: [{{name: limited, match: {{vms: [{vms}]}}, max: {max}}}]");
+
+    protected static void AssertNear(double expected, double actual) => Assert.InRange(actual, expected * 0.8, expected * 1.15);
+
+    /// <summary>Runs a program as one of the VMs vm1 to vm9.</summary>
+    protected Child StartAs(int vm, params string[] command) => Lab.Start("setpriv", [$"--reuid={2000 + vm}", $"--regid={2000 + vm}", "--clear-groups", .. command]);
+
+    protected async Task<double> IopsAsync(string folder, int vm = 1) => (await Lab.FioAsync(2, 0.5, new FioJob(vm, folder, 8)))[0].Iops;
+
+    protected async Task<Flow> FlowAsync(string vm, Func<Flow, bool> condition)
+    {
+        Flow? found = null;
+        await Lab.UntilAsync(async () => (found = (await Lab.FlowsAsync()).FirstOrDefault(flow => flow.Vm == vm && condition(flow))) is not null);
+        return found!;
+    }
+}

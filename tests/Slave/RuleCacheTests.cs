@@ -1,0 +1,62 @@
+using IOFlow.Protocol.Control;
+using IOFlow.Slave;
+
+namespace IOFlow.Tests.Slave;
+
+public sealed class RuleCacheTests : IDisposable
+{
+    private readonly DirectoryInfo _folder = Directory.CreateTempSubdirectory();
+    private readonly RuleCache _cache;
+
+    public RuleCacheTests()
+    {
+        _cache = new RuleCache(_folder.FullName, "/mnt/x");
+        Add(new DeviceChanges
+        {
+            Settings = new DeviceSettings(),
+            Rules = { new Rule { Id = 1, Queue = 10 }, new Rule { Id = 2, CapBucket = 20, ExpiresUnixMs = Sample.Now.ToUnixTimeMilliseconds() } },
+            Queues = { new Queue { Id = 10, Buckets = { 10 } } },
+            Buckets = { Bucket(10, 500, 500), Bucket(20, 5, 5) },
+        });
+        _cache.Save();
+    }
+
+    [Fact]
+    public void Load_AfterChanges_GivesTheirSumWithRestingSlices()
+    {
+        Add(new DeviceChanges { RemovedRules = { 2 }, Buckets = { Bucket(10, 990, 500) } });
+        _cache.Save();
+
+        RuleCache loaded = new(_folder.FullName, "/mnt/x");
+        loaded.Load();
+
+        Assert.True(loaded.Everything() is { Epoch: 3, Replace: true, Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }] });
+    }
+
+    [Fact]
+    public void Due_WithoutTheController_ExpiresCapsAndRestsSlices()
+    {
+        Add(new DeviceChanges { Buckets = { Bucket(10, 990, 500) } });
+
+        Assert.False(_cache.IsDirty);
+        Assert.Empty(_cache.Due(Sample.Now.AddSeconds(-1), rest: false));
+        Assert.True(_cache.Due(Sample.Now, rest: true) is [{ RemovedRules: [2], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]);
+    }
+
+    [Fact]
+    public void Load_DamagedFile_ThrowsAndTakesNothingFromIt()
+    {
+        File.WriteAllBytes(_cache.FilePath, File.ReadAllBytes(_cache.FilePath)[..^3]);
+        RuleCache loaded = new(_folder.FullName, "/mnt/x");
+
+        Assert.ThrowsAny<IOException>(loaded.Load);
+        Assert.Empty(loaded.Everything().Devices);
+    }
+
+    public void Dispose() => _folder.Delete(recursive: true);
+
+    private static Bucket Bucket(ulong id, double iops, double resting) =>
+        new() { Id = id, Rates = new() { NormalizedIos = iops }, Resting = new() { NormalizedIos = resting } };
+
+    private void Add(DeviceChanges changes) => _cache.Add(new Batch { Epoch = 3, Devices = { changes } });
+}
