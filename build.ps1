@@ -77,7 +77,7 @@ function Test-Suite([string]$Name, [scriptblock]$Command) {
 
 function Test-Style {
     Test-Check 'Build the solution, with analyzers' { dotnet build ioflow.sln --configuration Release }
-    Test-Check 'dotnet format' { dotnet format whitespace . --folder --exclude artifacts --verify-no-changes }
+    Test-Check 'dotnet format' { dotnet format ioflow.sln --no-restore --verify-no-changes }
     if ($IsLinux) {
         Build-Native 'address' 'address,undefined'
         Test-Check 'clang-format' { clang-format --dry-run --Werror (Get-Source drivers, tests, tools *.c, *.h) }

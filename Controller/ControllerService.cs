@@ -57,7 +57,9 @@ public sealed class ControllerService : IAsyncDisposable
     public async Task<bool> WaitForStagesAsync(string host, int count, TimeSpan timeout, CancellationToken cancellation)
     {
         bool InForce(Fleet fleet) =>
-            fleet.Stages.Count(stage => stage.Registration.Host == host && stage.IsConnected && stage.Generation == fleet.Generation) >= count;
+            fleet.Stages.Count(stage =>
+                stage.Registration.Host == host && stage.IsConnected && stage.Generation == fleet.Generation
+            ) >= count;
         ControlLoop loop = _application.Services.GetRequiredService<ControlLoop>();
         await loop.WaitAsync(InForce, timeout, cancellation);
         return loop.Read((fleet, _) => InForce(fleet));
@@ -78,21 +80,35 @@ public sealed class ControllerService : IAsyncDisposable
         stages.ForEach(stage => fleet.Register(stage, send: null, TimeSpan.Zero));
 
         // The empty builder reads no settings, so no environment variable can open a port off loopback.
-        WebApplicationBuilder builder = WebApplication.CreateEmptyBuilder(new WebApplicationOptions { ContentRootPath = AppContext.BaseDirectory });
-        builder.WebHost.UseKestrelCore().ConfigureKestrel(kestrel =>
-        {
-            kestrel.Listen(IPAddress.Loopback, port, listener => listener.Protocols = HttpProtocols.Http2);
-            kestrel.Limits.MaxRequestBodySize = null;
-            kestrel.Limits.Http2.KeepAlivePingDelay = TimeSpan.FromSeconds(5);
-        });
-        builder.Logging.AddProvider(new ServiceFaults(log)).AddFilter((category, level) => level >= LogLevel.Error && category?.StartsWith("Grpc", StringComparison.Ordinal) == true);
+        WebApplicationBuilder builder = WebApplication.CreateEmptyBuilder(
+            new WebApplicationOptions { ContentRootPath = AppContext.BaseDirectory }
+        );
+        builder
+            .WebHost.UseKestrelCore()
+            .ConfigureKestrel(kestrel =>
+            {
+                kestrel.Listen(IPAddress.Loopback, port, listener => listener.Protocols = HttpProtocols.Http2);
+                kestrel.Limits.MaxRequestBodySize = null;
+                kestrel.Limits.Http2.KeepAlivePingDelay = TimeSpan.FromSeconds(5);
+            });
+        builder
+            .Logging.AddProvider(new ServiceFaults(log))
+            .AddFilter(
+                (category, level) =>
+                    level >= LogLevel.Error && category?.StartsWith("Grpc", StringComparison.Ordinal) == true
+            );
         builder.Services.AddGrpc(grpc => grpc.MaxReceiveMessageSize = ControllerAddress.MessageBytes);
         builder.Services.Configure<HostOptions>(host => host.ShutdownTimeout = TimeSpan.FromSeconds(2));
-        builder.Services
-            .AddSingleton<IHostLifetime, CallerLifetime>()
-            .AddSingleton(time).AddSingleton(log).AddSingleton(store).AddSingleton(fleet)
-            .AddSingleton<ControlLoop>().AddHostedService(services => services.GetRequiredService<ControlLoop>())
-            .AddSingleton<AdministrationService>().AddSingleton<StageControlService>();
+        builder
+            .Services.AddSingleton<IHostLifetime, CallerLifetime>()
+            .AddSingleton(time)
+            .AddSingleton(log)
+            .AddSingleton(store)
+            .AddSingleton(fleet)
+            .AddSingleton<ControlLoop>()
+            .AddHostedService(services => services.GetRequiredService<ControlLoop>())
+            .AddSingleton<AdministrationService>()
+            .AddSingleton<StageControlService>();
         WebApplication application = builder.Build();
         application.MapGrpcService<AdministrationService>();
         application.MapGrpcService<StageControlService>();
@@ -111,8 +127,6 @@ public sealed class ControllerService : IAsyncDisposable
     {
         public ILogger CreateLogger(string categoryName) => log;
 
-        public void Dispose()
-        {
-        }
+        public void Dispose() { }
     }
 }

@@ -19,32 +19,46 @@ public static class ControllerAddress
     public static Uri Parse(string text)
     {
         text = text.Trim();
-        if (!Uri.TryCreate(text.Contains("://", StringComparison.Ordinal) ? text : $"http://{text}", UriKind.Absolute, out Uri? address)
-            || address.Scheme != Uri.UriSchemeHttp)
+        if (
+            !Uri.TryCreate(
+                text.Contains("://", StringComparison.Ordinal) ? text : $"http://{text}",
+                UriKind.Absolute,
+                out Uri? address
+            )
+            || address.Scheme != Uri.UriSchemeHttp
+        )
         {
             throw new IOFlowException($"'{text}' is not a controller address like {OnLoopback(DefaultPort)}");
         }
 
         return address.IsLoopback
             ? address
-            : throw new IOFlowException($"{address} is not on loopback, and this version has no authentication to go further");
+            : throw new IOFlowException(
+                $"{address} is not on loopback, and this version has no authentication to go further"
+            );
     }
 
-    public static GrpcChannel Connect(Uri address) => GrpcChannel.ForAddress(address, new GrpcChannelOptions
-    {
-        MaxReceiveMessageSize = MessageBytes,
-        DisposeHttpClient = true,
+    public static GrpcChannel Connect(Uri address) =>
+        GrpcChannel.ForAddress(
+            address,
+            new GrpcChannelOptions
+            {
+                MaxReceiveMessageSize = MessageBytes,
+                DisposeHttpClient = true,
 
-        // Wrapped, the handler bypasses gRPC's load balancer, which is slow to start and backs off for minutes.
-        HttpClient = new HttpClient(new SocketsHttpHandler
-        {
-            UseProxy = false,
-            ConnectTimeout = TimeSpan.FromSeconds(5),
-            KeepAlivePingDelay = TimeSpan.FromSeconds(5),
-            KeepAlivePingTimeout = TimeSpan.FromSeconds(10),
-        })
-        {
-            Timeout = Timeout.InfiniteTimeSpan,
-        },
-    });
+                // Wrapped, the handler bypasses gRPC's load balancer, which is slow to start and backs off for minutes.
+                HttpClient = new HttpClient(
+                    new SocketsHttpHandler
+                    {
+                        UseProxy = false,
+                        ConnectTimeout = TimeSpan.FromSeconds(5),
+                        KeepAlivePingDelay = TimeSpan.FromSeconds(5),
+                        KeepAlivePingTimeout = TimeSpan.FromSeconds(10),
+                    }
+                )
+                {
+                    Timeout = Timeout.InfiniteTimeSpan,
+                },
+            }
+        );
 }

@@ -9,7 +9,12 @@ public static class StateFolder
         CreatePrivate(folder);
         try
         {
-            return new FileStream(Path.Combine(folder, $"{service}.lock"), FileMode.OpenOrCreate, FileAccess.Write, FileShare.None);
+            return new FileStream(
+                Path.Combine(folder, $"{service}.lock"),
+                FileMode.OpenOrCreate,
+                FileAccess.Write,
+                FileShare.None
+            );
         }
         catch (IOException error)
         {

@@ -6,8 +6,12 @@ namespace IOFlow.Slave;
 
 /// <summary>One stage's call to the controller: batches come down, and acknowledgements and statistics go up.</summary>
 internal sealed class ControllerSession(
-    AsyncDuplexStreamingCall<StageMessage, ControllerMessage> call, IStage stage, StageKeeper keeper, ChannelReader<bool> events, TimeProvider time)
-    : IDisposable
+    AsyncDuplexStreamingCall<StageMessage, ControllerMessage> call,
+    IStage stage,
+    StageKeeper keeper,
+    ChannelReader<bool> events,
+    TimeProvider time
+) : IDisposable
 {
     private static readonly TimeSpan FullReportPeriod = TimeSpan.FromSeconds(1);
     private static readonly TimeSpan ReportSpacing = TimeSpan.FromMilliseconds(50);
@@ -58,7 +62,10 @@ internal sealed class ControllerSession(
     public void Dispose() => call.Dispose();
 
     private Dictionary<string, string> NewVms(Report report) =>
-        report.Flows.Select(flow => flow.Vm).Where(vm => vm.Length > 0 && _namedVms.Add(vm)).ToDictionary(vm => vm, stage.NameVm);
+        report
+            .Flows.Select(flow => flow.Vm)
+            .Where(vm => vm.Length > 0 && _namedVms.Add(vm))
+            .ToDictionary(vm => vm, stage.NameVm);
 
     // Cancelling a read or a write would end the whole call, and with it the chance of a farewell.
     private async Task SendAsync(StageMessage message, CancellationToken cancellation)
@@ -86,7 +93,11 @@ internal sealed class ControllerSession(
             if (call.ResponseStream.Current.Batch is { } batch)
             {
                 onBatch();
-                Acknowledgement answer = new() { Sequence = batch.Sequence, Error = await keeper.ApplyAsync(batch, cancellation) };
+                Acknowledgement answer = new()
+                {
+                    Sequence = batch.Sequence,
+                    Error = await keeper.ApplyAsync(batch, cancellation),
+                };
                 await SendAsync(new StageMessage { Acknowledgement = answer }, cancellation);
                 await keeper.SaveAsync();
             }
@@ -107,7 +118,9 @@ internal sealed class ControllerSession(
             {
                 using CancellationTokenSource due = new(untilFull, time);
                 using CancellationTokenRegistration link = cancellation.Register(due.Cancel);
-                await ((Task)events.WaitToReadAsync(due.Token).AsTask()).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+                await ((Task)events.WaitToReadAsync(due.Token).AsTask()).ConfigureAwait(
+                    ConfigureAwaitOptions.SuppressThrowing
+                );
             }
 
             bool full = (!events.TryRead(out _) && !followUp) || time.GetElapsedTime(lastFull) >= FullReportPeriod;
@@ -117,7 +130,12 @@ internal sealed class ControllerSession(
             followUp = false;
             foreach (Device device in devices)
             {
-                (Report report, bool watched) = await keeper.ReportAsync(device.Id, unchangedToo: false, full, cancellation);
+                (Report report, bool watched) = await keeper.ReportAsync(
+                    device.Id,
+                    unchangedToo: false,
+                    full,
+                    cancellation
+                );
                 report.VmNames.Add(NewVms(report));
                 followUp |= watched && report.Flows.Count > 0;
                 await SendAsync(new StageMessage { Report = report }, cancellation);

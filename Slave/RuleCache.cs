@@ -31,9 +31,14 @@ internal sealed class RuleCache(string stateFolder, string stage)
         if (File.Exists(FilePath))
         {
             Batch saved = Batch.Parser.ParseFrom(File.ReadAllBytes(FilePath));
-            Add(saved.Replace && saved.Devices.SelectMany(device => device.Buckets).All(bucket => bucket is { Rates: not null, Resting: not null })
-                ? saved
-                : throw new IOException("it is not a slave's cache"));
+            Add(
+                saved.Replace
+                && saved
+                    .Devices.SelectMany(device => device.Buckets)
+                    .All(bucket => bucket is { Rates: not null, Resting: not null })
+                    ? saved
+                    : throw new IOException("it is not a slave's cache")
+            );
             IsDirty = false;
         }
     }
@@ -60,18 +65,22 @@ internal sealed class RuleCache(string stateFolder, string stage)
     }
 
     /// <summary>All that a fresh stage needs, with resting slices.</summary>
-    public Batch Everything() => new()
-    {
-        Epoch = _version.Epoch,
-        Sequence = _version.Sequence,
-        Replace = true,
-        Devices = { _devices.Select(device => device.Value.Everything(device.Key)) },
-    };
+    public Batch Everything() =>
+        new()
+        {
+            Epoch = _version.Epoch,
+            Sequence = _version.Sequence,
+            Replace = true,
+            Devices = { _devices.Select(device => device.Value.Everything(device.Key)) },
+        };
 
     /// <summary>The changes that are due without the controller: expired caps go and, if asked, slices come to rest.</summary>
     public List<DeviceChanges> Due(DateTimeOffset now, bool rest) =>
-        [.. _devices.Select(device => device.Value.Due(device.Key, now.ToUnixTimeMilliseconds(), rest))
-            .Where(changes => changes.RemovedRules.Count + changes.Buckets.Count > 0)];
+        [
+            .. _devices
+                .Select(device => device.Value.Due(device.Key, now.ToUnixTimeMilliseconds(), rest))
+                .Where(changes => changes.RemovedRules.Count + changes.Buckets.Count > 0),
+        ];
 
     private sealed class DeviceRules
     {
@@ -86,8 +95,12 @@ internal sealed class RuleCache(string stateFolder, string stage)
         public bool Add(DeviceChanges changes)
         {
             // Every batch that follows from a new plan brings the settings, changed or not.
-            bool lasting = changes.Settings is not null || changes.RemovedRules.Count > 0
-                || changes.Buckets.Any(bucket => !bucket.Resting.Equals(_buckets.GetValueOrDefault(bucket.Id)?.Resting));
+            bool lasting =
+                changes.Settings is not null
+                || changes.RemovedRules.Count > 0
+                || changes.Buckets.Any(bucket =>
+                    !bucket.Resting.Equals(_buckets.GetValueOrDefault(bucket.Id)?.Resting)
+                );
             Settings = changes.Settings ?? Settings;
             changes.RemovedRules.ToList().ForEach(id => _rules.Remove(id));
             changes.Rules.ToList().ForEach(rule => _rules[rule.Id] = rule);
@@ -101,31 +114,55 @@ internal sealed class RuleCache(string stateFolder, string stage)
             return lasting;
         }
 
-        public DeviceChanges Everything(uint device) => new()
-        {
-            Device = device,
-            Settings = Settings,
-            Rules = { _rules.Values },
-            Queues = { _queues.Values },
-            Buckets = { _buckets.Values.Select(AtRest) },
-        };
+        public DeviceChanges Everything(uint device) =>
+            new()
+            {
+                Device = device,
+                Settings = Settings,
+                Rules = { _rules.Values },
+                Queues = { _queues.Values },
+                Buckets = { _buckets.Values.Select(AtRest) },
+            };
 
-        public DeviceChanges Due(uint device, long now, bool rest) => new()
-        {
-            Device = device,
-            RemovedRules = { now < _firstExpiry ? [] : _rules.Values.Where(rule => rule.ExpiresUnixMs != 0 && rule.ExpiresUnixMs <= now).Select(rule => rule.Id) },
-            Buckets = { rest ? _buckets.Values.Where(bucket => !bucket.Rates.Equals(bucket.Resting)).Select(AtRest) : [] },
-        };
+        public DeviceChanges Due(uint device, long now, bool rest) =>
+            new()
+            {
+                Device = device,
+                RemovedRules =
+                {
+                    now < _firstExpiry
+                        ? []
+                        : _rules
+                            .Values.Where(rule => rule.ExpiresUnixMs != 0 && rule.ExpiresUnixMs <= now)
+                            .Select(rule => rule.Id),
+                },
+                Buckets =
+                {
+                    rest ? _buckets.Values.Where(bucket => !bucket.Rates.Equals(bucket.Resting)).Select(AtRest) : [],
+                },
+            };
 
-        private static Bucket AtRest(Bucket bucket) => new() { Id = bucket.Id, Rates = bucket.Resting, Resting = bucket.Resting };
+        private static Bucket AtRest(Bucket bucket) =>
+            new()
+            {
+                Id = bucket.Id,
+                Rates = bucket.Resting,
+                Resting = bucket.Resting,
+            };
 
         private void DropUnused()
         {
             HashSet<ulong> queues = [.. _rules.Values.Where(rule => rule.HasQueue).Select(rule => rule.Queue)];
             _queues.Keys.Except(queues).ToList().ForEach(id => _queues.Remove(id));
-            IEnumerable<ulong> buckets = _rules.Values.Select(rule => rule.CapBucket).Concat(_queues.Values.SelectMany(queue => queue.Buckets));
+            IEnumerable<ulong> buckets = _rules
+                .Values.Select(rule => rule.CapBucket)
+                .Concat(_queues.Values.SelectMany(queue => queue.Buckets));
             _buckets.Keys.Except(buckets).ToList().ForEach(id => _buckets.Remove(id));
-            _firstExpiry = _rules.Values.Select(rule => rule.ExpiresUnixMs).Where(time => time != 0).DefaultIfEmpty(long.MaxValue).Min();
+            _firstExpiry = _rules
+                .Values.Select(rule => rule.ExpiresUnixMs)
+                .Where(time => time != 0)
+                .DefaultIfEmpty(long.MaxValue)
+                .Min();
         }
     }
 }

@@ -40,7 +40,14 @@ public sealed class SlaveService : IAsyncDisposable
         {
             foreach (IStage stage in stages)
             {
-                StageRelay relay = new(stage, identity, new RuleCache(options.StateFolder, stage.Name), slave._controller, time, log);
+                StageRelay relay = new(
+                    stage,
+                    identity,
+                    new RuleCache(options.StateFolder, stage.Name),
+                    slave._controller,
+                    time,
+                    log
+                );
                 slave._running.Add((stage, relay.RunAsync(slave._stopping.Token)));
                 await await Task.WhenAny(relay.Started, slave._running[^1].Relay);
             }

@@ -25,14 +25,23 @@ internal sealed class StageKeeper(IStageConnection stage, RuleCache cache, TimeP
     }
 
     /// <summary>Returns why the stage refused, or an empty text.</summary>
-    public Task<string> ApplyAsync(Batch batch, CancellationToken cancellation) => ChangeAsync(() => batch, cancellation);
+    public Task<string> ApplyAsync(Batch batch, CancellationToken cancellation) =>
+        ChangeAsync(() => batch, cancellation);
 
     /// <summary>Makes the changes that are due without the controller, under the version that the stage has.</summary>
-    public Task AmendAsync(bool rest, CancellationToken cancellation) => ChangeAsync(
-        () => cache.Due(time.GetUtcNow(), rest) is { Count: > 0 } due
-            ? new Batch { Epoch = _version.Epoch, Sequence = _version.Sequence, Devices = { due } }
-            : null,
-        cancellation);
+    public Task AmendAsync(bool rest, CancellationToken cancellation) =>
+        ChangeAsync(
+            () =>
+                cache.Due(time.GetUtcNow(), rest) is { Count: > 0 } due
+                    ? new Batch
+                    {
+                        Epoch = _version.Epoch,
+                        Sequence = _version.Sequence,
+                        Devices = { due },
+                    }
+                    : null,
+            cancellation
+        );
 
     public async Task SaveAsync()
     {
@@ -46,7 +55,11 @@ internal sealed class StageKeeper(IStageConnection stage, RuleCache cache, TimeP
         }
         catch (Exception error) when (error is IOException or UnauthorizedAccessException)
         {
-            log.LogWarning("Cannot save {Path}, so a restart would bring back older rules: {Error}", cache.FilePath, error.Message);
+            log.LogWarning(
+                "Cannot save {Path}, so a restart would bring back older rules: {Error}",
+                cache.FilePath,
+                error.Message
+            );
         }
         finally
         {
@@ -55,18 +68,25 @@ internal sealed class StageKeeper(IStageConnection stage, RuleCache cache, TimeP
     }
 
     /// <summary>Also says whether the controller wants to hear of any change on this device.</summary>
-    public async Task<(Report Report, bool Watched)> ReportAsync(uint device, bool unchangedToo, bool histograms, CancellationToken cancellation)
+    public async Task<(Report Report, bool Watched)> ReportAsync(
+        uint device,
+        bool unchangedToo,
+        bool histograms,
+        CancellationToken cancellation
+    )
     {
         Report? report = null;
         ulong next = 0;
         do
         {
-            StageReply page = await stage.CallAsync(StageCalls.GetQueueStats(device, unchangedToo, histograms, next), cancellation);
+            StageReply page = await stage.CallAsync(
+                StageCalls.GetQueueStats(device, unchangedToo, histograms, next),
+                cancellation
+            );
             report?.Flows.AddRange(page.Report.Flows);
             report ??= page.Report;
             next = page.NextFlow;
-        }
-        while (next != 0);
+        } while (next != 0);
 
         (report.Device, report.WithHistograms) = (device, histograms);
         await _oneChange.WaitAsync(cancellation);

@@ -9,7 +9,14 @@ using Microsoft.Extensions.Logging;
 namespace IOFlow.Slave;
 
 /// <summary>Keeps one stage running and attached to the controller, through the loss of either.</summary>
-internal sealed class StageRelay(IStage stage, Registration identity, RuleCache cache, GrpcChannel controller, TimeProvider time, ILogger log)
+internal sealed class StageRelay(
+    IStage stage,
+    Registration identity,
+    RuleCache cache,
+    GrpcChannel controller,
+    TimeProvider time,
+    ILogger log
+)
 {
     private static readonly TimeSpan RetryPeriod = TimeSpan.FromMilliseconds(250);
     private static readonly TimeSpan RestartPause = TimeSpan.FromSeconds(1);
@@ -42,7 +49,10 @@ internal sealed class StageRelay(IStage stage, Registration identity, RuleCache 
         {
             try
             {
-                using IStageConnection connection = await stage.ConnectAsync(() => _events.Writer.TryWrite(true), stopping);
+                using IStageConnection connection = await stage.ConnectAsync(
+                    () => _events.Writer.TryWrite(true),
+                    stopping
+                );
                 await ServeAsync(connection, stopping);
             }
             catch (OperationCanceledException) when (stopping.IsCancellationRequested)
@@ -51,7 +61,11 @@ internal sealed class StageRelay(IStage stage, Registration identity, RuleCache 
             }
             catch (Exception error) when (error is IOException or IOFlowException && Started.IsCompleted)
             {
-                log.LogWarning("Lost the stage at {Stage}, and will start it again: {Error}", stage.Name, error.Message);
+                log.LogWarning(
+                    "Lost the stage at {Stage}, and will start it again: {Error}",
+                    stage.Name,
+                    error.Message
+                );
                 await Task.Delay(RestartPause, time, stopping).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
             }
         }
@@ -62,7 +76,12 @@ internal sealed class StageRelay(IStage stage, Registration identity, RuleCache 
         using StageKeeper keeper = new(connection, cache, time, log);
         StageReply info = await keeper.StartAsync(stopping);
         _started.TrySetResult();
-        Registration registration = new(identity) { Stage = stage.Name, Role = info.Role, Devices = { info.Devices } };
+        Registration registration = new(identity)
+        {
+            Stage = stage.Name,
+            Role = info.Role,
+            Devices = { info.Devices },
+        };
 
         using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(stopping);
         Task[] loops = [AttachAsync(keeper, registration, ending.Token, stopping), AmendAsync(keeper, ending.Token)];
@@ -84,12 +103,22 @@ internal sealed class StageRelay(IStage stage, Registration identity, RuleCache 
         }
     }
 
-    private async Task AttachAsync(StageKeeper keeper, Registration registration, CancellationToken ending, CancellationToken stopping)
+    private async Task AttachAsync(
+        StageKeeper keeper,
+        Registration registration,
+        CancellationToken ending,
+        CancellationToken stopping
+    )
     {
         for (bool warned = false; ; await Task.Delay(RetryPeriod, time, ending))
         {
             using ControllerSession session = new(
-                new StageControl.StageControlClient(controller).Attach(cancellationToken: CancellationToken.None), stage, keeper, _events.Reader, time);
+                new StageControl.StageControlClient(controller).Attach(cancellationToken: CancellationToken.None),
+                stage,
+                keeper,
+                _events.Reader,
+                time
+            );
             try
             {
                 await session.RunAsync(registration.Clone(), onBatch: () => _attached = true, ending);
@@ -99,11 +128,14 @@ internal sealed class StageRelay(IStage stage, Registration identity, RuleCache 
                 await session.SayFarewellAsync().ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
                 throw;
             }
-            catch (Exception error) when (error is RpcException or InvalidOperationException && !ending.IsCancellationRequested)
+            catch (Exception error)
+                when (error is RpcException or InvalidOperationException && !ending.IsCancellationRequested)
             {
                 if (_attached || !warned)
                 {
-                    string cause = error is RpcException { Status: var status } ? status.DebugException?.Message ?? status.Detail : error.Message;
+                    string cause = error is RpcException { Status: var status }
+                        ? status.DebugException?.Message ?? status.Detail
+                        : error.Message;
                     log.LogWarning("No controller for {Stage}, which keeps its rules: {Cause}", stage.Name, cause);
                     warned = true;
                 }

@@ -8,14 +8,19 @@ using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Controller.Api;
 
-internal sealed class AdministrationService(ControlLoop loop, ControllerStore store, TimeProvider time) : Administration.AdministrationBase
+internal sealed class AdministrationService(ControlLoop loop, ControllerStore store, TimeProvider time)
+    : Administration.AdministrationBase
 {
     private readonly object _oneApply = new();
 
     public override async Task<ApplyReply> Apply(ApplyRequest request, ServerCallContext context)
     {
         PolicyFile file = PolicyFile.Read(request.Document);
-        ApplyReply reply = new() { Accepted = file.Policies is not null, Problems = { file.Problems.Select(Describe) } };
+        ApplyReply reply = new()
+        {
+            Accepted = file.Policies is not null,
+            Problems = { file.Problems.Select(Describe) },
+        };
         if (file.Policies is null)
         {
             return reply;
@@ -27,28 +32,48 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
         if (!request.DryRun)
         {
             await loop.WaitAsync(
-                fleet => fleet.Stages.All(stage => stage.Generation >= generation), TimeSpan.FromMilliseconds(Math.Min(request.TimeoutMs, int.MaxValue)), context.CancellationToken);
+                fleet => fleet.Stages.All(stage => stage.Generation >= generation),
+                TimeSpan.FromMilliseconds(Math.Min(request.TimeoutMs, int.MaxValue)),
+                context.CancellationToken
+            );
         }
 
-        return loop.Read((fleet, elapsed) =>
-        {
-            IEnumerable<Problem> unmatched = (request.DryRun ? fleet.PlanFor(revision.Policies, now) : fleet.CurrentPlan(now)).UnmatchedSelectors(file.Policies);
-            reply.Problems.AddRange(revision.Warnings.Concat(unmatched).Select(Describe));
-            reply.Pending.AddRange(fleet.Stages.Where(stage => !request.DryRun && !(stage.Generation >= generation))
-                .Select(stage => StatusListing.Of(stage, generation, elapsed)));
-            reply.StagesInForce = (uint)fleet.Stages.Count(stage => stage.Generation >= generation);
-            return reply;
-        });
+        return loop.Read(
+            (fleet, elapsed) =>
+            {
+                IEnumerable<Problem> unmatched = (
+                    request.DryRun ? fleet.PlanFor(revision.Policies, now) : fleet.CurrentPlan(now)
+                ).UnmatchedSelectors(file.Policies);
+                reply.Problems.AddRange(revision.Warnings.Concat(unmatched).Select(Describe));
+                reply.Pending.AddRange(
+                    fleet
+                        .Stages.Where(stage => !request.DryRun && !(stage.Generation >= generation))
+                        .Select(stage => StatusListing.Of(stage, generation, elapsed))
+                );
+                reply.StagesInForce = (uint)fleet.Stages.Count(stage => stage.Generation >= generation);
+                return reply;
+            }
+        );
     }
 
     public override Task<ExportReply> Export(ExportRequest request, ServerCallContext context)
     {
         PolicySet policies = loop.Read((fleet, _) => fleet.Policies);
-        return Task.FromResult(new ExportReply { Document = request.Json ? $"{PolicyDocument.ToJson(policies)}\n" : PolicyDocument.ToYaml(policies) });
+        return Task.FromResult(
+            new ExportReply
+            {
+                Document = request.Json ? $"{PolicyDocument.ToJson(policies)}\n" : PolicyDocument.ToYaml(policies),
+            }
+        );
     }
 
     public override Task<ListFlowsReply> ListFlows(ListFlowsRequest request, ServerCallContext context) =>
-        Task.FromResult(loop.Read((fleet, now) => new ListFlowsReply { Flows = { FlowListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now) } }));
+        Task.FromResult(
+            loop.Read(
+                (fleet, now) =>
+                    new ListFlowsReply { Flows = { FlowListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now) } }
+            )
+        );
 
     public override Task<GetStatusReply> GetStatus(GetStatusRequest request, ServerCallContext context) =>
         Task.FromResult(loop.Read((fleet, now) => StatusListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now)));
@@ -56,23 +81,36 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
     public override Task<ForgetHostReply> ForgetHost(ForgetHostRequest request, ServerCallContext context)
     {
         int forgotten = 0;
-        loop.Change((fleet, _) => (forgotten = fleet.Forget(stage => stage.Registration.Host.Equals(request.Host, StringComparison.OrdinalIgnoreCase))) > 0);
+        loop.Change(
+            (fleet, _) =>
+                (
+                    forgotten = fleet.Forget(stage =>
+                        stage.Registration.Host.Equals(request.Host, StringComparison.OrdinalIgnoreCase)
+                    )
+                ) > 0
+        );
         if (forgotten == 0)
         {
-            throw new RpcException(new Status(StatusCode.NotFound, $"host '{request.Host}' has no stage that is out of contact; see 'ioflow status'"));
+            throw new RpcException(
+                new Status(
+                    StatusCode.NotFound,
+                    $"host '{request.Host}' has no stage that is out of contact; see 'ioflow status'"
+                )
+            );
         }
 
         Store(() => store.SaveStages(loop.Registrations));
         return Task.FromResult(new ForgetHostReply { Stages = (uint)forgotten });
     }
 
-    private static FileProblem Describe(Problem problem) => new()
-    {
-        Line = (uint)problem.Position.Line,
-        Column = (uint)problem.Position.Column,
-        Message = problem.Message,
-        Warning = problem.IsWarning,
-    };
+    private static FileProblem Describe(Problem problem) =>
+        new()
+        {
+            Line = (uint)problem.Position.Line,
+            Column = (uint)problem.Position.Column,
+            Message = problem.Message,
+            Warning = problem.IsWarning,
+        };
 
     private static void Store(Action write)
     {
@@ -97,11 +135,13 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
             {
                 uint next = ++generation;
                 Store(() => store.SavePolicies(next, revision.Policies));
-                loop.Change((fleet, _) =>
-                {
-                    fleet.SetPolicies(next, revision.Policies);
-                    return true;
-                });
+                loop.Change(
+                    (fleet, _) =>
+                    {
+                        fleet.SetPolicies(next, revision.Policies);
+                        return true;
+                    }
+                );
             }
 
             return revision;

@@ -10,21 +10,42 @@ using Microsoft.Extensions.Logging;
 namespace IOFlow.Controller.Api;
 
 /// <summary>The controller's end of each stage's call.</summary>
-internal sealed class StageControlService(ControlLoop loop, ControllerStore store, IHostApplicationLifetime lifetime, ILogger log)
-    : StageControl.StageControlBase
+internal sealed class StageControlService(
+    ControlLoop loop,
+    ControllerStore store,
+    IHostApplicationLifetime lifetime,
+    ILogger log
+) : StageControl.StageControlBase
 {
     public override async Task Attach(
-        IAsyncStreamReader<StageMessage> requestStream, IServerStreamWriter<ControllerMessage> responseStream, ServerCallContext context)
+        IAsyncStreamReader<StageMessage> requestStream,
+        IServerStreamWriter<ControllerMessage> responseStream,
+        ServerCallContext context
+    )
     {
-        if (!await requestStream.MoveNext() || requestStream.Current.Registration is not { } registration || !IsComplete(registration))
+        if (
+            !await requestStream.MoveNext()
+            || requestStream.Current.Registration is not { } registration
+            || !IsComplete(registration)
+        )
         {
-            throw new RpcException(new Status(StatusCode.InvalidArgument, "the first message must register a host, a stage, its role and its devices"));
+            throw new RpcException(
+                new Status(
+                    StatusCode.InvalidArgument,
+                    "the first message must register a host, a stage, its role and its devices"
+                )
+            );
         }
 
         // The stage limits how many batches wait here.
         Channel<Batch> outbox = Channel.CreateUnbounded<Batch>();
-        Stage stage = loop.Read((fleet, now) => fleet.Register(registration, batch => outbox.Writer.TryWrite(batch), now));
-        using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(context.CancellationToken, lifetime.ApplicationStopping);
+        Stage stage = loop.Read(
+            (fleet, now) => fleet.Register(registration, batch => outbox.Writer.TryWrite(batch), now)
+        );
+        using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(
+            context.CancellationToken,
+            lifetime.ApplicationStopping
+        );
         Task sending = SendAsync(outbox.Reader, responseStream, ending.Token);
         bool leaving = false;
         try
@@ -42,12 +63,14 @@ internal sealed class StageControlService(ControlLoop loop, ControllerStore stor
         }
         finally
         {
-            loop.Change((fleet, _) =>
-            {
-                stage.Disconnect();
-                fleet.Forget(each => leaving && each == stage);
-                return true;
-            });
+            loop.Change(
+                (fleet, _) =>
+                {
+                    stage.Disconnect();
+                    fleet.Forget(each => leaving && each == stage);
+                    return true;
+                }
+            );
             await ending.CancelAsync();
             await sending.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
         }
@@ -62,7 +85,11 @@ internal sealed class StageControlService(ControlLoop loop, ControllerStore stor
         registration is { Host.Length: > 0, Stage.Length: > 0, Role: Role.Client or Role.Server, Devices.Count: > 0 }
         && registration.Devices.DistinctBy(device => device.Id).Count() == registration.Devices.Count;
 
-    private static async Task SendAsync(ChannelReader<Batch> outbox, IServerStreamWriter<ControllerMessage> slave, CancellationToken ending)
+    private static async Task SendAsync(
+        ChannelReader<Batch> outbox,
+        IServerStreamWriter<ControllerMessage> slave,
+        CancellationToken ending
+    )
     {
         await foreach (Batch batch in outbox.ReadAllAsync(ending))
         {
@@ -80,16 +107,23 @@ internal sealed class StageControlService(ControlLoop loop, ControllerStore stor
                 case { Farewell: not null }:
                     return true;
                 case { Report: { } report }:
-                    loop.Change((fleet, now) =>
-                    {
-                        fleet.Learn(report.VmNames);
-                        return stage.Take(report, now);
-                    });
+                    loop.Change(
+                        (fleet, now) =>
+                        {
+                            fleet.Learn(report.VmNames);
+                            return stage.Take(report, now);
+                        }
+                    );
                     break;
                 case { Acknowledgement: { } answer }:
                     if (answer.Error.Length > 0 && answer.Error != stage.Error)
                     {
-                        log.LogWarning("{Host}:{Stage} refused a batch: {Error}", stage.Registration.Host, stage.Registration.Stage, answer.Error);
+                        log.LogWarning(
+                            "{Host}:{Stage} refused a batch: {Error}",
+                            stage.Registration.Host,
+                            stage.Registration.Stage,
+                            answer.Error
+                        );
                     }
 
                     loop.Change((_, now) => stage.Take(answer, now));

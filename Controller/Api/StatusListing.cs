@@ -11,19 +11,29 @@ namespace IOFlow.Controller.Api;
 /// <summary>The fleet as <c>ioflow status</c> shows it.</summary>
 internal static class StatusListing
 {
-    public static GetStatusReply Of(Fleet fleet, Plan plan, TimeSpan now) => new()
-    {
-        Version = typeof(StatusListing).Assembly.GetCustomAttribute<AssemblyInformationalVersionAttribute>()?.InformationalVersion,
-        Generation = fleet.Generation,
-        Policies = (uint)fleet.Policies.Policies.Count,
-        Caps = (uint)(plan.Ceilings.Count - fleet.Policies.Policies.Count(policy => !policy.Max.IsZero)),
-        Stages = { fleet.Stages.Select(stage => Of(stage, fleet.Generation, now)).OrderBy(stage => $"{stage.Host}:{stage.Stage}", StringComparer.Ordinal) },
-        Shares =
+    public static GetStatusReply Of(Fleet fleet, Plan plan, TimeSpan now) =>
+        new()
         {
-            fleet.Policies.Shares.Concat(plan.Sites.Values.Select(site => site.Share))
-                .DistinctBy(share => share.Name, StringComparer.OrdinalIgnoreCase).Select(share => Of(share, fleet.Policies)),
-        },
-    };
+            Version = typeof(StatusListing)
+                .Assembly.GetCustomAttribute<AssemblyInformationalVersionAttribute>()
+                ?.InformationalVersion,
+            Generation = fleet.Generation,
+            Policies = (uint)fleet.Policies.Policies.Count,
+            Caps = (uint)(plan.Ceilings.Count - fleet.Policies.Policies.Count(policy => !policy.Max.IsZero)),
+            Stages =
+            {
+                fleet
+                    .Stages.Select(stage => Of(stage, fleet.Generation, now))
+                    .OrderBy(stage => $"{stage.Host}:{stage.Stage}", StringComparer.Ordinal),
+            },
+            Shares =
+            {
+                fleet
+                    .Policies.Shares.Concat(plan.Sites.Values.Select(site => site.Share))
+                    .DistinctBy(share => share.Name, StringComparer.OrdinalIgnoreCase)
+                    .Select(share => Of(share, fleet.Policies)),
+            },
+        };
 
     public static StageStatus Of(Stage stage, uint generation, TimeSpan now)
     {
@@ -34,7 +44,11 @@ internal static class StatusListing
             Stage = stage.Registration.Stage,
             Role = stage.RoleName,
             Shares = { stage.Registration.Devices.Select(device => device.Share) },
-            Status = stage.IsLost(now) ? "LostCommunication" : stage.Error.Length > 0 ? "Refused" : stage.Generation != generation ? "Updating" : "Ok",
+            Status =
+                stage.IsLost(now) ? "LostCommunication"
+                : stage.Error.Length > 0 ? "Refused"
+                : stage.Generation != generation ? "Updating"
+                : "Ok",
             Error = stage.Error,
             Generation = stage.Generation ?? 0,
             Rules = (uint)reports.Sum(report => report.Rules),
@@ -42,18 +56,21 @@ internal static class StatusListing
             InFlightNow = (uint)reports.Sum(report => report.InFlight),
             Bypassed =
             {
-                reports.SelectMany(report => report.Bypassed).GroupBy(count => count.Key)
+                reports
+                    .SelectMany(report => report.Bypassed)
+                    .GroupBy(count => count.Key)
                     .ToDictionary(reason => reason.Key, reason => reason.Sum(count => (double)count.Value)),
             },
         };
     }
 
-    private static ShareStatus Of(Share share, PolicySet policies) => new()
-    {
-        Name = share.Name,
-        CapacityIops = share.Capacity.Iops,
-        CapacityBytesPerSecond = share.Capacity.BytesPerSecond,
-        FloorsVerified = !share.Capacity.IsZero,
-        Reserved = FloorAdmission.Reserved(policies, share) ?? 0,
-    };
+    private static ShareStatus Of(Share share, PolicySet policies) =>
+        new()
+        {
+            Name = share.Name,
+            CapacityIops = share.Capacity.Iops,
+            CapacityBytesPerSecond = share.Capacity.BytesPerSecond,
+            FloorsVerified = !share.Capacity.IsZero,
+            Reserved = FloorAdmission.Reserved(policies, share) ?? 0,
+        };
 }

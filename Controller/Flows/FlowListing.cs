@@ -17,84 +17,140 @@ internal static class FlowListing
         Part[] parts =
         [
             .. from stage in fleet.Stages
-               from site in stage.Flows
-               from meter in site.Value.Flows
-               where meter.Counters.Reads + meter.Counters.Writes + meter.Counters.Creates + meter.Counters.Held + meter.Counters.Cancelled > 0
-               where meter.Counters.Queue == SitePlan.DefaultQueue || plan.PoliciesByQueue.ContainsKey(meter.Counters.Queue)
-               select new Part(stage, plan.Sites[site.Key].Share.Name, meter, meter.Recent, stage.IsLost(now)),
+            from site in stage.Flows
+            from meter in site.Value.Flows
+            where
+                meter.Counters.Reads
+                    + meter.Counters.Writes
+                    + meter.Counters.Creates
+                    + meter.Counters.Held
+                    + meter.Counters.Cancelled
+                > 0
+            where
+                meter.Counters.Queue == SitePlan.DefaultQueue || plan.PoliciesByQueue.ContainsKey(meter.Counters.Queue)
+            select new Part(stage, plan.Sites[site.Key].Share.Name, meter, meter.Recent, stage.IsLost(now)),
         ];
-        HashSet<ulong> shortOfFloor = [.. parts.GroupBy(part => part.Counters.Queue)
-            .Where(policy => IsShort(plan.PoliciesByQueue.GetValueOrDefault(policy.Key)?.Min, [.. policy])).Select(policy => policy.Key)];
+        HashSet<ulong> shortOfFloor =
+        [
+            .. parts
+                .GroupBy(part => part.Counters.Queue)
+                .Where(policy => IsShort(plan.PoliciesByQueue.GetValueOrDefault(policy.Key)?.Min, [.. policy]))
+                .Select(policy => policy.Key),
+        ];
         return parts
-            .GroupBy(part => (part.Counters.Queue, part.Counters.Vm, part.Counters.Disk.ToUpperInvariant(), part.Share.ToUpperInvariant()))
+            .GroupBy(part =>
+                (
+                    part.Counters.Queue,
+                    part.Counters.Vm,
+                    part.Counters.Disk.ToUpperInvariant(),
+                    part.Share.ToUpperInvariant()
+                )
+            )
             .Select(flow => Row([.. flow], plan, shortOfFloor.Contains(flow.Key.Queue)))
-            .OrderByDescending(flow => flow.NormalizedIops).ThenBy(flow => flow.Vm, StringComparer.Ordinal);
+            .OrderByDescending(flow => flow.NormalizedIops)
+            .ThenBy(flow => flow.Vm, StringComparer.Ordinal);
     }
 
     /// <summary>A request that crosses two stages counts once, at the first.</summary>
-    private static double PerSecond(Part[] parts, Func<FlowCounters, ulong> counter) => Math.Max(
-        parts.Where(part => !part.Counters.GovernedUpstream).Sum(part => part.Recent.PerSecond(counter)),
-        parts.All(part => part.Counters.GovernedUpstream) ? parts.Sum(part => part.Recent.PerSecond(counter)) : 0);
+    private static double PerSecond(Part[] parts, Func<FlowCounters, ulong> counter) =>
+        Math.Max(
+            parts.Where(part => !part.Counters.GovernedUpstream).Sum(part => part.Recent.PerSecond(counter)),
+            parts.All(part => part.Counters.GovernedUpstream) ? parts.Sum(part => part.Recent.PerSecond(counter)) : 0
+        );
 
     private static bool IsShort(Rate? floor, Part[] policy) =>
-        floor is { } rate && policy.Any(part => part.Recent.WindowWait > 0.95)
-        && PerSecond(policy, flow => rate.Currency == Policies.Language.Currency.Bytes ? flow.Bytes : flow.NormalizedIos) < 0.95 * rate.PerSecond;
+        floor is { } rate
+        && policy.Any(part => part.Recent.WindowWait > 0.95)
+        && PerSecond(
+            policy,
+            flow => rate.Currency == Policies.Language.Currency.Bytes ? flow.Bytes : flow.NormalizedIos
+        )
+            < 0.95 * rate.PerSecond;
 
-    private static double MeanMs(IEnumerable<Part> parts, Func<FlowCounters, Histogram?> histogram, Func<FlowInterval, double> count) =>
-        parts.Sum(part => part.Recent.Count(flow => histogram(flow)?.TotalNs ?? 0)) / 1e6 / Math.Max(1, parts.Sum(part => count(part.Recent)));
+    private static double MeanMs(
+        IEnumerable<Part> parts,
+        Func<FlowCounters, Histogram?> histogram,
+        Func<FlowInterval, double> count
+    ) =>
+        parts.Sum(part => part.Recent.Count(flow => histogram(flow)?.TotalNs ?? 0))
+        / 1e6
+        / Math.Max(1, parts.Sum(part => count(part.Recent)));
 
-    private static double HeldMs(IEnumerable<Part> parts) => MeanMs(parts, flow => flow.TimeHeld, interval => interval.Requests);
+    private static double HeldMs(IEnumerable<Part> parts) =>
+        MeanMs(parts, flow => flow.TimeHeld, interval => interval.Requests);
 
-    private static double BelowMs(IEnumerable<Part> parts) => MeanMs(parts, flow => flow.TimeBelow, interval => interval.Count(flow => flow.Completed));
+    private static double BelowMs(IEnumerable<Part> parts) =>
+        MeanMs(parts, flow => flow.TimeBelow, interval => interval.Count(flow => flow.Completed));
 
     private static Flow Row(Part[] parts, Plan plan, bool shortOfFloor)
     {
         FlowCounters any = parts[0].Counters;
-        IGrouping<Role, Part>[] path = [.. parts.GroupBy(part => part.Stage.Registration.Role).OrderBy(role => role.Key)];
+        IGrouping<Role, Part>[] path =
+        [
+            .. parts.GroupBy(part => part.Stage.Registration.Role).OrderBy(role => role.Key),
+        ];
         return new Flow
         {
             Policy = plan.PoliciesByQueue.GetValueOrDefault(any.Queue)?.Name ?? "",
             Vm = plan.Vms.NameOf(any.Vm),
             Disk = any.Disk,
             Share = parts[0].Share,
-            Status = parts.Any(part => part.IsLost) ? "LostCommunication"
+            Status =
+                parts.Any(part => part.IsLost) ? "LostCommunication"
                 : parts.Any(part => part.Meter.WasForcedRecently) ? "CeilingExceeded"
-                : shortOfFloor ? "InsufficientThroughput" : "Ok",
+                : shortOfFloor ? "InsufficientThroughput"
+                : "Ok",
             Iops = Math.Round(PerSecond(parts, flow => flow.Reads + flow.Writes + flow.Creates), 1),
             NormalizedIops = Math.Round(PerSecond(parts, flow => flow.NormalizedIos), 1),
             BytesPerSecond = Math.Round(PerSecond(parts, flow => flow.Bytes)),
             HeldMs = Math.Round(path.Sum(HeldMs), 3),
             DeviceMs = Math.Round(BelowMs(path[^1]), 3),
             Limit = LimitOf(parts, plan),
-            Stages = { path.SelectMany(role => role.GroupBy(part => part.Stage)).Select(stage => AtStage(stage.Key, [.. stage])) },
+            Stages =
+            {
+                path.SelectMany(role => role.GroupBy(part => part.Stage))
+                    .Select(stage => AtStage(stage.Key, [.. stage])),
+            },
         };
     }
 
-    private static string LimitOf(Part[] parts, Plan plan) => parts
-        .SelectMany(part => part.Recent.BucketWaits
-            .Select(wait => (Name: plan.Ceilings.GetValueOrDefault(wait.Key)?.Name ?? "", Wait: wait.Value))
-            .Append((Name: "window", Wait: part.Recent.WindowWait)))
-        .Append((Name: "", Wait: Binding))
-        .MaxBy(limit => limit.Wait).Name;
+    private static string LimitOf(Part[] parts, Plan plan) =>
+        parts
+            .SelectMany(part =>
+                part.Recent.BucketWaits.Select(wait =>
+                        (Name: plan.Ceilings.GetValueOrDefault(wait.Key)?.Name ?? "", Wait: wait.Value)
+                    )
+                    .Append((Name: "window", Wait: part.Recent.WindowWait))
+            )
+            .Append((Name: "", Wait: Binding))
+            .MaxBy(limit => limit.Wait)
+            .Name;
 
-    private static FlowAtStage AtStage(Stage stage, Part[] parts) => new()
-    {
-        Host = stage.Registration.Host,
-        Stage = stage.Registration.Stage,
-        Role = stage.RoleName,
-        Iops = Math.Round(parts.Sum(part => part.Recent.Requests / part.Recent.Seconds), 1),
-        HeldMs = Math.Round(HeldMs(parts), 3),
-        HeldP99Ms = Math.Round(FlowInterval.Percentile(parts.Select(part => part.Recent), flow => flow.TimeHeld, 0.99), 3),
-        BelowMs = Math.Round(BelowMs(parts), 3),
-        BelowP99Ms = Math.Round(FlowInterval.Percentile(parts.Select(part => part.Recent), flow => flow.TimeBelow, 0.99), 3),
-        HeldNow = (uint)parts.Sum(part => part.Counters.Held),
-        InFlightNow = (uint)parts.Sum(part => part.Counters.InFlight),
-        QueuePastSize = parts.Any(part => part.Recent.Count(flow => flow.PastSize) > 0),
-        Requests = parts.Sum(part => (double)part.Counters.Reads + part.Counters.Writes + part.Counters.Creates),
-        Bytes = parts.Sum(part => (double)part.Counters.Bytes),
-        ForcedReleases = parts.Sum(part => (double)part.Counters.Forced),
-        Cancelled = parts.Sum(part => (double)part.Counters.Cancelled),
-    };
+    private static FlowAtStage AtStage(Stage stage, Part[] parts) =>
+        new()
+        {
+            Host = stage.Registration.Host,
+            Stage = stage.Registration.Stage,
+            Role = stage.RoleName,
+            Iops = Math.Round(parts.Sum(part => part.Recent.Requests / part.Recent.Seconds), 1),
+            HeldMs = Math.Round(HeldMs(parts), 3),
+            HeldP99Ms = Math.Round(
+                FlowInterval.Percentile(parts.Select(part => part.Recent), flow => flow.TimeHeld, 0.99),
+                3
+            ),
+            BelowMs = Math.Round(BelowMs(parts), 3),
+            BelowP99Ms = Math.Round(
+                FlowInterval.Percentile(parts.Select(part => part.Recent), flow => flow.TimeBelow, 0.99),
+                3
+            ),
+            HeldNow = (uint)parts.Sum(part => part.Counters.Held),
+            InFlightNow = (uint)parts.Sum(part => part.Counters.InFlight),
+            QueuePastSize = parts.Any(part => part.Recent.Count(flow => flow.PastSize) > 0),
+            Requests = parts.Sum(part => (double)part.Counters.Reads + part.Counters.Writes + part.Counters.Creates),
+            Bytes = parts.Sum(part => (double)part.Counters.Bytes),
+            ForcedReleases = parts.Sum(part => (double)part.Counters.Forced),
+            Cancelled = parts.Sum(part => (double)part.Counters.Cancelled),
+        };
 
     private sealed record Part(Stage Stage, string Share, FlowMeter Meter, FlowInterval Recent, bool IsLost)
     {

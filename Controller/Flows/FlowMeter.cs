@@ -46,7 +46,8 @@ internal sealed class FlowMeter
             since.Requests,
             reported?.Held ?? 0,
             since.BucketWaits,
-            since.WindowWait);
+            since.WindowWait
+        );
         _forcedAtNs = since.Count(flow => flow.Forced) > 0 ? timeNs : _forcedAtNs;
         (Counters, _timeNs, ReportedAtNs) = (reported ?? Counters, timeNs, reported is null ? ReportedAtNs : timeNs);
         if (full)

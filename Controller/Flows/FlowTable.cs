@@ -21,12 +21,16 @@ internal sealed class FlowTable
             return;
         }
 
-        Dictionary<ulong, FlowCounters> reported = report.Flows.DistinctBy(flow => flow.Id).ToDictionary(flow => flow.Id);
+        Dictionary<ulong, FlowCounters> reported = report
+            .Flows.DistinctBy(flow => flow.Id)
+            .ToDictionary(flow => flow.Id);
         foreach (FlowCounters flow in reported.Values.Where(flow => !_flows.ContainsKey(flow.Id)))
         {
             // Of a flow that was there before, the first report is only a starting point.
             bool isNew = Latest.TimeNs != 0 && report.TimeNs - Math.Min(flow.CreatedNs, report.TimeNs) < MemoryNs;
-            _flows[flow.Id] = isNew ? new FlowMeter(new FlowCounters(), Latest.TimeNs) : new FlowMeter(flow, report.TimeNs);
+            _flows[flow.Id] = isNew
+                ? new FlowMeter(new FlowCounters(), Latest.TimeNs)
+                : new FlowMeter(flow, report.TimeNs);
         }
 
         foreach ((ulong id, FlowMeter meter) in _flows)

@@ -26,7 +26,8 @@ internal sealed class ControlLoop(Fleet fleet, TimeProvider time) : BackgroundSe
         }
     }
 
-    public List<Registration> Registrations() => Read((state, _) => state.Stages.Select(stage => stage.Registration).ToList());
+    public List<Registration> Registrations() =>
+        Read((state, _) => state.Stages.Select(stage => stage.Registration).ToList());
 
     /// <summary>Changes the fleet, and asks for a round if the change returns true.</summary>
     public void Change(Func<Fleet, TimeSpan, bool> change)
@@ -44,7 +45,11 @@ internal sealed class ControlLoop(Fleet fleet, TimeProvider time) : BackgroundSe
     {
         using CancellationTokenSource over = new(timeout, time);
         using CancellationTokenRegistration link = cancellation.Register(over.Cancel);
-        for (Task changed = _changed.Task; !over.IsCancellationRequested && !Read((state, _) => condition(state)); changed = _changed.Task)
+        for (
+            Task changed = _changed.Task;
+            !over.IsCancellationRequested && !Read((state, _) => condition(state));
+            changed = _changed.Task
+        )
         {
             await changed.WaitAsync(over.Token).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
         }
@@ -58,19 +63,31 @@ internal sealed class ControlLoop(Fleet fleet, TimeProvider time) : BackgroundSe
         await foreach (bool _ in _roundWanted.Reader.ReadAllAsync(stoppingToken))
         {
             long began = time.GetTimestamp();
-            (Plan plan, Allocation allocation, ulong lowering) = Read((state, now) => state.BeginRound(time.GetUtcNow(), now));
-            await WaitAsync(state => state.Stages.All(stage => stage.HasAnswered(lowering)), LoweringPatience, stoppingToken);
+            (Plan plan, Allocation allocation, ulong lowering) = Read(
+                (state, now) => state.BeginRound(time.GetUtcNow(), now)
+            );
+            await WaitAsync(
+                state => state.Stages.All(stage => stage.HasAnswered(lowering)),
+                LoweringPatience,
+                stoppingToken
+            );
             uint generation = 0;
-            Change((state, now) =>
-            {
-                state.FinishRound(plan, allocation, now);
-                generation = state.NeedsPlan ? 0 : state.Generation;
-                return state.NeedsPlan;
-            });
+            Change(
+                (state, now) =>
+                {
+                    state.FinishRound(plan, allocation, now);
+                    generation = state.NeedsPlan ? 0 : state.Generation;
+                    return state.NeedsPlan;
+                }
+            );
 
             // Reports wait their turn; a new policy set does not.
             TimeSpan rest = Spacing - time.GetElapsedTime(began);
-            await WaitAsync(state => state.Generation != generation, rest > TimeSpan.Zero ? rest : TimeSpan.Zero, stoppingToken);
+            await WaitAsync(
+                state => state.Generation != generation,
+                rest > TimeSpan.Zero ? rest : TimeSpan.Zero,
+                stoppingToken
+            );
         }
     }
 }

@@ -24,14 +24,18 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
     /// <summary>Whether the next round has more to do than follow demand.</summary>
     public bool NeedsPlan => _plan is null;
 
-    public void SetPolicies(uint generation, PolicySet policies) => (Generation, Policies, _plan) = (generation, policies, null);
+    public void SetPolicies(uint generation, PolicySet policies) =>
+        (Generation, Policies, _plan) = (generation, policies, null);
 
     /// <summary>Takes the place of any stage of the same name.</summary>
     public Stage Register(Registration registration, Action<Batch>? send, TimeSpan now)
     {
         if (send is not null)
         {
-            Forget(stage => stage.Registration.Host == registration.Host && !registration.HostStages.Contains(stage.Registration.Stage));
+            Forget(stage =>
+                stage.Registration.Host == registration.Host
+                && !registration.HostStages.Contains(stage.Registration.Stage)
+            );
         }
 
         (string, string) key = (registration.Host, registration.Stage);
@@ -44,7 +48,10 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
     /// <summary>Drops the chosen stages that are not connected, and returns how many.</summary>
     public int Forget(Func<Stage, bool> chosen)
     {
-        List<(string, string)> gone = [.. _stages.Where(stage => !stage.Value.IsConnected && chosen(stage.Value)).Select(stage => stage.Key)];
+        List<(string, string)> gone =
+        [
+            .. _stages.Where(stage => !stage.Value.IsConnected && chosen(stage.Value)).Select(stage => stage.Key),
+        ];
         gone.ForEach(key => _stages.Remove(key));
         _plan = gone.Count > 0 ? null : _plan;
         return gone.Count;
@@ -58,9 +65,11 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
         }
     }
 
-    public Plan CurrentPlan(DateTimeOffset now) => _plan is not null && now < _plan.ValidUntil ? _plan : _plan = PlanFor(Policies, now);
+    public Plan CurrentPlan(DateTimeOffset now) =>
+        _plan is not null && now < _plan.ValidUntil ? _plan : _plan = PlanFor(Policies, now);
 
-    public Plan PlanFor(PolicySet policies, DateTimeOffset now) => new(policies, Stages.SelectMany(stage => stage.Flows.Keys), _foundVms, now);
+    public Plan PlanFor(PolicySet policies, DateTimeOffset now) =>
+        new(policies, Stages.SelectMany(stage => stage.Flows.Keys), _foundVms, now);
 
     /// <summary>Decides, and sends the slices that fall. Returns the sequence number of those batches.</summary>
     public (Plan Plan, Allocation Allocation, ulong Sequence) BeginRound(DateTimeOffset wallClock, TimeSpan now)
@@ -68,8 +77,14 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
         Plan plan = CurrentPlan(wallClock);
         Allocation allocation = new(
             plan,
-            [.. from stage in Stages from site in stage.Flows from flow in site.Value.Flows select (site.Key, flow.Counters.Queue, flow.Demand)],
-            Stages.Where(stage => stage.IsLost(now)).SelectMany(stage => stage.Flows.Keys).ToHashSet());
+            [
+                .. from stage in Stages
+                from site in stage.Flows
+                from flow in site.Value.Flows
+                select (site.Key, flow.Counters.Queue, flow.Demand),
+            ],
+            Stages.Where(stage => stage.IsLost(now)).SelectMany(stage => stage.Flows.Keys).ToHashSet()
+        );
         Batch version = NextVersion();
         foreach (Stage stage in Stages)
         {

@@ -7,27 +7,28 @@ namespace IOFlow.Controller.Stages;
 /// <summary>A plan's parts as the messages that a slave takes.</summary>
 internal static class Messages
 {
-    public static Wire.DeviceSettings Of(DeviceSettings settings) => new()
-    {
-        ReportActivity = settings.ReportActivity,
-        AskUnknownVms = settings.AskUnknownVms,
-        WindowNs = (ulong)settings.Window.TotalNanoseconds,
-        MinimumDepth = (uint)settings.MinimumDepth,
-        FlowDepth = (uint)settings.FlowDepth,
-        HoldLimitNs = (ulong)settings.HoldLimit.TotalNanoseconds,
-        NormalizationBytes = (uint)settings.Model.NormalizationBytes,
-        Costs =
+    public static Wire.DeviceSettings Of(DeviceSettings settings) =>
+        new()
         {
-            settings.Model.Costs.Select(cost => new Wire.CostPoint
+            ReportActivity = settings.ReportActivity,
+            AskUnknownVms = settings.AskUnknownVms,
+            WindowNs = (ulong)settings.Window.TotalNanoseconds,
+            MinimumDepth = (uint)settings.MinimumDepth,
+            FlowDepth = (uint)settings.FlowDepth,
+            HoldLimitNs = (ulong)settings.HoldLimit.TotalNanoseconds,
+            NormalizationBytes = (uint)settings.Model.NormalizationBytes,
+            Costs =
             {
-                Size = (uint)cost.Size,
-                RandomReadNs = cost.Nanoseconds,
-                RandomWriteNs = cost.Nanoseconds,
-                SequentialReadNs = cost.Nanoseconds,
-                SequentialWriteNs = cost.Nanoseconds,
-            }),
-        },
-    };
+                settings.Model.Costs.Select(cost => new Wire.CostPoint
+                {
+                    Size = (uint)cost.Size,
+                    RandomReadNs = cost.Nanoseconds,
+                    RandomWriteNs = cost.Nanoseconds,
+                    SequentialReadNs = cost.Nanoseconds,
+                    SequentialWriteNs = cost.Nanoseconds,
+                }),
+            },
+        };
 
     public static Wire.Rule Of(ulong id, Rule rule)
     {
@@ -38,19 +39,27 @@ internal static class Messages
         return message;
     }
 
-    public static Wire.Queue Of(ulong id, QueueService service) => new()
-    {
-        Id = id,
-        FloorCurrency = (Wire.Currency)service.Floor.Currency,
-        FloorPerSecond = service.Floor.PerSecond,
-        WeightCurrency = (Wire.Currency)service.Weight.Currency,
-        Weight = service.Weight.PerSecond,
-        Priority = (uint)service.Priority,
-        Size = (uint)service.Size,
-        Buckets = { service.Bucket is { } bucket ? [bucket] : Array.Empty<ulong>() },
-    };
+    public static Wire.Queue Of(ulong id, QueueService service) =>
+        new()
+        {
+            Id = id,
+            FloorCurrency = (Wire.Currency)service.Floor.Currency,
+            FloorPerSecond = service.Floor.PerSecond,
+            WeightCurrency = (Wire.Currency)service.Weight.Currency,
+            Weight = service.Weight.PerSecond,
+            Priority = (uint)service.Priority,
+            Size = (uint)service.Size,
+            Buckets = { service.Bucket is { } bucket ? [bucket] : Array.Empty<ulong>() },
+        };
 
-    public static Wire.Bucket Of(ulong id, Slice slice) => new() { Id = id, Rates = Of(slice.Rates), Resting = Of(slice.Resting) };
+    public static Wire.Bucket Of(ulong id, Slice slice) =>
+        new()
+        {
+            Id = id,
+            Rates = Of(slice.Rates),
+            Resting = Of(slice.Resting),
+        };
 
-    private static Wire.BucketRates Of(Rates rates) => new() { NormalizedIos = rates.Iops, Bytes = rates.BytesPerSecond };
+    private static Wire.BucketRates Of(Rates rates) =>
+        new() { NormalizedIos = rates.Iops, Bytes = rates.BytesPerSecond };
 }

@@ -22,7 +22,10 @@ internal sealed class SiteState(Site site)
         Wire.DeviceChanges changes = new() { Device = site.Device };
         foreach ((ulong id, Slice wanted) in allocation.BucketsAt(site))
         {
-            if (_buckets.TryGetValue(id, out Slice sent) && Rates.Currencies.Any(currency => wanted.Rates[currency] < sent.Rates[currency] * 0.95))
+            if (
+                _buckets.TryGetValue(id, out Slice sent)
+                && Rates.Currencies.Any(currency => wanted.Rates[currency] < sent.Rates[currency] * 0.95)
+            )
             {
                 changes.Buckets.Add(Messages.Of(id, _buckets[id] = wanted));
             }
@@ -40,25 +43,50 @@ internal sealed class SiteState(Site site)
         {
             changes.Settings = Messages.Of(plan.Settings);
             changes.RemovedRules.AddRange(_plan?.Rules.Keys.Where(id => !plan.Rules.ContainsKey(id)) ?? []);
-            changes.Rules.AddRange(plan.Rules.Where(rule => rule.Value != _plan?.Rules.GetValueOrDefault(rule.Key))
-                .Select(rule => Messages.Of(rule.Key, rule.Value)));
+            changes.Rules.AddRange(
+                plan.Rules.Where(rule => rule.Value != _plan?.Rules.GetValueOrDefault(rule.Key))
+                    .Select(rule => Messages.Of(rule.Key, rule.Value))
+            );
             _plan = plan;
         }
 
         changes.Buckets.AddRange(
-            Changed(_buckets, plan.Buckets, allocation.BucketsAt(site), ref _allocatedBuckets, newPlan, (a, b) => a.Resting == b.Resting && IsNear(a.Rates, b.Rates))
-                .Select(id => Messages.Of(id, _buckets[id])));
+            Changed(
+                    _buckets,
+                    plan.Buckets,
+                    allocation.BucketsAt(site),
+                    ref _allocatedBuckets,
+                    newPlan,
+                    (a, b) => a.Resting == b.Resting && IsNear(a.Rates, b.Rates)
+                )
+                .Select(id => Messages.Of(id, _buckets[id]))
+        );
         changes.Queues.AddRange(
-            Changed(_queues, plan.Queues, allocation.QueuesAt(site), ref _allocatedQueues, newPlan, (a, b) => IsNear(Rates.Of(a.Floor), Rates.Of(b.Floor)))
-                .Select(id => Messages.Of(id, _queues[id])));
+            Changed(
+                    _queues,
+                    plan.Queues,
+                    allocation.QueuesAt(site),
+                    ref _allocatedQueues,
+                    newPlan,
+                    (a, b) => IsNear(Rates.Of(a.Floor), Rates.Of(b.Floor))
+                )
+                .Select(id => Messages.Of(id, _queues[id]))
+        );
         return newPlan || changes.Buckets.Count + changes.Queues.Count > 0 ? changes : null;
     }
 
-    private static bool IsNear(Rates a, Rates b) => Rates.Currencies.All(currency => Math.Abs(a[currency] - b[currency]) <= Noise * b[currency]);
+    private static bool IsNear(Rates a, Rates b) =>
+        Rates.Currencies.All(currency => Math.Abs(a[currency] - b[currency]) <= Noise * b[currency]);
 
     // Under an unchanged plan only what is, or was just, allocated can differ; so a round does not grow with the policies.
     private static List<ulong> Changed<T>(
-        Dictionary<ulong, T> sent, Dictionary<ulong, T> planned, IReadOnlyDictionary<ulong, T> allocated, ref ulong[] allocatedBefore, bool newPlan, Func<T, T, bool> isNear)
+        Dictionary<ulong, T> sent,
+        Dictionary<ulong, T> planned,
+        IReadOnlyDictionary<ulong, T> allocated,
+        ref ulong[] allocatedBefore,
+        bool newPlan,
+        Func<T, T, bool> isNear
+    )
         where T : notnull
     {
         if (newPlan)

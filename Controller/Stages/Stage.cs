@@ -22,11 +22,24 @@ internal sealed class Stage
     /// <param name="send">Must not block. Null for a stage known only from the store.</param>
     public Stage(Registration registration, Action<Batch>? send, TimeSpan now)
     {
-        Registration = new Registration { Host = registration.Host, Stage = registration.Stage, Role = registration.Role, Devices = { registration.Devices } };
+        Registration = new Registration
+        {
+            Host = registration.Host,
+            Stage = registration.Stage,
+            Role = registration.Role,
+            Devices = { registration.Devices },
+        };
         (_send, _heardAt) = (send, now);
         Flows = registration.Devices.ToDictionary(
-            device => new Site($"{registration.Host}:{registration.Stage}", device.Id, registration.Role == Role.Server, device.Share, device.Location),
-            _ => new FlowTable());
+            device => new Site(
+                $"{registration.Host}:{registration.Stage}",
+                device.Id,
+                registration.Role == Role.Server,
+                device.Share,
+                device.Location
+            ),
+            _ => new FlowTable()
+        );
     }
 
     public Registration Registration { get; }
@@ -45,7 +58,8 @@ internal sealed class Stage
 
     public bool IsLost(TimeSpan now) => !IsConnected || now - _heardAt > SilenceLimit;
 
-    public bool HasAnswered(ulong sequence) => !IsConnected || !_unacknowledged.Any(batch => batch.Sequence <= sequence);
+    public bool HasAnswered(ulong sequence) =>
+        !IsConnected || !_unacknowledged.Any(batch => batch.Sequence <= sequence);
 
     public void Disconnect() => _send = null;
 
@@ -96,7 +110,11 @@ internal sealed class Stage
         {
             Batch batch = new(version) { Replace = _sent is null };
             _sent ??= Flows.Keys.ToDictionary(site => site, site => new SiteState(site));
-            Send(batch, _sent.Select(site => site.Value.Update(plan.Sites[site.Key], allocation)), _sentGeneration = generation);
+            Send(
+                batch,
+                _sent.Select(site => site.Value.Update(plan.Sites[site.Key], allocation)),
+                _sentGeneration = generation
+            );
         }
     }
 

@@ -15,37 +15,51 @@ internal sealed class ControllerStore(string stateFolder)
     private readonly object _oneWriter = new();
 
     /// <summary>Migrates the database, and starts a new epoch.</summary>
-    public (ulong Epoch, uint Generation, PolicySet Policies, List<Registration> Stages) Open(DateTimeOffset now) => Use(database =>
-    {
-        if (database.Database.GetAppliedMigrations().Except(database.Database.GetMigrations()).Any())
+    public (ulong Epoch, uint Generation, PolicySet Policies, List<Registration> Stages) Open(DateTimeOffset now) =>
+        Use(database =>
         {
-            throw new IOFlowException($"{_path} was written by a later version of IOFlow");
-        }
+            if (database.Database.GetAppliedMigrations().Except(database.Database.GetMigrations()).Any())
+            {
+                throw new IOFlowException($"{_path} was written by a later version of IOFlow");
+            }
 
-        database.Database.Migrate();
+            database.Database.Migrate();
 
-        // Taken from the clock if that is higher, so that a controller with a new database can still reach old stages.
-        long epoch = Math.Max(now.ToUnixTimeMilliseconds(), (database.Epochs.Max(each => (long?)each.Value) ?? 0) + 1);
-        database.Epochs.RemoveRange(database.Epochs);
-        database.Epochs.Add(new StoredEpoch(epoch));
-        database.SaveChanges();
+            // Taken from the clock if that is higher, so that a controller with a new database can still reach old stages.
+            long epoch = Math.Max(
+                now.ToUnixTimeMilliseconds(),
+                (database.Epochs.Max(each => (long?)each.Value) ?? 0) + 1
+            );
+            database.Epochs.RemoveRange(database.Epochs);
+            database.Epochs.Add(new StoredEpoch(epoch));
+            database.SaveChanges();
 
-        StoredPolicySet? stored = database.PolicySets.AsNoTracking().SingleOrDefault();
-        PolicyFile? file = stored is null ? null : PolicyFile.ReadStored(stored.Document);
-        PolicySet policies = file is null ? PolicySet.Empty : file.Policies
-            ?? throw new IOFlowException($"the policies in {_path} are damaged: {file.Problems.First(problem => !problem.IsWarning).Message}");
-        List<Registration> stages = [.. database.Stages.AsEnumerable().Select(stage => Registration.Parser.ParseFrom(stage.Registration))];
-        return ((ulong)epoch, (uint)(stored?.Generation ?? 0), policies, stages);
-    });
+            StoredPolicySet? stored = database.PolicySets.AsNoTracking().SingleOrDefault();
+            PolicyFile? file = stored is null ? null : PolicyFile.ReadStored(stored.Document);
+            PolicySet policies = file is null
+                ? PolicySet.Empty
+                : file.Policies
+                    ?? throw new IOFlowException(
+                        $"the policies in {_path} are damaged: {file.Problems.First(problem => !problem.IsWarning).Message}"
+                    );
+            List<Registration> stages =
+            [
+                .. database.Stages.AsEnumerable().Select(stage => Registration.Parser.ParseFrom(stage.Registration)),
+            ];
+            return ((ulong)epoch, (uint)(stored?.Generation ?? 0), policies, stages);
+        });
 
     /// <summary>Durable when it returns.</summary>
-    public void SavePolicies(uint generation, PolicySet policies) => Replace<StoredPolicySet>(() => [new StoredPolicySet(generation, PolicyDocument.ToCompactJson(policies))]);
+    public void SavePolicies(uint generation, PolicySet policies) =>
+        Replace<StoredPolicySet>(() => [new StoredPolicySet(generation, PolicyDocument.ToCompactJson(policies))]);
 
     /// <param name="stages">Called under the store's lock, so that the latest list is the one written last.</param>
-    public void SaveStages(Func<IEnumerable<Registration>> stages) => Replace(() => stages().Select(stage => new StoredStage(stage.Host, stage.Stage, stage.ToByteArray())));
+    public void SaveStages(Func<IEnumerable<Registration>> stages) =>
+        Replace(() => stages().Select(stage => new StoredStage(stage.Host, stage.Stage, stage.ToByteArray())));
 
     private void Replace<T>(Func<IEnumerable<T>> rows)
-        where T : class => Use(database =>
+        where T : class =>
+        Use(database =>
         {
             using var transaction = database.Database.BeginTransaction();
             database.Set<T>().ExecuteDelete();
@@ -62,12 +76,17 @@ internal sealed class ControllerStore(string stateFolder)
             try
             {
                 string connection = new SqliteConnectionStringBuilder { DataSource = _path }.ConnectionString;
-                using ControllerDatabase database = new(new DbContextOptionsBuilder<ControllerDatabase>().UseSqlite(connection).Options);
+                using ControllerDatabase database = new(
+                    new DbContextOptionsBuilder<ControllerDatabase>().UseSqlite(connection).Options
+                );
                 return work(database);
             }
             catch (Exception error) when (error is DbException or DbUpdateException)
             {
-                throw new IOFlowException($"cannot use the database {_path}: {error.GetBaseException().Message}", error);
+                throw new IOFlowException(
+                    $"cannot use the database {_path}: {error.GetBaseException().Message}",
+                    error
+                );
             }
         }
     }

@@ -26,16 +26,22 @@ internal sealed class Fields
             }
             else
             {
-                string hint = key.All(char.IsAsciiDigit) || key.StartsWith("000", StringComparison.Ordinal)
-                    ? "a comma ends a value here, so write numbers without one"
-                    : key.Contains(':') ? "a space must follow the colon" : Suggestion.For(key, [.. keys, .. later]);
+                string hint =
+                    key.All(char.IsAsciiDigit) || key.StartsWith("000", StringComparison.Ordinal)
+                        ? "a comma ends a value here, so write numbers without one"
+                    : key.Contains(':') ? "a space must follow the colon"
+                    : Suggestion.For(key, [.. keys, .. later]);
                 problems.Error(position, $"unknown key '{key}' in {what}; {hint}");
             }
         }
     }
 
     /// <summary>A map's entries by their own names, with YAML's merge key applied.</summary>
-    public static List<(string Key, Position Position, Node Value)> Entries(Node? node, ProblemList problems, string what)
+    public static List<(string Key, Position Position, Node Value)> Entries(
+        Node? node,
+        ProblemList problems,
+        string what
+    )
     {
         List<(string Key, Position Position, Node Value)> entries = [];
         if (node is not Map map)
@@ -68,7 +74,10 @@ internal sealed class Fields
                 }
                 else if (maps == 0)
                 {
-                    problems.Error(keyNode.Position, $"'{key}' is given twice in {what}; the first is on line {lines[key]}");
+                    problems.Error(
+                        keyNode.Position,
+                        $"'{key}' is given twice in {what}; the first is on line {lines[key]}"
+                    );
                 }
             }
         }
@@ -77,12 +86,13 @@ internal sealed class Fields
     }
 
     /// <summary>A single value stands for a list of one.</summary>
-    public static List<Node> Items(Node? node) => node switch
-    {
-        null or Text { IsEmpty: true } or Text { IsNull: true } => [],
-        Sequence sequence => sequence.Items,
-        _ => [node],
-    };
+    public static List<Node> Items(Node? node) =>
+        node switch
+        {
+            null or Text { IsEmpty: true } or Text { IsNull: true } => [],
+            Sequence sequence => sequence.Items,
+            _ => [node],
+        };
 
     /// <summary>Parses a single value. On a problem, records it and returns the default.</summary>
     public static T? Read<T>(Node node, ProblemList problems, string what, Func<string, T> parse)
@@ -104,7 +114,8 @@ internal sealed class Fields
     /// <summary>The key's value; null stands for a key that is left out, as JSON writers mean it.</summary>
     public Node? Given(string key) => Raw(key) is { } node and not Text { IsNull: true } ? node : null;
 
-    public T? Get<T>(string key, Func<string, T> parse) => Given(key) is { } node ? Read(node, _problems, $"'{key}'", parse) : default;
+    public T? Get<T>(string key, Func<string, T> parse) =>
+        Given(key) is { } node ? Read(node, _problems, $"'{key}'", parse) : default;
 
     public void Require(string key, string message)
     {
@@ -128,11 +139,17 @@ internal sealed class Fields
 
         foreach (char c in text.Value)
         {
-            if (char.GetUnicodeCategory(c) is UnicodeCategory.Control or UnicodeCategory.LineSeparator or UnicodeCategory.ParagraphSeparator
-                || c is '\u200B' or '\uFEFF')
+            if (
+                char.GetUnicodeCategory(c)
+                    is UnicodeCategory.Control
+                        or UnicodeCategory.LineSeparator
+                        or UnicodeCategory.ParagraphSeparator
+                || c is '\u200B' or '\uFEFF'
+            )
             {
                 throw new ProblemException(
-                    $"{what} has the invisible character U+{(int)c:X4}; if it came from a backslash in double quotes, use single quotes");
+                    $"{what} has the invisible character U+{(int)c:X4}; if it came from a backslash in double quotes, use single quotes"
+                );
             }
         }
 
@@ -140,7 +157,9 @@ internal sealed class Fields
         return value switch
         {
             "" => throw new ProblemException($"{what} has no value"),
-            ['“' or '‘' or '„', ..] when text.IsPlain => throw new ProblemException($"{value} has typographic quotes; use plain ones"),
+            ['“' or '‘' or '„', ..] when text.IsPlain => throw new ProblemException(
+                $"{value} has typographic quotes; use plain ones"
+            ),
             _ => value,
         };
     }

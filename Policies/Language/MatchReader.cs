@@ -23,9 +23,10 @@ internal sealed class MatchReader(ProblemList problems)
         return text;
     }
 
-    private static string ParseDisk(string text) => text.AsSpan().ContainsAny('/', '\\')
-        ? throw new ProblemException($"a disk is a file name, and '{text}' is a path; use 'files' for paths")
-        : text;
+    private static string ParseDisk(string text) =>
+        text.AsSpan().ContainsAny('/', '\\')
+            ? throw new ProblemException($"a disk is a file name, and '{text}' is a path; use 'files' for paths")
+            : text;
 
     private static string ParseFile(string text)
     {
@@ -39,9 +40,10 @@ internal sealed class MatchReader(ProblemList problems)
         return string.Join('/', path.EndsWith('/') || steps.Length == 0 ? [.. steps, "**"] : steps);
     }
 
-    private static string ParseShare(string text) => NamePattern.NormalizePath(text) is { Length: > 0 } share
-        ? share
-        : throw new ProblemException($"'{text}' is not a share's name or path");
+    private static string ParseShare(string text) =>
+        NamePattern.NormalizePath(text) is { Length: > 0 } share
+            ? share
+            : throw new ProblemException($"'{text}' is not a share's name or path");
 
     private static Operations ParseOperation(string text) =>
         OperationNames.Contains(text, StringComparer.OrdinalIgnoreCase)
@@ -56,21 +58,27 @@ internal sealed class MatchReader(ProblemList problems)
         }
 
         Fields fields = new(node, problems, "a match", Keys, "users", "hosts");
-        Operations operations = ReadList(fields, "operations", ParseOperation).Aggregate(Operations.None, (all, one) => all | one);
+        Operations operations = ReadList(fields, "operations", ParseOperation)
+            .Aggregate(Operations.None, (all, one) => all | one);
         Selector selector = new(
             ReadList(fields, "vms", ParseVm),
             ReadList(fields, "disks", ParseDisk),
             ReadList(fields, "files", ParseFile),
             ReadList(fields, "shares", ParseShare),
-            operations == Operations.None ? Operations.Default : operations);
+            operations == Operations.None ? Operations.Default : operations
+        );
 
-        _rules += Math.Max(1, selector.Vms.Sum(vm => (double)NameRange.Count(vm)))
-            * Math.Max(1, selector.Disks.Count) * Math.Max(1, selector.Files.Count) * Math.Max(1, selector.Shares.Count);
+        _rules +=
+            Math.Max(1, selector.Vms.Sum(vm => (double)NameRange.Count(vm)))
+            * Math.Max(1, selector.Disks.Count)
+            * Math.Max(1, selector.Files.Count)
+            * Math.Max(1, selector.Shares.Count);
         return _rules <= Limits.Rules
             ? selector
             : throw new ProblemException(
                 $"the matches are past the limit of {Limits.Rules:N0} combinations of VM, share, disk and file; use wildcards",
-                node.Position);
+                node.Position
+            );
     }
 
     private List<T> ReadList<T>(Fields fields, string key, Func<string, T> parse)
@@ -82,10 +90,19 @@ internal sealed class MatchReader(ProblemList problems)
         }
         else if (list is Text { IsPlain: true } text && text.Value.AsSpan().ContainsAny(',', ';'))
         {
-            problems.Error(list.Position, $"write a list as [{text.Value.Replace(';', ',')}], or put one name in quotes");
+            problems.Error(
+                list.Position,
+                $"write a list as [{text.Value.Replace(';', ',')}], or put one name in quotes"
+            );
             return [];
         }
 
-        return [.. Fields.Items(list).Select(item => Fields.Read(item, problems, $"an entry of '{key}'", parse)).OfType<T>()];
+        return
+        [
+            .. Fields
+                .Items(list)
+                .Select(item => Fields.Read(item, problems, $"an entry of '{key}'", parse))
+                .OfType<T>(),
+        ];
     }
 }

@@ -68,7 +68,14 @@ public static class NamePattern
         }
 
         string[] steps = upper.Split('/');
-        return string.Concat(steps.Select((step, i) => i == steps.Length - 1 ? step : step == "**" ? $"{AnyFolders}" : $"{step}/"))
+        return string.Concat(
+                steps.Select(
+                    (step, i) =>
+                        i == steps.Length - 1 ? step
+                        : step == "**" ? $"{AnyFolders}"
+                        : $"{step}/"
+                )
+            )
             .Replace("**", $"{AnyText}");
     }
 }

@@ -24,8 +24,12 @@ internal static partial class NameRange
         return count switch
         {
             < 1 => throw new ProblemException($"the range '{text}' runs backwards"),
-            > Limits.RangeWidth => throw new ProblemException($"the range '{text}' is past the limit of {Limits.RangeWidth:N0} names"),
-            _ when range.Groups["last"].Length > 15 => throw new ProblemException($"the range '{text}' has more than 15 digits"),
+            > Limits.RangeWidth => throw new ProblemException(
+                $"the range '{text}' is past the limit of {Limits.RangeWidth:N0} names"
+            ),
+            _ when range.Groups["last"].Length > 15 => throw new ProblemException(
+                $"the range '{text}' has more than 15 digits"
+            ),
             _ => (int)count,
         };
     }
@@ -38,16 +42,23 @@ internal static partial class NameRange
         }
 
         Match range = Range().Match(text);
-        (string prefix, string suffix, string format) =
-            (range.Groups["prefix"].Value, range.Groups["suffix"].Value, $"D{range.Groups["first"].Length}");
+        (string prefix, string suffix, string format) = (
+            range.Groups["prefix"].Value,
+            range.Groups["suffix"].Value,
+            $"D{range.Groups["first"].Length}"
+        );
         long first = (long)Number(range, "first");
-        return Enumerable.Range(0, Count(text))
+        return Enumerable
+            .Range(0, Count(text))
             .Select(i => prefix + (first + i).ToString(format, CultureInfo.InvariantCulture) + suffix);
     }
 
     private static double Number(Match range, string group) =>
         double.Parse(range.Groups[group].ValueSpan, CultureInfo.InvariantCulture);
 
-    [GeneratedRegex(@"^(?<prefix>(?:(?!\.\.).)*?)(?<![0-9])(?<first>[0-9]{1,30}) ?\.\. ?\k<prefix>?(?<last>[0-9]{1,30})(?![0-9])(?<suffix>(?:(?!\.\.).)*)$", RegexOptions.IgnoreCase)]
+    [GeneratedRegex(
+        @"^(?<prefix>(?:(?!\.\.).)*?)(?<![0-9])(?<first>[0-9]{1,30}) ?\.\. ?\k<prefix>?(?<last>[0-9]{1,30})(?![0-9])(?<suffix>(?:(?!\.\.).)*)$",
+        RegexOptions.IgnoreCase
+    )]
     private static partial Regex Range();
 }

@@ -7,7 +7,8 @@ namespace IOFlow.Policies.Language;
 internal abstract record Node(Position Position)
 {
     /// <summary>Throws on a syntax error or past a limit. Null for a file with no content.</summary>
-    public static Node? Parse(string text, int mostValues, int mostEntries) => new Builder(text, mostValues, mostEntries).ReadFile();
+    public static Node? Parse(string text, int mostValues, int mostEntries) =>
+        new Builder(text, mostValues, mostEntries).ReadFile();
 
     // YamlDotNet's own tree has no limits, and stops at the first repeated key.
     private sealed class Builder(string text, int mostValues, int mostEntries)
@@ -30,7 +31,10 @@ internal abstract record Node(Position Position)
                     {
                         root = root is null
                             ? document
-                            : throw new ProblemException("a second YAML document starts here; remove the '---'", document.Position);
+                            : throw new ProblemException(
+                                "a second YAML document starts here; remove the '---'",
+                                document.Position
+                            );
                     }
                 }
 
@@ -52,14 +56,16 @@ internal abstract record Node(Position Position)
 
         private ProblemException SyntaxError(string message, Mark start, Mark end)
         {
-            ReadOnlySpan<char> near = text.AsSpan((int)Math.Min(start.Index, text.Length));
-            near = near[..Math.Min(near.Length, 1 + (int)Math.Max(0, end.Index - start.Index))];
-            string hint = message.Contains("escape", StringComparison.Ordinal) || message.Contains("hexadecimal", StringComparison.Ordinal)
-                ? "; put text with backslashes in single quotes"
-                : near.StartsWith("*") ? "; put a pattern that starts with * in quotes"
-                : near.Contains('\t') ? "; indent with spaces, not tabs"
-                : "";
-            return new ProblemException($"not valid YAML or JSON: {message.TrimEnd('.')}{hint}", PositionOf(start));
+            bool Says(string word) => message.Contains(word, StringComparison.Ordinal);
+
+            // For a tab, the start mark is that of the enclosing map.
+            (string hint, Mark place) =
+                Says(" tab ") ? ("; indent with spaces, not tabs", end)
+                : Says("escape") || Says("hexadecimal") ? ("; put text with backslashes in single quotes", start)
+                : text.ElementAtOrDefault((int)start.Index) == '*'
+                    ? ("; put a pattern that starts with * in quotes", start)
+                : ("", start);
+            return new ProblemException($"not valid YAML or JSON: {message.TrimEnd('.')}{hint}", PositionOf(place));
         }
 
         private Node Read(int depth)
@@ -86,14 +92,20 @@ internal abstract record Node(Position Position)
             NodeEvent start = _parser.Consume<NodeEvent>();
             if (!start.Tag.IsEmpty && !start.Tag.IsGlobal)
             {
-                throw new ProblemException($"'{start.Tag}' is a YAML tag; put text that starts with ! in quotes", position);
+                throw new ProblemException(
+                    $"'{start.Tag}' is a YAML tag; put text that starts with ! in quotes",
+                    position
+                );
             }
 
             Node node = start switch
             {
                 Scalar scalar => new Text(position, scalar.Value, scalar.Style == ScalarStyle.Plain),
                 SequenceStart => new Sequence(position, ReadUntil<SequenceEnd, Node>(position, () => Read(depth + 1))),
-                _ => new Map(position, ReadUntil<MappingEnd, (Node, Node)>(position, () => (Read(depth + 1), Read(depth + 1)))),
+                _ => new Map(
+                    position,
+                    ReadUntil<MappingEnd, (Node, Node)>(position, () => (Read(depth + 1), Read(depth + 1)))
+                ),
             };
             if (!start.Anchor.IsEmpty)
             {
@@ -109,9 +121,14 @@ internal abstract record Node(Position Position)
             List<TEntry> entries = [];
             while (!_parser.TryConsume<TEnd>(out _))
             {
-                entries.Add(entries.Count < mostEntries
-                    ? read()
-                    : throw new ProblemException($"this is past the limit of {mostEntries:N0} policies or other entries in one list", position));
+                entries.Add(
+                    entries.Count < mostEntries
+                        ? read()
+                        : throw new ProblemException(
+                            $"this is past the limit of {mostEntries:N0} policies or other entries in one list",
+                            position
+                        )
+                );
             }
 
             return entries;
@@ -122,7 +139,10 @@ internal abstract record Node(Position Position)
             _values += values;
             if (_values > mostValues)
             {
-                throw new ProblemException($"the file is past the limit of {mostValues:N0} values, counting what aliases repeat", position);
+                throw new ProblemException(
+                    $"the file is past the limit of {mostValues:N0} values, counting what aliases repeat",
+                    position
+                );
             }
         }
     }

@@ -31,7 +31,10 @@ internal sealed class PatternIndex
         foreach ((int start, int end) in _lengths)
         {
             Work += 1 + start + end;
-            if (start + end > upper.Length || !_byEnds.TryGetValue((upper[..start], upper[^end..]), out List<string>? patterns))
+            if (
+                start + end > upper.Length
+                || !_byEnds.TryGetValue((upper[..start], upper[^end..]), out List<string>? patterns)
+            )
             {
                 continue;
             }

@@ -11,7 +11,10 @@ namespace IOFlow.Policies.Language;
 /// <summary>Writes a policy set as a file that reads back the same. Defaults are left out.</summary>
 public static partial class PolicyDocument
 {
-    private static readonly JsonSerializerOptions Compact = new() { Encoder = JavaScriptEncoder.UnsafeRelaxedJsonEscaping };
+    private static readonly JsonSerializerOptions Compact = new()
+    {
+        Encoder = JavaScriptEncoder.UnsafeRelaxedJsonEscaping,
+    };
     private static readonly JsonSerializerOptions Indented = new(Compact) { WriteIndented = true };
 
     /// <summary>In the user's spelling and order.</summary>
@@ -35,51 +38,76 @@ public static partial class PolicyDocument
     /// <summary>The same text for the same meaning: ranges written out, and names sorted and in lower case.</summary>
     public static string ToCanonicalJson(PolicySet set) => ToJson(CanonicalForm.Of(set));
 
-    internal static string ToLine(JsonNode? node) => node switch
-    {
-        null => "none",
-        JsonObject map => $"{{{string.Join(", ", map.Select(entry => $"{entry.Key}: {ToLine(entry.Value)}"))}}}",
-        JsonArray list => $"[{string.Join(", ", list.Select(ToLine))}]",
-        _ => node.ToString(),
-    };
+    internal static string ToLine(JsonNode? node) =>
+        node switch
+        {
+            null => "none",
+            JsonObject map => $"{{{string.Join(", ", map.Select(entry => $"{entry.Key}: {ToLine(entry.Value)}"))}}}",
+            JsonArray list => $"[{string.Join(", ", list.Select(ToLine))}]",
+            _ => node.ToString(),
+        };
 
     internal static string ToKey(JsonNode? node) => node?.ToJsonString(Compact) ?? "";
 
-    internal static JsonObject DescribeSettings(PolicySet set) => Map(
-        ("version", 1),
-        ("normalization", set.NormalizationBytes == 0 ? "none" : Units.FormatSize(set.NormalizationBytes)),
-        ("spare", set.Spare == SpareRule.ByMin ? "by-min" : "by-weight"));
+    internal static JsonObject DescribeSettings(PolicySet set) =>
+        Map(
+            ("version", 1),
+            ("normalization", set.NormalizationBytes == 0 ? "none" : Units.FormatSize(set.NormalizationBytes)),
+            ("spare", set.Spare == SpareRule.ByMin ? "by-min" : "by-weight")
+        );
 
-    internal static JsonObject Describe(Share share) => Map(("path", share.Path), ("capacity", Describe(share.Capacity)));
+    internal static JsonObject Describe(Share share) =>
+        Map(("path", share.Path), ("capacity", Describe(share.Capacity)));
 
     internal static JsonObject Describe(Vm vm) => Map(("uid", vm.Uid), ("id", vm.Id?.ToString()));
 
-    internal static JsonObject Describe(Policy policy) => Map(
-        ("name", policy.Name),
-        ("id", policy.Id?.ToString()),
-        ("match", Describe(policy.Match)),
-        ("min", policy.Min is { } min ? Units.FormatExactly(min) : null),
-        ("max", Describe(policy.Max)),
-        ("weight", policy.Weight == Policy.DefaultWeight ? null : policy.Weight),
-        ("priority", policy.Priority switch
-        {
-            Policy.NormalPriority => (JsonNode?)null,
-            Policy.LowPriority => "low",
-            Policy.HighPriority => "high",
-            _ => policy.Priority,
-        }));
+    internal static JsonObject Describe(Policy policy) =>
+        Map(
+            ("name", policy.Name),
+            ("id", policy.Id?.ToString()),
+            ("match", Describe(policy.Match)),
+            ("min", policy.Min is { } min ? Units.FormatExactly(min) : null),
+            ("max", Describe(policy.Max)),
+            ("weight", policy.Weight == Policy.DefaultWeight ? null : policy.Weight),
+            (
+                "priority",
+                policy.Priority switch
+                {
+                    Policy.NormalPriority => (JsonNode?)null,
+                    Policy.LowPriority => "low",
+                    Policy.HighPriority => "high",
+                    _ => policy.Priority,
+                }
+            )
+        );
 
-    internal static JsonObject Describe(Cap cap) => Map(
-        ("match", Describe(cap.Match)),
-        ("max", Describe(cap.Max) ?? 0),
-        ("expires", cap.Expires?.UtcDateTime.ToString("yyyy-MM-dd'T'HH:mm:ss.FFFFFFF'Z'", CultureInfo.InvariantCulture)));
+    internal static JsonObject Describe(Cap cap) =>
+        Map(
+            ("match", Describe(cap.Match)),
+            ("max", Describe(cap.Max) ?? 0),
+            (
+                "expires",
+                cap.Expires?.UtcDateTime.ToString("yyyy-MM-dd'T'HH:mm:ss.FFFFFFF'Z'", CultureInfo.InvariantCulture)
+            )
+        );
 
-    internal static JsonNode? Describe(IReadOnlyList<Selector> match) => OneOrList([.. match.Select(selector => Map(
-        ("vms", List(selector.Vms)),
-        ("disks", List(selector.Disks)),
-        ("files", List(selector.Files)),
-        ("shares", List(selector.Shares)),
-        ("operations", selector.Operations == Operations.Default ? null : List(OperationNames(selector.Operations)))))]);
+    internal static JsonNode? Describe(IReadOnlyList<Selector> match) =>
+        OneOrList(
+            [
+                .. match.Select(selector =>
+                    Map(
+                        ("vms", List(selector.Vms)),
+                        ("disks", List(selector.Disks)),
+                        ("files", List(selector.Files)),
+                        ("shares", List(selector.Shares)),
+                        (
+                            "operations",
+                            selector.Operations == Operations.Default ? null : List(OperationNames(selector.Operations))
+                        )
+                    )
+                ),
+            ]
+        );
 
     private static JsonObject Describe(PolicySet set)
     {
@@ -94,15 +122,21 @@ public static partial class PolicyDocument
     private static JsonNode? Describe(Rates rates) => OneOrList([.. rates.NonZero().Select(Units.FormatExactly)]);
 
     private static string[] OperationNames(Operations operations) =>
-        [.. new[] { Operations.Read, Operations.Write, Operations.Create }
-            .Where(operation => operations.HasFlag(operation)).Select(operation => operation.ToString().ToLowerInvariant())];
+        [
+            .. new[] { Operations.Read, Operations.Write, Operations.Create }
+                .Where(operation => operations.HasFlag(operation))
+                .Select(operation => operation.ToString().ToLowerInvariant()),
+        ];
 
-    private static JsonNode? OneOrList(JsonNode?[] items) => items.Length > 1 ? new JsonArray(items) : items.FirstOrDefault();
+    private static JsonNode? OneOrList(JsonNode?[] items) =>
+        items.Length > 1 ? new JsonArray(items) : items.FirstOrDefault();
 
     private static JsonArray? List(IReadOnlyList<string> items) => items.Count == 0 ? null : new JsonArray([.. items]);
 
     private static JsonObject Map(params (string Key, JsonNode? Value)[] entries) =>
-        new(entries.Where(entry => entry.Value is not null).Select(entry => KeyValuePair.Create(entry.Key, entry.Value)));
+        new(
+            entries.Where(entry => entry.Value is not null).Select(entry => KeyValuePair.Create(entry.Key, entry.Value))
+        );
 
     private static void Emit(Emitter emitter, JsonNode? node, int depth, bool inline)
     {
@@ -130,7 +164,16 @@ public static partial class PolicyDocument
         else
         {
             string text = node!.ToString();
-            emitter.Emit(new Scalar(default, default, text, SafeUnquoted().IsMatch(text) ? ScalarStyle.Any : ScalarStyle.SingleQuoted, true, true));
+            emitter.Emit(
+                new Scalar(
+                    default,
+                    default,
+                    text,
+                    SafeUnquoted().IsMatch(text) ? ScalarStyle.Any : ScalarStyle.SingleQuoted,
+                    true,
+                    true
+                )
+            );
         }
     }
 

@@ -27,11 +27,17 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
             if (admit && text.AsSpan().IndexOfAny('\uFFFD', '\0') is >= 0 and var bad)
             {
                 Position position = new(text.AsSpan(0, bad).Count('\n') + 1, bad - text.LastIndexOf('\n', bad));
-                throw new ProblemException("this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8", position);
+                throw new ProblemException(
+                    "this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8",
+                    position
+                );
             }
 
             PolicySetReader reader = new(problems);
-            set = reader.Read(Node.Parse(text, admit ? Limits.Values : int.MaxValue, admit ? Limits.Entries : int.MaxValue) ?? throw new ProblemException("the file is empty; the least it needs is 'version: 1'", new(1, 1)));
+            set = reader.Read(
+                Node.Parse(text, admit ? Limits.Values : int.MaxValue, admit ? Limits.Entries : int.MaxValue)
+                    ?? throw new ProblemException("the file is empty; the least it needs is 'version: 1'", new(1, 1))
+            );
             if (admit)
             {
                 Policy[] sound = [.. set.Policies.Where(policy => !reader.BadMatches.Contains(policy.Position))];

@@ -8,7 +8,8 @@ public sealed record PolicySet(
     IReadOnlyList<Share> Shares,
     IReadOnlyList<Vm> Vms,
     IReadOnlyList<Policy> Policies,
-    IReadOnlyList<Cap> Caps)
+    IReadOnlyList<Cap> Caps
+)
 {
     public const int DefaultNormalizationBytes = 8192;
 
@@ -29,7 +30,15 @@ public sealed record Vm(string Name, uint? Uid, Guid? Id);
 /// <param name="Match">Alternatives; with none, the policy claims no request.</param>
 /// <param name="Max">Zero in a currency that is not limited.</param>
 public sealed record Policy(
-    string Name, Guid? Id, IReadOnlyList<Selector> Match, Rate? Min, Rates Max, int Weight, int Priority, Position Position)
+    string Name,
+    Guid? Id,
+    IReadOnlyList<Selector> Match,
+    Rate? Min,
+    Rates Max,
+    int Weight,
+    int Priority,
+    Position Position
+)
 {
     public const int DefaultWeight = 100;
     public const int LowPriority = 1;
@@ -49,7 +58,8 @@ public sealed record Selector(
     IReadOnlyList<string> Disks,
     IReadOnlyList<string> Files,
     IReadOnlyList<string> Shares,
-    Operations Operations)
+    Operations Operations
+)
 {
     /// <summary>The VM names and wildcards, with ranges written out.</summary>
     public IEnumerable<string> VmPatterns => Vms.SelectMany(NameRange.Expand);

@@ -6,7 +6,16 @@ namespace IOFlow.Policies.Language;
 /// <summary>From the YAML tree to a <see cref="PolicySet"/>, with the checks that concern one entry at a time.</summary>
 internal sealed partial class PolicySetReader(ProblemList problems)
 {
-    private static readonly string[] FileKeys = ["version", "normalization", "spare", "shares", "vms", "policies", "caps"];
+    private static readonly string[] FileKeys =
+    [
+        "version",
+        "normalization",
+        "spare",
+        "shares",
+        "vms",
+        "policies",
+        "caps",
+    ];
     private static readonly string[] PolicyKeys = ["name", "id", "match", "min", "max", "weight", "priority", "per"];
     private static readonly string[] LaterPolicyKeys = ["parent", "spare", "latency", "burst", "gears", "route"];
     private static readonly string[] PriorityNames = ["low", "normal", "high"];
@@ -23,25 +32,46 @@ internal sealed partial class PolicySetReader(ProblemList problems)
     {
         Fields file = new(root, problems, "the file", FileKeys);
         file.Require("version", "'version' is missing; start the file with 'version: 1'");
-        file.Get("version", text => text is "1" or "1.0" ? 1 : throw new ProblemException($"version '{text}' is not supported; the only one is 1"));
-        _normalization = file.Get<int?>("normalization", text => ParseNormalization(text)) ?? PolicySet.DefaultNormalizationBytes;
+        file.Get(
+            "version",
+            text =>
+                text is "1" or "1.0"
+                    ? 1
+                    : throw new ProblemException($"version '{text}' is not supported; the only one is 1")
+        );
+        _normalization =
+            file.Get<int?>("normalization", text => ParseNormalization(text)) ?? PolicySet.DefaultNormalizationBytes;
         PolicySet set = new(
             _normalization,
             (SpareRule)file.Get("spare", text => Choose(text, "spare rule", "by-weight", "by-min")),
-            [.. Fields.Entries(file.Given("shares"), problems, "'shares'").Select(entry => ReadShare(entry.Key, entry.Value))],
-            [.. Fields.Entries(file.Given("vms"), problems, "'vms'").Select(entry => ReadVm(entry.Key, entry.Position, entry.Value))],
+            [
+                .. Fields
+                    .Entries(file.Given("shares"), problems, "'shares'")
+                    .Select(entry => ReadShare(entry.Key, entry.Value)),
+            ],
+            [
+                .. Fields
+                    .Entries(file.Given("vms"), problems, "'vms'")
+                    .Select(entry => ReadVm(entry.Key, entry.Position, entry.Value)),
+            ],
             [.. Fields.Items(file.Given("policies")).Select(ReadPolicy)],
-            [.. Fields.Items(file.Given("caps")).Select(ReadCap)]);
+            [.. Fields.Items(file.Given("caps")).Select(ReadCap)]
+        );
         if (_firstWeight is { } position && !set.Policies.Any(policy => policy.AsksForOrder))
         {
-            problems.Warn(position, "weight 100 is the default, and with only defaults stages do not reorder IO; for equal shares give each policy another weight, such as 200");
+            problems.Warn(
+                position,
+                "weight 100 is the default, and with only defaults stages do not reorder IO; for equal shares give each policy another weight, such as 200"
+            );
         }
 
         return set;
     }
 
     private static int Choose(string text, string what, params string[] choices) =>
-        Array.FindIndex(choices, choice => choice.Equals(text, StringComparison.OrdinalIgnoreCase)) is >= 0 and var index
+        Array.FindIndex(choices, choice => choice.Equals(text, StringComparison.OrdinalIgnoreCase))
+            is >= 0
+                and var index
             ? index
             : throw new ProblemException($"unknown {what} '{text}'; {Suggestion.For(text, choices)}");
 
@@ -55,21 +85,37 @@ internal sealed partial class PolicySetReader(ProblemList problems)
         double bytes = Units.ParseSize(text);
         return bytes is >= 512 and <= 1 << 30 && double.IsInteger(bytes)
             ? (int)bytes
-            : throw new ProblemException($"normalization '{text}' must be 'none' or a size from 512 B to 1 GB, like 8 KB");
+            : throw new ProblemException(
+                $"normalization '{text}' must be 'none' or a size from 512 B to 1 GB, like 8 KB"
+            );
     }
 
-    private static int ParsePriority(string text) => char.IsAsciiDigit(text[0])
-        ? (int)Units.ParseWhole(text, 0, 7)
-        : Choose(text, "priority", PriorityNames) switch { 0 => Policy.LowPriority, 1 => Policy.NormalPriority, _ => Policy.HighPriority };
+    private static int ParsePriority(string text) =>
+        char.IsAsciiDigit(text[0])
+            ? (int)Units.ParseWhole(text, 0, 7)
+            : Choose(text, "priority", PriorityNames) switch
+            {
+                0 => Policy.LowPriority,
+                1 => Policy.NormalPriority,
+                _ => Policy.HighPriority,
+            };
 
-    private static Guid? ParseGuid(string text) => Guid.TryParse(text, out Guid id) && id != Guid.Empty
-        ? id
-        : throw new ProblemException($"'{text}' is not a GUID like 5D9E9825-1973-4B27-9AF1-BA77940A4066");
+    private static Guid? ParseGuid(string text) =>
+        Guid.TryParse(text, out Guid id) && id != Guid.Empty
+            ? id
+            : throw new ProblemException($"'{text}' is not a GUID like 5D9E9825-1973-4B27-9AF1-BA77940A4066");
 
     private static DateTimeOffset? ParseTime(string text) =>
-        TimeWithZone().IsMatch(text) && DateTimeOffset.TryParse(text.Replace("UTC", "Z", StringComparison.OrdinalIgnoreCase), CultureInfo.InvariantCulture, out DateTimeOffset time)
+        TimeWithZone().IsMatch(text)
+        && DateTimeOffset.TryParse(
+            text.Replace("UTC", "Z", StringComparison.OrdinalIgnoreCase),
+            CultureInfo.InvariantCulture,
+            out DateTimeOffset time
+        )
             ? time.ToUniversalTime()
-            : throw new ProblemException($"'{text}' is not an unambiguous time; give the year first and a time zone, like 2027-01-04T08:00:00Z");
+            : throw new ProblemException(
+                $"'{text}' is not an unambiguous time; give the year first and a time zone, like 2027-01-04T08:00:00Z"
+            );
 
     [GeneratedRegex(@"^\d{4}[-/]\d\d?[-/]\d\d?[T ]\d.*(Z|UTC|[+-]\d\d:?\d\d)$", RegexOptions.IgnoreCase)]
     private static partial Regex TimeWithZone();
@@ -86,7 +132,11 @@ internal sealed partial class PolicySetReader(ProblemList problems)
     private Vm ReadVm(string name, Position position, Node node)
     {
         Fields fields = new(node, problems, "a VM", ["uid", "id"]);
-        Vm vm = new(name, fields.Get<uint?>("uid", text => (uint)Units.ParseWhole(text, 0, uint.MaxValue - 1)), fields.Get("id", ParseGuid));
+        Vm vm = new(
+            name,
+            fields.Get<uint?>("uid", text => (uint)Units.ParseWhole(text, 0, uint.MaxValue - 1)),
+            fields.Get("id", ParseGuid)
+        );
         if (NamePattern.HasWildcard(name) || name.Contains("..", StringComparison.Ordinal))
         {
             problems.Error(position, $"'{name}' declares one VM, so it cannot be a wildcard or a range");
@@ -101,7 +151,13 @@ internal sealed partial class PolicySetReader(ProblemList problems)
     {
         Fields fields = new(node, problems, "a policy", PolicyKeys, LaterPolicyKeys);
         fields.Require("name", "this policy has no 'name'");
-        fields.Get("per", text => Choose(text, "'per' value", "policy", "vm", "disk") == 0 ? 0 : throw new ProblemException($"'per: {text}' is not yet supported"));
+        fields.Get(
+            "per",
+            text =>
+                Choose(text, "'per' value", "policy", "vm", "disk") == 0
+                    ? 0
+                    : throw new ProblemException($"'per: {text}' is not yet supported")
+        );
         int errors = problems.ErrorCount;
         List<Selector> match = _matches.Read(fields.Raw("match"));
         if (problems.ErrorCount != errors)
@@ -117,28 +173,44 @@ internal sealed partial class PolicySetReader(ProblemList problems)
             ReadRates(fields, "max", allowZero: true),
             fields.Get<int?>("weight", text => (int)Units.ParseWhole(text, 1, Limits.Weight)) ?? Policy.DefaultWeight,
             fields.Get<int?>("priority", text => ParsePriority(text)) ?? Policy.NormalPriority,
-            node.Position);
-        _firstWeight ??= policy.Weight == Policy.DefaultWeight && problems.ErrorCount == errors ? fields.Given("weight")?.Position : null;
+            node.Position
+        );
+        _firstWeight ??=
+            policy.Weight == Policy.DefaultWeight && problems.ErrorCount == errors
+                ? fields.Given("weight")?.Position
+                : null;
         Check(policy, fields, clean: problems.ErrorCount == errors && node is Map);
         return policy;
     }
 
     private void Check(Policy policy, Fields fields, bool clean)
     {
-        CheckUnique(policy.Name.Length == 0 ? null : $"the policy name '{policy.Name}'", fields.Given("name")?.Position ?? default);
+        CheckUnique(
+            policy.Name.Length == 0 ? null : $"the policy name '{policy.Name}'",
+            fields.Given("name")?.Position ?? default
+        );
         CheckUnique(policy.Id is null ? null : $"the policy id {policy.Id}", fields.Given("id")?.Position ?? default);
         if (policy.Min is { } min)
         {
             double mostBytes = min.Currency == Currency.Bytes ? policy.Max.Iops * _normalization : 0;
-            if ((policy.Max[min.Currency] is > 0 and var max && min.PerSecond > max) || (mostBytes > 0 && min.PerSecond > mostBytes))
+            if (
+                (policy.Max[min.Currency] is > 0 and var max && min.PerSecond > max)
+                || (mostBytes > 0 && min.PerSecond > mostBytes)
+            )
             {
-                problems.Error(fields.Given("min")!.Position, $"'min' ({min}) is more than 'max' ({policy.Max}) allows");
+                problems.Error(
+                    fields.Given("min")!.Position,
+                    $"'min' ({min}) is more than 'max' ({policy.Max}) allows"
+                );
             }
         }
 
         if (clean && policy.Priority >= Policy.HighPriority && policy.Max.IsZero)
         {
-            problems.Warn(fields.Given("priority")!.Position, $"'{policy.Name}' has high priority and no 'max', so it can starve others of all but their floors");
+            problems.Warn(
+                fields.Given("priority")!.Position,
+                $"'{policy.Name}' has high priority and no 'max', so it can starve others of all but their floors"
+            );
         }
 
         if (clean && policy.Match.Count == 0)
@@ -152,7 +224,12 @@ internal sealed partial class PolicySetReader(ProblemList problems)
         Fields cap = new(node, problems, "a cap", ["match", "max", "expires"]);
         cap.Require("match", "this cap has no 'match'");
         cap.Require("max", "this cap has no 'max'");
-        return new Cap(_matches.Read(cap.Given("match")), ReadRates(cap, "max", allowZero: true), cap.Get("expires", ParseTime), node.Position);
+        return new Cap(
+            _matches.Read(cap.Given("match")),
+            ReadRates(cap, "max", allowZero: true),
+            cap.Get("expires", ParseTime),
+            node.Position
+        );
     }
 
     private Rate? ReadFloor(Fields policy)
@@ -181,7 +258,10 @@ internal sealed partial class PolicySetReader(ProblemList problems)
             {
                 if (rates[next.Currency] != 0)
                 {
-                    problems.Error(item.Position, $"'{key}' has two values of one kind; give at most one in IOPS and one in bytes a second");
+                    problems.Error(
+                        item.Position,
+                        $"'{key}' has two values of one kind; give at most one in IOPS and one in bytes a second"
+                    );
                 }
 
                 rates = rates.With(next);

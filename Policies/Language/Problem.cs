@@ -33,7 +33,8 @@ internal sealed class ProblemList
         ErrorCount++;
     }
 
-    public void Warn(Position position, string message) => _problems.Add(new Problem(position, message, IsWarning: true));
+    public void Warn(Position position, string message) =>
+        _problems.Add(new Problem(position, message, IsWarning: true));
 
     public IReadOnlyList<Problem> InFileOrder() =>
         [.. _problems.OrderBy(problem => (problem.Position.Line, problem.Position.Column))];

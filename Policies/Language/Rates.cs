@@ -31,7 +31,15 @@ public readonly record struct Rates(double Iops, double BytesPerSecond)
     public static Rates From(Func<Currency, double> each) => new(each(Currency.NormalizedIos), each(Currency.Bytes));
 
     public Rates With(Rate rate) =>
-        rate.Currency == Currency.Bytes ? this with { BytesPerSecond = rate.PerSecond } : this with { Iops = rate.PerSecond };
+        rate.Currency == Currency.Bytes
+            ? this with
+            {
+                BytesPerSecond = rate.PerSecond,
+            }
+            : this with
+            {
+                Iops = rate.PerSecond,
+            };
 
     public IEnumerable<Rate> NonZero()
     {

@@ -10,19 +10,37 @@ public sealed record Revision(PolicySet Policies, IReadOnlyList<string> Changes,
     public static Revision Of(PolicySet running, PolicySet file, DateTimeOffset now, Func<Guid> newId)
     {
         HashSet<Guid?> stated = [.. file.Policies.Select(policy => policy.Id)];
-        Dictionary<string, Guid?> ids = running.Policies.Where(policy => !stated.Contains(policy.Id))
+        Dictionary<string, Guid?> ids = running
+            .Policies.Where(policy => !stated.Contains(policy.Id))
             .ToDictionary(policy => policy.Name, policy => policy.Id, StringComparer.OrdinalIgnoreCase);
         HashSet<string> restated = [.. file.Caps.Select(cap => CanonicalForm.KeyOf(cap.Match))];
-        Cap[] kept = [.. running.Caps.Where(cap => cap.Expires > now && !restated.Contains(CanonicalForm.KeyOf(cap.Match)))];
+        Cap[] kept =
+        [
+            .. running.Caps.Where(cap => cap.Expires > now && !restated.Contains(CanonicalForm.KeyOf(cap.Match))),
+        ];
         PolicySet next = file with
         {
-            Policies = [.. file.Policies.Select(policy => policy with { Id = policy.Id ?? ids.GetValueOrDefault(policy.Name) ?? newId() })],
+            Policies =
+            [
+                .. file.Policies.Select(policy =>
+                    policy with
+                    {
+                        Id = policy.Id ?? ids.GetValueOrDefault(policy.Name) ?? newId(),
+                    }
+                ),
+            ],
             Caps = [.. file.Caps, .. kept],
         };
         Problem[] warnings =
         [
-            .. file.Caps.Where(cap => cap.Expires <= now).Select(cap => new Problem(cap.Position, "this cap has expired, and limits nothing", true)),
-            .. kept.Select(cap => new Problem(default, $"the temporary cap {Line(cap)} is kept; to end it now, list its match with a past 'expires'", true)),
+            .. file
+                .Caps.Where(cap => cap.Expires <= now)
+                .Select(cap => new Problem(cap.Position, "this cap has expired, and limits nothing", true)),
+            .. kept.Select(cap => new Problem(
+                default,
+                $"the temporary cap {Line(cap)} is kept; to end it now, list its match with a past 'expires'",
+                true
+            )),
         ];
         return new Revision(next, [.. Compare(running, next, now)], warnings);
     }
@@ -33,17 +51,34 @@ public sealed record Revision(PolicySet Policies, IReadOnlyList<string> Changes,
     {
         IEnumerable<string> changes =
         [
-            .. ChangedKeys(PolicyDocument.DescribeSettings(before), PolicyDocument.DescribeSettings(after)).Select(change => $"~ {change}"),
-            .. Compare("share", before.Shares, after.Shares, share => share.Name, PolicyDocument.Describe, CanonicalForm.Of),
+            .. ChangedKeys(PolicyDocument.DescribeSettings(before), PolicyDocument.DescribeSettings(after))
+                .Select(change => $"~ {change}"),
+            .. Compare(
+                "share",
+                before.Shares,
+                after.Shares,
+                share => share.Name,
+                PolicyDocument.Describe,
+                CanonicalForm.Of
+            ),
             .. Compare("VM", before.Vms, after.Vms, vm => vm.Name, PolicyDocument.Describe, vm => vm),
-            .. Compare("policy", before.Policies, after.Policies, policy => policy.Name, PolicyDocument.Describe, CanonicalForm.Of),
+            .. Compare(
+                "policy",
+                before.Policies,
+                after.Policies,
+                policy => policy.Name,
+                PolicyDocument.Describe,
+                CanonicalForm.Of
+            ),
             .. CapsOnlyIn(before, after, now).Select(cap => $"- cap {Line(cap)}"),
             .. CapsOnlyIn(after, before, now).Select(cap => $"+ cap {Line(cap)}"),
         ];
         string[] old = [.. before.Policies.Select(policy => policy.Name)];
         string[] current = [.. after.Policies.Select(policy => policy.Name)];
         StringComparer names = StringComparer.OrdinalIgnoreCase;
-        return old.Intersect(current, names).SequenceEqual(current.Intersect(old, names), names) ? changes : changes.Append("~ the order of policies");
+        return old.Intersect(current, names).SequenceEqual(current.Intersect(old, names), names)
+            ? changes
+            : changes.Append("~ the order of policies");
     }
 
     private static IEnumerable<Cap> CapsOnlyIn(PolicySet one, PolicySet other, DateTimeOffset now)
@@ -53,7 +88,13 @@ public sealed record Revision(PolicySet Policies, IReadOnlyList<string> Changes,
     }
 
     private static IEnumerable<string> Compare<T>(
-        string kind, IReadOnlyList<T> before, IReadOnlyList<T> after, Func<T, string> name, Func<T, JsonObject> describe, Func<T, T> canonical)
+        string kind,
+        IReadOnlyList<T> before,
+        IReadOnlyList<T> after,
+        Func<T, string> name,
+        Func<T, JsonObject> describe,
+        Func<T, T> canonical
+    )
     {
         Dictionary<string, T> old = before.ToDictionary(name, StringComparer.OrdinalIgnoreCase);
         foreach (T item in after)
@@ -78,7 +119,10 @@ public sealed record Revision(PolicySet Policies, IReadOnlyList<string> Changes,
     }
 
     private static IEnumerable<string> ChangedKeys(JsonObject before, JsonObject after) =>
-        before.Concat(after).Select(entry => entry.Key).Distinct()
+        before
+            .Concat(after)
+            .Select(entry => entry.Key)
+            .Distinct()
             .Where(key => !JsonNode.DeepEquals(before[key], after[key]))
             .Select(key => $"{key} {PolicyDocument.ToLine(before[key])} -> {PolicyDocument.ToLine(after[key])}");
 }

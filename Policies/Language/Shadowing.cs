@@ -27,8 +27,14 @@ internal sealed class Shadowing
         {
             if (search.Claim(policy) is { } earlier)
             {
-                string names = string.Join(", ", earlier.Take(3).Select(other => $"'{other.Name}' (line {other.Position.Line})"));
-                problems.Error(policy.Position, $"'{policy.Name}' can never match: its requests go to {names}{(earlier.Count > 3 ? " and others" : "")}; the first policy that fits wins, so move it up");
+                string names = string.Join(
+                    ", ",
+                    earlier.Take(3).Select(other => $"'{other.Name}' (line {other.Position.Line})")
+                );
+                problems.Error(
+                    policy.Position,
+                    $"'{policy.Name}' can never match: its requests go to {names}{(earlier.Count > 3 ? " and others" : "")}; the first policy that fits wins, so move it up"
+                );
             }
         }
     }
@@ -65,20 +71,28 @@ internal sealed class Shadowing
 
     private Policy? Owner((int Vm, int Share, int Disk, int File, Operations Operation) request, Policy asker)
     {
-        (int[] vms, int[] shares, int[] disks, int[] files) =
-            (_vms.Wider(request.Vm), _shares.Wider(request.Share), _disks.Wider(request.Disk), _files.Wider(request.File));
+        (int[] vms, int[] shares, int[] disks, int[] files) = (
+            _vms.Wider(request.Vm),
+            _shares.Wider(request.Share),
+            _disks.Wider(request.Disk),
+            _files.Wider(request.File)
+        );
         _lookups += (long)vms.Length * shares.Length * disks.Length * files.Length;
         if ((10 * _lookups) + _vms.Work + _shares.Work + _disks.Work + _files.Work > Limits.WildcardWork)
         {
-            throw new ProblemException("so many wildcards overlap that the file is past the limit of what can be checked; start or end them with distinct text", asker.Position);
+            throw new ProblemException(
+                "so many wildcards overlap that the file is past the limit of what can be checked; start or end them with distinct text",
+                asker.Position
+            );
         }
 
-        return (from vm in vms
-                from share in shares
-                from disk in disks
-                from file in files
-                select _claims.GetValueOrDefault((vm, share, disk, file, request.Operation)))
-            .FirstOrDefault(owner => owner is not null);
+        return (
+            from vm in vms
+            from share in shares
+            from disk in disks
+            from file in files
+            select _claims.GetValueOrDefault((vm, share, disk, file, request.Operation))
+        ).FirstOrDefault(owner => owner is not null);
     }
 
     /// <summary>The distinct patterns of one selector key, numbered from 1; 0 stands for "anything".</summary>
@@ -96,16 +110,24 @@ internal sealed class Shadowing
                 _ids[everything] = 0;
             }
 
-            _patterns.AddRange(patterns.Where(pattern => _ids.TryAdd(pattern, _ids.Count + (everything is null ? 1 : 0))));
+            _patterns.AddRange(
+                patterns.Where(pattern => _ids.TryAdd(pattern, _ids.Count + (everything is null ? 1 : 0)))
+            );
             _index = new PatternIndex(_patterns);
         }
 
         public long Work => _index.Work;
 
-        public IEnumerable<int> Ids(IEnumerable<string> patterns) => patterns.Select(pattern => _ids[pattern]).DefaultIfEmpty(0);
+        public IEnumerable<int> Ids(IEnumerable<string> patterns) =>
+            patterns.Select(pattern => _ids[pattern]).DefaultIfEmpty(0);
 
-        public int[] Wider(int id) => _wider.TryGetValue(id, out int[]? known)
-            ? known
-            : _wider[id] = [id, .. _index.Covering(_patterns[id]).Select(pattern => _ids[pattern]).Where(other => other != id), 0];
+        public int[] Wider(int id) =>
+            _wider.TryGetValue(id, out int[]? known)
+                ? known
+                : _wider[id] = [
+                    id,
+                    .. _index.Covering(_patterns[id]).Select(pattern => _ids[pattern]).Where(other => other != id),
+                    0,
+                ];
     }
 }

@@ -16,9 +16,11 @@ internal static class Suggestion
             : $"expected one of: {string.Join(", ", choices)}";
     }
 
-    // Swapped letters and a longer form of the word ("maximum") count as one slip.
+    // Swapped letters and a longer or shorter form ("maximum", "MB") count as one slip.
     private static int Distance(string typed, string choice) =>
-        typed.StartsWith(choice, StringComparison.Ordinal) || typed.Order().SequenceEqual(choice.Order())
+        typed.StartsWith(choice, StringComparison.Ordinal)
+        || choice.StartsWith(typed, StringComparison.Ordinal)
+        || typed.Order().SequenceEqual(choice.Order())
             ? 1
             : Levenshtein.GetDistance(typed, choice);
 }

@@ -11,13 +11,18 @@ public static partial class Units
     private static readonly string[] CommonRateUnits = ["IOPS", "MB/s", "KB/s", "GB/s", "B/s", "Mbps", "Gbps"];
 
     private static readonly Dictionary<string, double> Sizes = SizeNames
-        .SelectMany((name, power) => new[] { name, power == 0 ? "bytes" : $"{name[0]}iB" }
-            .Select(spelling => KeyValuePair.Create(spelling, Math.Pow(Kilo, power))))
+        .SelectMany(
+            (name, power) =>
+                new[] { name, power == 0 ? "bytes" : $"{name[0]}iB" }.Select(spelling =>
+                    KeyValuePair.Create(spelling, Math.Pow(Kilo, power))
+                )
+        )
         .ToDictionary(StringComparer.OrdinalIgnoreCase);
 
     private static readonly Dictionary<string, Rate> RateUnits = new(
         Sizes.Select(size => KeyValuePair.Create($"{size.Key}/s", new Rate(Currency.Bytes, size.Value))),
-        StringComparer.OrdinalIgnoreCase)
+        StringComparer.OrdinalIgnoreCase
+    )
     {
         ["IOPS"] = new(Currency.NormalizedIos, 1),
         ["Kbps"] = new(Currency.Bytes, 1e3 / 8),
@@ -63,7 +68,9 @@ public static partial class Units
         (double number, string unit) = Split(text, "500 IOPS or 20 MB/s");
         if (unit.Length == 0)
         {
-            return number == 0 ? default : throw new ProblemException($"'{text}' needs a unit: {text} IOPS or {text} MB/s");
+            return number == 0
+                ? default
+                : throw new ProblemException($"'{text}' needs a unit: {text} IOPS or {text} MB/s");
         }
 
         if (unit == "%")
@@ -74,7 +81,9 @@ public static partial class Units
         if (BitsOrBytes().IsMatch(unit))
         {
             char prefix = char.ToUpperInvariant(unit[0]);
-            throw new ProblemException($"'{unit}' is ambiguous: write '{prefix}B/s' for bytes or '{prefix}bps' for bits");
+            throw new ProblemException(
+                $"'{unit}' is ambiguous: write '{prefix}B/s' for bytes or '{prefix}bps' for bits"
+            );
         }
 
         if (!RateUnits.TryGetValue(unit, out Rate one))
@@ -82,12 +91,17 @@ public static partial class Units
             throw new ProblemException($"unknown unit '{unit}'; {Suggestion.For(unit, CommonRateUnits)}");
         }
 
-        (double least, double most, int decimals) = one.Currency == Currency.Bytes ? (Kilo, Math.Pow(Kilo, 4), 0) : (1, 1e9, 3);
+        (double least, double most, int decimals) =
+            one.Currency == Currency.Bytes ? (Kilo, Math.Pow(Kilo, 4), 0) : (1, 1e9, 3);
         double perSecond = number * one.PerSecond;
         return perSecond == 0 || (perSecond >= least && perSecond <= most)
-            ? one with { PerSecond = Math.Round(perSecond, decimals) }
+            ? one with
+            {
+                PerSecond = Math.Round(perSecond, decimals),
+            }
             : throw new ProblemException(
-                $"'{text}' is out of range: {one with { PerSecond = least }} to {one with { PerSecond = most }}");
+                $"'{text}' is out of range: {one with { PerSecond = least }} to {one with { PerSecond = most }}"
+            );
     }
 
     internal static double ParseSize(string text)
@@ -111,7 +125,9 @@ public static partial class Units
         Match parts = Quantity().Match(text);
         if (!parts.Success)
         {
-            throw new ProblemException(text.StartsWith('-') ? $"'{text}' is negative" : $"'{text}' is not a value like {example}");
+            throw new ProblemException(
+                text.StartsWith('-') ? $"'{text}' is negative" : $"'{text}' is not a value like {example}"
+            );
         }
 
         string digits = parts.Groups["number"].Value;
@@ -119,12 +135,18 @@ public static partial class Units
         {
             string whole = digits.Remove(digits.Length - 4, 1);
             throw new ProblemException(
-                $"'{digits}' is ambiguous: write {whole} for thousands, or {digits.Replace(',', '.')}0 for a fraction");
+                $"'{digits}' is ambiguous: write {whole} for thousands, or {digits.Replace(',', '.')}0 for a fraction"
+            );
         }
 
         Match grouped = Grouped().Match(digits);
         digits = grouped.Success ? digits.Replace(grouped.Groups["separator"].Value, "") : digits;
-        return double.TryParse(digits.Replace(',', '.'), NumberStyles.Float, CultureInfo.InvariantCulture, out double number)
+        return double.TryParse(
+            digits.Replace(',', '.'),
+            NumberStyles.Float,
+            CultureInfo.InvariantCulture,
+            out double number
+        )
             ? (number, string.Concat(parts.Groups["unit"].Value.Where(c => !char.IsWhiteSpace(c))))
             : throw new ProblemException($"'{digits}' is not a number");
     }
@@ -135,7 +157,9 @@ public static partial class Units
     [GeneratedRegex("^[1-9][0-9]{0,2}[.,][0-9]{3}$")]
     private static partial Regex Ambiguous();
 
-    [GeneratedRegex(@"^[1-9][0-9]{0,2}(?<separator>[^0-9eE])[0-9]{3}(\k<separator>[0-9]{3})*((?!\k<separator>)[.,][0-9]+)?$")]
+    [GeneratedRegex(
+        @"^[1-9][0-9]{0,2}(?<separator>[^0-9eE])[0-9]{3}(\k<separator>[0-9]{3})*((?!\k<separator>)[.,][0-9]+)?$"
+    )]
     private static partial Regex Grouped();
 
     [GeneratedRegex("^([kKMG]Bps|[KMG]b/s)$")]

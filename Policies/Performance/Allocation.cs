@@ -8,19 +8,28 @@ public sealed class Allocation
     private readonly Dictionary<Site, Dictionary<ulong, Slice>> _buckets;
     private readonly Dictionary<Site, Dictionary<ulong, QueueService>> _queues;
 
-    public Allocation(Plan plan, IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows, IReadOnlySet<Site> lost)
+    public Allocation(
+        Plan plan,
+        IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows,
+        IReadOnlySet<Site> lost
+    )
     {
         _buckets = plan.Sites.Keys.ToDictionary(site => site, _ => new Dictionary<ulong, Slice>());
         _queues = plan.Sites.Keys.ToDictionary(site => site, _ => new Dictionary<ulong, QueueService>());
 
         IEnumerable<(ulong, Claim)> onCeilings = flows.SelectMany(flow =>
-            flow.Demand.Buckets.Select(bucket => (bucket, new Claim(flow.Site, flow.Demand.OfBucket(bucket), flow.Demand.RequestSize))));
+            flow.Demand.Buckets.Select(bucket =>
+                (bucket, new Claim(flow.Site, flow.Demand.OfBucket(bucket), flow.Demand.RequestSize))
+            )
+        );
         foreach ((Budget budget, Site site, Slice slice) in Divide(plan.Ceilings, onCeilings, lost))
         {
             _buckets[site][budget.Id] = slice;
         }
 
-        IEnumerable<(ulong, Claim)> onFloors = flows.Select(flow => (flow.Queue, new Claim(flow.Site, flow.Demand.OfDevice(), flow.Demand.RequestSize)));
+        IEnumerable<(ulong, Claim)> onFloors = flows.Select(flow =>
+            (flow.Queue, new Claim(flow.Site, flow.Demand.OfDevice(), flow.Demand.RequestSize))
+        );
         foreach ((Budget budget, Site site, Slice slice) in Divide(plan.Floors, onFloors, lost))
         {
             QueueService planned = plan.Sites[site].Queues[budget.Id];
@@ -34,7 +43,10 @@ public sealed class Allocation
     public IReadOnlyDictionary<ulong, QueueService> QueuesAt(Site site) => _queues[site];
 
     private static IEnumerable<(Budget, Site, Slice)> Divide(
-        Dictionary<ulong, Budget> budgets, IEnumerable<(ulong Budget, Claim Claim)> claims, IReadOnlySet<Site> lost) =>
+        Dictionary<ulong, Budget> budgets,
+        IEnumerable<(ulong Budget, Claim Claim)> claims,
+        IReadOnlySet<Site> lost
+    ) =>
         from claim in claims
         where budgets.GetValueOrDefault(claim.Budget) is { Sites.Count: > 1 }
         group claim.Claim by claim.Budget into onBudget

@@ -30,31 +30,53 @@ public static class BudgetDivision
         double available = 1 - (budget.Sites.Count(lost.Contains) / restingTotal);
 
         // From here on, amounts are fractions of the budget.
-        Rates Fractions(Rates rates) => Rates.From(currency => budget.Total[currency] == 0 ? 0 : rates[currency] / budget.Total[currency]);
-        (Site Site, double Demand, Rates Shape)[] flows = [.. claims.Where(claim => !lost.Contains(claim.Site))
-            .Select(claim => (
-                claim.Site,
-                Demand: claim.Demand is { } demand ? Largest(Fractions(demand)) : double.PositiveInfinity,
-                Shape: ShapeOf(Fractions(claim.RequestSize))))
-            .Where(flow => flow.Demand > 1e-6)];
-        double level = Rates.Currencies.Min(currency => MaxMin.Level(flows.Select(flow => (flow.Demand, flow.Shape[currency])), available));
+        Rates Fractions(Rates rates) =>
+            Rates.From(currency => budget.Total[currency] == 0 ? 0 : rates[currency] / budget.Total[currency]);
+        (Site Site, double Demand, Rates Shape)[] flows =
+        [
+            .. claims
+                .Where(claim => !lost.Contains(claim.Site))
+                .Select(claim =>
+                    (
+                        claim.Site,
+                        Demand: claim.Demand is { } demand ? Largest(Fractions(demand)) : double.PositiveInfinity,
+                        Shape: ShapeOf(Fractions(claim.RequestSize))
+                    )
+                )
+                .Where(flow => flow.Demand > 1e-6),
+        ];
+        double level = Rates.Currencies.Min(currency =>
+            MaxMin.Level(flows.Select(flow => (flow.Demand, flow.Shape[currency])), available)
+        );
 
         ILookup<Site, (Site Site, double Demand, Rates Shape)> bySite = flows.ToLookup(flow => flow.Site);
         Rates Granted(Site site, double growth) =>
-            bySite[site].Aggregate(default(Rates), (sum, flow) => sum + (flow.Shape * Math.Min(flow.Demand * growth, level)));
+            bySite[site]
+                .Aggregate(default(Rates), (sum, flow) => sum + (flow.Shape * Math.Min(flow.Demand * growth, level)));
         Rates granted = bySite.Aggregate(default(Rates), (sum, site) => sum + Granted(site.Key, 1));
         HashSet<Site> limited = [.. flows.Where(flow => flow.Demand >= level).Select(flow => flow.Site)];
 
-        return budget.Sites.ToDictionary(site => site, site =>
-        {
-            double resting = RestingWeight(site) / restingTotal;
-            Rates own = Granted(site, limited.Count == 0 || limited.Contains(site) ? 1 : Headroom);
-            double spareShare = bySite.Contains(site) ? 1.0 / bySite.Count : 0;
-            Rates rates = Rates.From(currency => budget.Total[currency] * (flows.Length == 0 || lost.Contains(site)
-                ? resting
-                : Math.Max(own[currency] + (Math.Max(0, available - granted[currency]) * spareShare), Trickle / budget.Sites.Count)));
-            return new Slice(rates, budget.Total * resting);
-        });
+        return budget.Sites.ToDictionary(
+            site => site,
+            site =>
+            {
+                double resting = RestingWeight(site) / restingTotal;
+                Rates own = Granted(site, limited.Count == 0 || limited.Contains(site) ? 1 : Headroom);
+                double spareShare = bySite.Contains(site) ? 1.0 / bySite.Count : 0;
+                Rates rates = Rates.From(currency =>
+                    budget.Total[currency]
+                    * (
+                        flows.Length == 0 || lost.Contains(site)
+                            ? resting
+                            : Math.Max(
+                                own[currency] + (Math.Max(0, available - granted[currency]) * spareShare),
+                                Trickle / budget.Sites.Count
+                            )
+                    )
+                );
+                return new Slice(rates, budget.Total * resting);
+            }
+        );
     }
 
     private static double Largest(Rates rates) => Math.Max(rates.Iops, rates.BytesPerSecond);

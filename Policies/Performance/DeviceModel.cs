@@ -13,7 +13,8 @@ public sealed record DeviceModel(Rates Capacity, int NormalizationBytes)
     private const double DefaultBytesPerSecond = 500.0 * 1024 * 1024;
 
     /// <summary>Enough to keep a device busy, and little for a high-priority request to wait behind.</summary>
-    public TimeSpan Window => TimeSpan.FromTicks(Math.Max(1, WindowRequests * CostNanoseconds(8192) / TimeSpan.NanosecondsPerTick));
+    public TimeSpan Window =>
+        TimeSpan.FromTicks(Math.Max(1, WindowRequests * CostNanoseconds(8192) / TimeSpan.NanosecondsPerTick));
 
     /// <summary>From 4 KB to 1 MB, doubling.</summary>
     public IEnumerable<(int Size, uint Nanoseconds)> Costs =>

@@ -25,7 +25,13 @@ public sealed class FlowDemand
     /// <param name="amounts">Released during the interval.</param>
     /// <param name="bucketWaits">The part of the interval, from 0 to 1, spent waiting for each bucket.</param>
     public void Observe(
-        double seconds, Rates amounts, double requests, long held, IReadOnlyDictionary<ulong, double> bucketWaits, double windowWait)
+        double seconds,
+        Rates amounts,
+        double requests,
+        long held,
+        IReadOnlyDictionary<ulong, double> bucketWaits,
+        double windowWait
+    )
     {
         (_bucketWaits, _windowWait) = (bucketWaits, windowWait);
         if (requests > 0)

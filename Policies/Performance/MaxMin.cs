@@ -8,7 +8,10 @@ internal static class MaxMin
     /// </summary>
     public static double Level(IEnumerable<(double Demand, double Cost)> claims, double capacity)
     {
-        (double Demand, double Cost)[] rising = [.. claims.Where(claim => claim.Cost > 0).OrderBy(claim => claim.Demand)];
+        (double Demand, double Cost)[] rising =
+        [
+            .. claims.Where(claim => claim.Cost > 0).OrderBy(claim => claim.Demand),
+        ];
         double costOfRest = rising.Sum(claim => claim.Cost);
         foreach ((double demand, double cost) in rising)
         {

@@ -26,15 +26,24 @@ public sealed class Plan
     private readonly HashSet<Site> _divided = [];
 
     /// <param name="set">Its policies have ids.</param>
-    public Plan(PolicySet set, IEnumerable<Site> sites, IReadOnlyDictionary<string, string> foundVms, DateTimeOffset now)
+    public Plan(
+        PolicySet set,
+        IEnumerable<Site> sites,
+        IReadOnlyDictionary<string, string> foundVms,
+        DateTimeOffset now
+    )
     {
         _set = set;
         Vms = new VmDirectory(set, foundVms);
         Sites = sites.ToDictionary(site => site, site => new SitePlan { Share = ShareOf(site) });
 
         // A share's backlog is ordered at its server stage or, with none, at each client stage.
-        _schedulers = [.. Sites.GroupBy(site => site.Value.Share.Name, site => site.Key, StringComparer.OrdinalIgnoreCase)
-            .SelectMany(path => path.Where(site => site.IsServer || !path.Any(other => other.IsServer)))];
+        _schedulers =
+        [
+            .. Sites
+                .GroupBy(site => site.Value.Share.Name, site => site.Key, StringComparer.OrdinalIgnoreCase)
+                .SelectMany(path => path.Where(site => site.IsServer || !path.Any(other => other.IsServer))),
+        ];
 
         for (int rank = 0; rank < set.Policies.Count; rank++)
         {
@@ -68,26 +77,39 @@ public sealed class Plan
     /// <summary>Warnings for the VMs and shares that selectors name, and that nobody has seen.</summary>
     /// <param name="file">The file that the plan's policy set came from, for its line numbers.</param>
     public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) =>
-        from owner in file.Policies.Select(policy => (policy.Position, policy.Match)).Concat(file.Caps.Select(cap => (cap.Position, cap.Match)))
+        from owner in file
+            .Policies.Select(policy => (policy.Position, policy.Match))
+            .Concat(file.Caps.Select(cap => (cap.Position, cap.Match)))
         from selector in owner.Match
-        from unmatched in selector.Vms.Where(vm => !NameRange.Expand(vm).SelectMany(Vms.Matching).Any()).Select(vm => $"'{vm}' matches no VM")
-            .Concat(selector.Shares.Where(share => !Sites.Keys.Any(site => Fits(selector with { Shares = [share] }, site)))
-                .Select(share => $"'{share}' matches no share"))
+        from unmatched in selector
+            .Vms.Where(vm => !NameRange.Expand(vm).SelectMany(Vms.Matching).Any())
+            .Select(vm => $"'{vm}' matches no VM")
+            .Concat(
+                selector
+                    .Shares.Where(share => !Sites.Keys.Any(site => Fits(selector with { Shares = [share] }, site)))
+                    .Select(share => $"'{share}' matches no share")
+            )
         select new Problem(owner.Position, $"{unmatched} now", IsWarning: true);
 
     private static ulong Hash(string text) => Math.Max(1, XxHash64.HashToUInt64(Encoding.UTF8.GetBytes(text)));
 
     private static void AddRule(SitePlan plan, Rule rule) =>
-        plan.Rules[Hash($"{rule.IsCap} {rule.Target} {(int)rule.Operations}\n{rule.Vm}\n{rule.File}\n{rule.Disk}")] = rule;
+        plan.Rules[Hash($"{rule.IsCap} {rule.Target} {(int)rule.Operations}\n{rule.Vm}\n{rule.File}\n{rule.Disk}")] =
+            rule;
 
     private Share ShareOf(Site site) =>
         _set.Shares.FirstOrDefault(share => share.Name.Equals(site.Share, StringComparison.OrdinalIgnoreCase))
-        ?? _set.Shares.FirstOrDefault(share => share.Path is not null
-            && NamePattern.NormalizePath(share.Path).Equals(NamePattern.NormalizePath(site.Location), StringComparison.OrdinalIgnoreCase))
+        ?? _set.Shares.FirstOrDefault(share =>
+            share.Path is not null
+            && NamePattern
+                .NormalizePath(share.Path)
+                .Equals(NamePattern.NormalizePath(site.Location), StringComparison.OrdinalIgnoreCase)
+        )
         ?? new Share(site.Share, null, default);
 
     private bool Fits(Selector selector, Site site) =>
-        selector.MatchesShare(Sites[site].Share.Name, Sites[site].Share.Path) || selector.MatchesShare(site.Share, site.Location);
+        selector.MatchesShare(Sites[site].Share.Name, Sites[site].Share.Path)
+        || selector.MatchesShare(site.Share, site.Location);
 
     /// <summary>Returns the sites that got a rule.</summary>
     private List<Site> AddRules(IReadOnlyList<Selector> match, Rule template)
@@ -102,7 +124,13 @@ public sealed class Plan
                 from vm in selector.Vms.Count == 0 ? [""] : selector.VmPatterns.SelectMany(Vms.Matching)
                 from file in selector.Files.DefaultIfEmpty("")
                 from disk in selector.Disks.DefaultIfEmpty("")
-                select template with { Operations = selector.Operations, Vm = vm, File = file, Disk = disk };
+                select template with
+                {
+                    Operations = selector.Operations,
+                    Vm = vm,
+                    File = file,
+                    Disk = disk,
+                };
             foreach (Rule rule in rules)
             {
                 AddRule(plan, rule);
@@ -136,11 +164,15 @@ public sealed class Plan
 
         _ordered.UnionWith(policy.AsksForOrder ? schedulers : []);
         QueueService service = new(
-            floor with { PerSecond = floor.PerSecond / Math.Max(1, schedulers.Count) },
+            floor with
+            {
+                PerSecond = floor.PerSecond / Math.Max(1, schedulers.Count),
+            },
             _set.Spare == SpareRule.ByMin && policy.Min is not null ? floor : WeightOf(policy.Weight),
             policy.Priority,
             QueueSize,
-            policy.Max.IsZero ? null : id);
+            policy.Max.IsZero ? null : id
+        );
         sites.ForEach(site => Sites[site].Queues[id] = service);
     }
 
@@ -182,14 +214,30 @@ public sealed class Plan
         IEnumerable<string> unnamed = Vms.IsOpenEnded ? Vms.All.Except(plan.Rules.Values.Select(rule => rule.Vm)) : [];
         foreach (string vm in unnamed.Append("").ToList())
         {
-            AddRule(plan, new Rule(ulong.MaxValue, IsCap: false, SitePlan.DefaultQueue, Operations.Default, vm, "", "", null));
+            AddRule(
+                plan,
+                new Rule(ulong.MaxValue, IsCap: false, SitePlan.DefaultQueue, Operations.Default, vm, "", "", null)
+            );
         }
 
-        plan.Queues[SitePlan.DefaultQueue] = new QueueService(default, WeightOf(Policy.DefaultWeight), Policy.NormalPriority, QueueSize, null);
+        plan.Queues[SitePlan.DefaultQueue] = new QueueService(
+            default,
+            WeightOf(Policy.DefaultWeight),
+            Policy.NormalPriority,
+            QueueSize,
+            null
+        );
 
         // A window costs a deep device some throughput, so there is one only where a policy asks for an order.
         DeviceModel model = new(plan.Share.Capacity, _set.NormalizationBytes);
         plan.Settings = new DeviceSettings(
-            model, _ordered.Contains(site) ? model.Window : TimeSpan.Zero, MinimumDepth, FlowDepth, HoldLimit, _divided.Contains(site), Vms.IsOpenEnded);
+            model,
+            _ordered.Contains(site) ? model.Window : TimeSpan.Zero,
+            MinimumDepth,
+            FlowDepth,
+            HoldLimit,
+            _divided.Contains(site),
+            Vms.IsOpenEnded
+        );
     }
 }

@@ -28,7 +28,15 @@ public sealed class SitePlan
 /// <summary>An empty text matches anything.</summary>
 /// <param name="Target">A queue or, for a cap, a bucket.</param>
 public sealed record Rule(
-    ulong Rank, bool IsCap, ulong Target, Operations Operations, string Vm, string File, string Disk, DateTimeOffset? Expires);
+    ulong Rank,
+    bool IsCap,
+    ulong Target,
+    Operations Operations,
+    string Vm,
+    string File,
+    string Disk,
+    DateTimeOffset? Expires
+);
 
 public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Size, ulong? Bucket);
 
@@ -40,4 +48,11 @@ public readonly record struct Slice(Rates Rates, Rates Resting);
 /// <param name="ReportActivity">A budget here is divided by demand, so the controller wants to hear of any change.</param>
 /// <param name="AskUnknownVms">Some selector may fit a VM that has not been seen yet.</param>
 public sealed record DeviceSettings(
-    DeviceModel Model, TimeSpan Window, int MinimumDepth, int FlowDepth, TimeSpan HoldLimit, bool ReportActivity, bool AskUnknownVms);
+    DeviceModel Model,
+    TimeSpan Window,
+    int MinimumDepth,
+    int FlowDepth,
+    TimeSpan HoldLimit,
+    bool ReportActivity,
+    bool AskUnknownVms
+);

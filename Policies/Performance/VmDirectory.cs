@@ -23,11 +23,17 @@ public sealed class VmDirectory
             _names.TryAdd(identity, declared.Contains(name) ? identity : name);
         }
 
-        string[] patterns = [.. set.Policies.SelectMany(policy => policy.Match).Concat(set.Caps.SelectMany(cap => cap.Match))
-            .SelectMany(selector => selector.VmPatterns)];
+        string[] patterns =
+        [
+            .. set
+                .Policies.SelectMany(policy => policy.Match)
+                .Concat(set.Caps.SelectMany(cap => cap.Match))
+                .SelectMany(selector => selector.VmPatterns),
+        ];
         IsOpenEnded = !patterns.All(declared.Contains);
         PatternIndex wildcards = new(patterns);
-        _byPattern = _names.SelectMany(vm => wildcards.Covering(vm.Value).Append(vm.Value).Select(pattern => (pattern, vm.Key)))
+        _byPattern = _names
+            .SelectMany(vm => wildcards.Covering(vm.Value).Append(vm.Value).Select(pattern => (pattern, vm.Key)))
             .ToLookup(pair => pair.pattern, pair => pair.Key, StringComparer.OrdinalIgnoreCase);
     }
 
@@ -47,7 +53,9 @@ public sealed class VmDirectory
         if (vm.Id?.ToByteArray() is { } id)
         {
             // Hyper-V runs a VM under a SID made of its id's bytes.
-            identities.Add($"S-1-5-83-1-{string.Join('-', id.Chunk(4).Select(word => BinaryPrimitives.ReadUInt32LittleEndian(word)))}");
+            identities.Add(
+                $"S-1-5-83-1-{string.Join('-', id.Chunk(4).Select(word => BinaryPrimitives.ReadUInt32LittleEndian(word)))}"
+            );
         }
 
         return identities;

@@ -11,29 +11,34 @@ public static class StageCalls
 
     /// <param name="firstFlow">0, or where the last reply left off.</param>
     public static byte[] GetQueueStats(uint device, bool unchangedToo, bool histograms, ulong firstFlow) =>
-        Message(WireRecord.GetQueueStats, fields =>
-        {
-            fields.Write(device);
-            fields.Write((unchangedToo ? 1u : 0) | (histograms ? 2u : 0));
-            fields.Write(0UL);
-            fields.Write(firstFlow);
-        });
-
-    public static byte[] Apply(Batch batch) => Message(
-        WireRecord.Batch,
-        fields =>
-        {
-            fields.Write(batch.Epoch);
-            fields.Write(batch.Sequence);
-            fields.Write(batch.Replace ? 1u : 0);
-        },
-        calls =>
-        {
-            foreach (DeviceChanges changes in batch.Devices)
+        Message(
+            WireRecord.GetQueueStats,
+            fields =>
             {
-                Write(calls, changes);
+                fields.Write(device);
+                fields.Write((unchangedToo ? 1u : 0) | (histograms ? 2u : 0));
+                fields.Write(0UL);
+                fields.Write(firstFlow);
             }
-        });
+        );
+
+    public static byte[] Apply(Batch batch) =>
+        Message(
+            WireRecord.Batch,
+            fields =>
+            {
+                fields.Write(batch.Epoch);
+                fields.Write(batch.Sequence);
+                fields.Write(batch.Replace ? 1u : 0);
+            },
+            calls =>
+            {
+                foreach (DeviceChanges changes in batch.Devices)
+                {
+                    Write(calls, changes);
+                }
+            }
+        );
 
     private static void Write(BinaryWriter writer, DeviceChanges changes)
     {
@@ -48,14 +53,22 @@ public static class StageCalls
             }
         }
 
-        Calls(WireRecord.ConfigureTokenBucketCosts, changes.Settings is { } settings ? [settings] : Array.Empty<DeviceSettings>(), WriteSettings);
+        Calls(
+            WireRecord.ConfigureTokenBucketCosts,
+            changes.Settings is { } settings ? [settings] : Array.Empty<DeviceSettings>(),
+            WriteSettings
+        );
         Calls(WireRecord.ConfigureTokenBucket, changes.Buckets, WriteBucket);
         Calls(WireRecord.ConfigureQueueService, changes.Queues, WriteService);
-        Calls(WireRecord.ConfigureQueueRouting, changes.Queues, (fields, queue) =>
-        {
-            fields.Write(queue.Id);
-            fields.Write(ushort.CreateSaturating(queue.NextHop));
-        });
+        Calls(
+            WireRecord.ConfigureQueueRouting,
+            changes.Queues,
+            (fields, queue) =>
+            {
+                fields.Write(queue.Id);
+                fields.Write(ushort.CreateSaturating(queue.NextHop));
+            }
+        );
         Calls(WireRecord.RemoveQueueRule, changes.RemovedRules, (fields, id) => fields.Write(id));
         Calls(WireRecord.CreateQueueRule, changes.Rules, WriteRule);
     }
@@ -143,6 +156,9 @@ public static class StageCalls
         return start;
     }
 
-    private static void End(BinaryWriter writer, int start) => BinaryPrimitives.WriteInt32LittleEndian(
-        ((MemoryStream)writer.BaseStream).GetBuffer().AsSpan(start), (int)writer.BaseStream.Position - start);
+    private static void End(BinaryWriter writer, int start) =>
+        BinaryPrimitives.WriteInt32LittleEndian(
+            ((MemoryStream)writer.BaseStream).GetBuffer().AsSpan(start),
+            (int)writer.BaseStream.Position - start
+        );
 }

@@ -43,23 +43,34 @@ public sealed class StageReply
     /// <summary>The first flow that did not fit the reply, or 0.</summary>
     public ulong NextFlow { get; private set; }
 
-    private static string ReadText(BinaryReader fields) => Encoding.UTF8.GetString(fields.ReadBytes(fields.ReadUInt16()));
+    private static string ReadText(BinaryReader fields) =>
+        Encoding.UTF8.GetString(fields.ReadBytes(fields.ReadUInt16()));
 
-    private static Histogram ReadHistogram(BinaryReader fields) => new()
-    {
-        TotalNs = fields.ReadUInt64(),
-        Bins = { Enumerable.Range(0, fields.ReadByte()).Select(_ => fields.ReadUInt32()) },
-    };
+    private static Histogram ReadHistogram(BinaryReader fields) =>
+        new()
+        {
+            TotalNs = fields.ReadUInt64(),
+            Bins = { Enumerable.Range(0, fields.ReadByte()).Select(_ => fields.ReadUInt32()) },
+        };
 
     private static FlowCounters ReadFlow(BinaryReader fields)
     {
-        FlowCounters flow = new() { Id = fields.ReadUInt64(), Queue = fields.ReadUInt64(), CreatedNs = fields.ReadUInt64() };
+        FlowCounters flow = new()
+        {
+            Id = fields.ReadUInt64(),
+            Queue = fields.ReadUInt64(),
+            CreatedNs = fields.ReadUInt64(),
+        };
         uint flags = fields.ReadUInt32();
         (flow.GovernedUpstream, flow.RuleMiss) = ((flags & 1) != 0, (flags & 2) != 0);
         (flow.Vm, flow.Disk) = (ReadText(fields), ReadText(fields));
         (flow.Held, flow.InFlight) = (fields.ReadUInt32(), fields.ReadUInt32());
         (flow.Reads, flow.Writes, flow.Creates) = (fields.ReadUInt64(), fields.ReadUInt64(), fields.ReadUInt64());
-        (flow.NormalizedIos, flow.Bytes, flow.DeviceNs) = (fields.ReadUInt64(), fields.ReadUInt64(), fields.ReadUInt64());
+        (flow.NormalizedIos, flow.Bytes, flow.DeviceNs) = (
+            fields.ReadUInt64(),
+            fields.ReadUInt64(),
+            fields.ReadUInt64()
+        );
         (flow.Completed, flow.Forced, flow.Cancelled) = (fields.ReadUInt64(), fields.ReadUInt64(), fields.ReadUInt64());
         (flow.PastSize, flow.WindowWaitNs) = (fields.ReadUInt64(), fields.ReadUInt64());
         for (int gates = fields.ReadUInt16(); gates > 0; gates--)
@@ -87,14 +98,26 @@ public sealed class StageReply
                 Role = (Role)fields.ReadByte();
                 break;
             case WireRecord.DeviceInfo:
-                Devices.Add(new Device { Id = fields.ReadUInt32(), Share = ReadText(fields), Location = ReadText(fields) });
+                Devices.Add(
+                    new Device
+                    {
+                        Id = fields.ReadUInt32(),
+                        Share = ReadText(fields),
+                        Location = ReadText(fields),
+                    }
+                );
                 break;
             case WireRecord.DeviceStats:
-                (Report.TimeNs, Report.Held, Report.InFlight) = (fields.ReadUInt64(), fields.ReadUInt32(), fields.ReadUInt32());
+                (Report.TimeNs, Report.Held, Report.InFlight) = (
+                    fields.ReadUInt64(),
+                    fields.ReadUInt32(),
+                    fields.ReadUInt32()
+                );
                 (Report.Rules, Report.Queues) = (fields.ReadUInt32(), fields.ReadUInt32());
                 for (int reason = 0, reasons = fields.ReadByte(); reason < reasons; reason++)
                 {
-                    Report.Bypassed[BypassReasons.ElementAtOrDefault(reason) ?? $"reason-{reason}"] = fields.ReadUInt64();
+                    Report.Bypassed[BypassReasons.ElementAtOrDefault(reason) ?? $"reason-{reason}"] =
+                        fields.ReadUInt64();
                 }
 
                 break;

@@ -8,7 +8,8 @@ public sealed record FuseShare(string Name, string Backing, string Mount, Role R
 {
     /// <summary>Reads NAME=BACKING:MOUNT.</summary>
     public static FuseShare Parse(string text, Role role) =>
-        text.Split('=', 2) is [{ Length: > 0 } name, string folders] && folders.Split(':') is [{ Length: > 0 } backing, { Length: > 0 } mount]
+        text.Split('=', 2) is [{ Length: > 0 } name, string folders]
+        && folders.Split(':') is [{ Length: > 0 } backing, { Length: > 0 } mount]
             ? new FuseShare(name, FullPath(backing), FullPath(mount), role)
             : throw new IOFlowException($"'{text}' is not NAME=BACKING:MOUNT, like vms=/srv/vms:/mnt/vms");
 

@@ -25,10 +25,16 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
         try
         {
             StageReply info = await connection.CallAsync(StageCalls.GetQueueInfo(), cancellation);
-            if (info.Role != share.Role || info.Devices is not [{ } device] || device.Share != share.Name || device.Location != share.Backing)
+            if (
+                info.Role != share.Role
+                || info.Devices is not [{ } device]
+                || device.Share != share.Name
+                || device.Location != share.Backing
+            )
             {
                 throw new IOFlowException(
-                    $"{share.Mount} is served by a stage with another role, share or backing folder; stop process {connection.ProcessId} first");
+                    $"{share.Mount} is served by a stage with another role, share or backing folder; stop process {connection.ProcessId} first"
+                );
             }
 
             _processId = connection.ProcessId;
@@ -37,7 +43,9 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
         catch (Exception error)
         {
             connection.Dispose();
-            throw error is IOException ? new IOFlowException($"{share.Mount} is in use by another slave", error) : error;
+            throw error is IOException
+                ? new IOFlowException($"{share.Mount} is in use by another slave", error)
+                : error;
         }
     }
 
@@ -54,7 +62,8 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
     }
 
     public string NameVm(string identity) =>
-        identity.Split(':') is ["uid", string number] && uint.TryParse(number, CultureInfo.InvariantCulture, out uint uid)
+        identity.Split(':') is ["uid", string number]
+        && uint.TryParse(number, CultureInfo.InvariantCulture, out uint uid)
             ? Libc.AccountName(uid) ?? identity
             : identity;
 
@@ -75,7 +84,9 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
     {
         if (!OperatingSystem.IsLinux() || !Environment.IsPrivilegedProcess)
         {
-            throw new IOFlowException("a FUSE stage needs Linux and root, to serve every user's files as the backing folder would");
+            throw new IOFlowException(
+                "a FUSE stage needs Linux and root, to serve every user's files as the backing folder would"
+            );
         }
 
         if (!Directory.Exists(share.Backing))
@@ -85,23 +96,38 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
 
         StateFolder.CreatePrivate(SocketFolder);
         string[] arguments =
-            ["--role", share.Role.ToString().ToLowerInvariant(), "--share", share.Name, "--backing", share.Backing, "--mount", share.Mount, "--socket", _socket];
+        [
+            "--role",
+            share.Role.ToString().ToLowerInvariant(),
+            "--share",
+            share.Name,
+            "--backing",
+            share.Backing,
+            "--mount",
+            share.Mount,
+            "--socket",
+            _socket,
+        ];
 
         // With pipes of its own, a stage that outlives the slave does not hold the slave's output open.
-        Process process = Process.Start(new ProcessStartInfo(Path.Combine(AppContext.BaseDirectory, "ioflow-fuse"), arguments)
-        {
-            RedirectStandardInput = true,
-            RedirectStandardOutput = true,
-            RedirectStandardError = true,
-            WorkingDirectory = "/",
-        })!;
+        Process process = Process.Start(
+            new ProcessStartInfo(Path.Combine(AppContext.BaseDirectory, "ioflow-fuse"), arguments)
+            {
+                RedirectStandardInput = true,
+                RedirectStandardOutput = true,
+                RedirectStandardError = true,
+                WorkingDirectory = "/",
+            }
+        )!;
         _processId = process.Id;
         SocketConnection? connection;
         while ((connection = SocketConnection.TryConnect(_socket, onEvent)) is null)
         {
             if (process.HasExited)
             {
-                throw new IOFlowException($"cannot start the stage of share {share.Name}: {(await process.StandardError.ReadToEndAsync()).Trim()}");
+                throw new IOFlowException(
+                    $"cannot start the stage of share {share.Name}: {(await process.StandardError.ReadToEndAsync()).Trim()}"
+                );
             }
 
             await Task.Delay(Poll);

@@ -16,7 +16,8 @@ internal sealed class SocketConnection : IStageConnection
 
     private SocketConnection(Socket socket, Action onEvent)
     {
-        const int SolSocket = 1, SoPeerCred = 17;
+        const int SolSocket = 1,
+            SoPeerCred = 17;
         Span<byte> credentials = stackalloc byte[12];
         socket.GetRawSocketOption(SolSocket, SoPeerCred, credentials);
         ProcessId = BitConverter.ToInt32(credentials);
@@ -81,7 +82,9 @@ internal sealed class SocketConnection : IStageConnection
             {
                 await _stream.ReadExactlyAsync(prefix);
                 uint length = BinaryPrimitives.ReadUInt32LittleEndian(prefix);
-                byte[] message = length is >= sizeof(uint) and <= LargestReply ? new byte[length] : throw new IOException("bad length");
+                byte[] message = length is >= sizeof(uint) and <= LargestReply
+                    ? new byte[length]
+                    : throw new IOException("bad length");
                 await _stream.ReadExactlyAsync(message.AsMemory(sizeof(uint)));
                 StageReply reply = new(message);
                 if (reply.IsEvent)

@@ -180,10 +180,12 @@ node *node_pin(fuse_req_t fuse, fuse_ino_t id) {
 /* Under the lock. Returns the old parent, whose reference the caller drops. */
 static node *rename_node(node *self, node *parent, const char *name) {
     /* Renames made behind our back could otherwise tie the tree into a loop. */
-    for (const node *ancestor = parent; ancestor != NULL; ancestor = ancestor->parent) {
-        if (ancestor == self) {
-            return NULL;
-        }
+    const node *ancestor = parent;
+    while (ancestor != self && ancestor->parent != NULL) {
+        ancestor = ancestor->parent;
+    }
+    if (ancestor == self) {
+        return NULL;
     }
     char *copy = self->parent == parent && strcmp(self->name, name) == 0 ? NULL : strdup(name);
     if (copy == NULL) {

@@ -16,7 +16,9 @@ public sealed class ControllerStoreTests : IDisposable
         ulong first = store.Open(Sample.Now).Epoch;
         store.SavePolicies(7, Sample.Valid(Sample.EveryKey));
 
-        (ulong epoch, uint generation, PolicySet policies, _) = new ControllerStore(_folder.FullName).Open(Sample.Now.AddDays(-1));
+        (ulong epoch, uint generation, PolicySet policies, _) = new ControllerStore(_folder.FullName).Open(
+            Sample.Now.AddDays(-1)
+        );
 
         Assert.Equal((first + 1, 7u), (epoch, generation));
         Assert.Equal(PolicyDocument.ToJson(Sample.Valid(Sample.EveryKey)), PolicyDocument.ToJson(policies));
@@ -28,7 +30,10 @@ public sealed class ControllerStoreTests : IDisposable
         string path = Path.Combine(_folder.FullName, "ioflow.db");
         File.WriteAllText(path, new string('x', 4096));
 
-        Assert.Contains(path, Assert.Throws<IOFlowException>(() => new ControllerStore(_folder.FullName).Open(Sample.Now)).Message);
+        Assert.Contains(
+            path,
+            Assert.Throws<IOFlowException>(() => new ControllerStore(_folder.FullName).Open(Sample.Now)).Message
+        );
         SqliteConnection.ClearAllPools();
         Assert.Equal(new string('x', 4096), File.ReadAllText(path));
     }

@@ -20,11 +20,38 @@ public sealed class FleetTests
 
     public FleetTests()
     {
-        _hosts = [.. Enumerable.Range(0, 2).Select(host => _fleet.Register(
-            new Registration { Host = $"h{host}", Stage = "s", Role = Role.Client, Devices = { new Device { Share = "X" } } }, batch => _sent.Add((host, batch)), _now))];
+        _hosts =
+        [
+            .. Enumerable
+                .Range(0, 2)
+                .Select(host =>
+                    _fleet.Register(
+                        new Registration
+                        {
+                            Host = $"h{host}",
+                            Stage = "s",
+                            Role = Role.Client,
+                            Devices = { new Device { Share = "X" } },
+                        },
+                        batch => _sent.Add((host, batch)),
+                        _now
+                    )
+                ),
+        ];
         Round();
         ulong id = _sent[0].Batch.Devices[0].Buckets[0].Id;
-        _flows = [.. _hosts.Select(_ => new FlowCounters { Id = 1, Queue = id, Vm = "uid:1", CreatedNs = (ulong)_now.TotalNanoseconds, BucketWaitNs = { [id] = 0 }, TimeHeld = new() })];
+        _flows =
+        [
+            .. _hosts.Select(_ => new FlowCounters
+            {
+                Id = 1,
+                Queue = id,
+                Vm = "uid:1",
+                CreatedNs = (ulong)_now.TotalNanoseconds,
+                BucketWaitNs = { [id] = 0 },
+                TimeHeld = new(),
+            }),
+        ];
         Report(TimeSpan.Zero, false, false);
     }
 
@@ -40,9 +67,23 @@ public sealed class FleetTests
     [Fact]
     public void Round_OnePolicyAdded_SendsOnlyTheDifference()
     {
-        _fleet.SetPolicies(2, Sample.Applied($"{Tenant[..^1]}, {{name: rest, match: {{}}, weight: 5}}]", _fleet.Policies));
+        _fleet.SetPolicies(
+            2,
+            Sample.Applied($"{Tenant[..^1]}, {{name: rest, match: {{}}, weight: 5}}]", _fleet.Policies)
+        );
 
-        Assert.All(Round(), sent => Assert.True(sent.Batch is { Replace: false, Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }] }));
+        Assert.All(
+            Round(),
+            sent =>
+                Assert.True(
+                    sent.Batch
+                        is
+                    {
+                        Replace: false,
+                        Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }]
+                    }
+                )
+        );
         Assert.All(_hosts, host => Assert.Equal(2u, host.Generation));
     }
 
@@ -91,8 +132,14 @@ public sealed class FleetTests
 
         Flow flow = Assert.Single(FlowListing.Of(_fleet, _fleet.CurrentPlan(Sample.Now), _now));
         Assert.Equal(("tenant", "a", "Ok", "max 1000 IOPS"), (flow.Policy, flow.Vm, flow.Status, flow.Limit));
-        Assert.Equal((100.0, 800.0, 6553600.0, 30.0), (flow.Iops, flow.NormalizedIops, flow.BytesPerSecond, flow.HeldMs));
-        Assert.Equal("LostCommunication", FlowListing.Of(_fleet, _fleet.CurrentPlan(Sample.Now), _now + TimeSpan.FromSeconds(6)).Single().Status);
+        Assert.Equal(
+            (100.0, 800.0, 6553600.0, 30.0),
+            (flow.Iops, flow.NormalizedIops, flow.BytesPerSecond, flow.HeldMs)
+        );
+        Assert.Equal(
+            "LostCommunication",
+            FlowListing.Of(_fleet, _fleet.CurrentPlan(Sample.Now), _now + TimeSpan.FromSeconds(6)).Single().Status
+        );
     }
 
     private static IEnumerable<(int, double)> Slices(List<(int Host, Batch Batch)> sent) =>
@@ -105,10 +152,22 @@ public sealed class FleetTests
         foreach ((Stage host, FlowCounters flow, bool isBusy) in _hosts.Zip(_flows, busy))
         {
             ulong requests = isBusy ? (ulong)(interval.TotalSeconds * 100) : 0;
-            (flow.Reads, flow.NormalizedIos, flow.Bytes) = (flow.Reads + requests, flow.NormalizedIos + (8 * requests), flow.Bytes + (65536 * requests));
+            (flow.Reads, flow.NormalizedIos, flow.Bytes) = (
+                flow.Reads + requests,
+                flow.NormalizedIos + (8 * requests),
+                flow.Bytes + (65536 * requests)
+            );
             flow.TimeHeld.TotalNs += requests * 30_000_000;
             flow.BucketWaitNs[flow.Queue] += isBusy ? (ulong)interval.TotalNanoseconds : 0;
-            host.Take(new Report { TimeNs = (ulong)_now.TotalNanoseconds, WithHistograms = true, Flows = { isBusy ? [flow.Clone()] : Array.Empty<FlowCounters>() } }, _now);
+            host.Take(
+                new Report
+                {
+                    TimeNs = (ulong)_now.TotalNanoseconds,
+                    WithHistograms = true,
+                    Flows = { isBusy ? [flow.Clone()] : Array.Empty<FlowCounters>() },
+                },
+                _now
+            );
         }
     }
 
@@ -117,7 +176,9 @@ public sealed class FleetTests
         _sent.Clear();
         (Plan plan, Allocation allocation, _) = _fleet.BeginRound(Sample.Now, _now);
         _fleet.FinishRound(plan, allocation, _now);
-        _sent.ForEach(sent => _hosts[sent.Host].Take(new Acknowledgement { Sequence = sent.Batch.Sequence, Error = error }, _now));
+        _sent.ForEach(sent =>
+            _hosts[sent.Host].Take(new Acknowledgement { Sequence = sent.Batch.Sequence, Error = error }, _now)
+        );
         return _sent;
     }
 }

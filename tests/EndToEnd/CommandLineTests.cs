@@ -14,7 +14,11 @@ public sealed class CommandLineTests : LabTest
     [InlineData("utf-16BE")]
     public async Task Validate_FileAsWindowsSavesIt_ReadsTheSame(string encoding)
     {
-        await File.WriteAllTextAsync(Lab.PathOf("p.yaml"), Sample.EveryKey.ReplaceLineEndings("\r\n").Replace("max:", "Max:").Replace("IOPS", "iops"), Encoding.GetEncoding(encoding));
+        await File.WriteAllTextAsync(
+            Lab.PathOf("p.yaml"),
+            Sample.EveryKey.ReplaceLineEndings("\r\n").Replace("max:", "Max:").Replace("IOPS", "iops"),
+            Encoding.GetEncoding(encoding)
+        );
 
         string output = await Lab.IOFlow("validate", "p.yaml", "--json").SucceedAsync();
 
@@ -41,18 +45,34 @@ public sealed class CommandLineTests : LabTest
     [InlineData(2, "like 500ms", "apply", "p.yaml", "--timeout", "soon")]
     [InlineData(1, "there is no file p.yaml", "validate", "p.yaml")]
     [InlineData(1, "no controller is running", "status", "--state", "s")]
-    public Task Command_UsedWrongly_SaysWhyOnStderr(int exitCode, string message, params string[] arguments) => AssertFailsAsync(exitCode, message, arguments);
+    public Task Command_UsedWrongly_SaysWhyOnStderr(int exitCode, string message, params string[] arguments) =>
+        AssertFailsAsync(exitCode, message, arguments);
 
     [Fact]
     public async Task Apply_WrongFileOrDryRunOrItsOwnExport_LeavesTheRunningPolicyAsItWas()
     {
         await Lab.ControllerAsync();
-        await Lab.IOFlow("apply", Lab.Write("p.yaml", Sample.EveryKey), "--controller", $"{Lab.Controller}").SucceedAsync();
+        await Lab.IOFlow("apply", Lab.Write("p.yaml", Sample.EveryKey), "--controller", $"{Lab.Controller}")
+            .SucceedAsync();
         string exported = await Lab.IOFlow("export", "--state", Lab.State).SucceedAsync();
 
-        await AssertFailsAsync(1, "wrong.yaml:2:1: error: unknown key 'polices'", "apply", Lab.Write("wrong.yaml", "version: 1\npolices: []"), "--state", Lab.State);
-        Assert.Contains("- policy sql-log", await Lab.IOFlow("apply", Lab.Write("none.yaml", "version: 1"), "--dry-run", "--state", Lab.State).SucceedAsync());
-        Assert.Equal("No changes.\n", await Lab.IOFlow("apply", Lab.Write("same.yaml", exported), "--state", Lab.State).SucceedAsync());
+        await AssertFailsAsync(
+            1,
+            "wrong.yaml:2:1: error: unknown key 'polices'",
+            "apply",
+            Lab.Write("wrong.yaml", "version: 1\npolices: []"),
+            "--state",
+            Lab.State
+        );
+        Assert.Contains(
+            "- policy sql-log",
+            await Lab.IOFlow("apply", Lab.Write("none.yaml", "version: 1"), "--dry-run", "--state", Lab.State)
+                .SucceedAsync()
+        );
+        Assert.Equal(
+            "No changes.\n",
+            await Lab.IOFlow("apply", Lab.Write("same.yaml", exported), "--state", Lab.State).SucceedAsync()
+        );
 
         Assert.Equal(exported, await Lab.IOFlow("export", "--state", Lab.State).SucceedAsync());
     }
@@ -62,11 +82,25 @@ public sealed class CommandLineTests : LabTest
     {
         Child controller = await Lab.ControllerAsync();
 
-        Assert.Equal(UnixFileMode.UserRead | UnixFileMode.UserWrite | UnixFileMode.UserExecute, File.GetUnixFileMode(Lab.State));
+        Assert.Equal(
+            UnixFileMode.UserRead | UnixFileMode.UserWrite | UnixFileMode.UserExecute,
+            File.GetUnixFileMode(Lab.State)
+        );
         string listening = await Lab.RunAsync("ss", "--no-header", "--listening", "--tcp", "--numeric", "--processes");
-        Assert.Contains($"127.0.0.1:{Lab.Controller.Port} ", Assert.Single(listening.Split('\n'), line => line.Contains($"pid={controller.Id},")));
+        Assert.Contains(
+            $"127.0.0.1:{Lab.Controller.Port} ",
+            Assert.Single(listening.Split('\n'), line => line.Contains($"pid={controller.Id},"))
+        );
         await AssertFailsAsync(1, "another controller", "controller", "--state", Lab.State, "--port", "0");
-        await AssertFailsAsync(1, "address already in use", "controller", "--state", "other", "--port", $"{Lab.Controller.Port}");
+        await AssertFailsAsync(
+            1,
+            "address already in use",
+            "controller",
+            "--state",
+            "other",
+            "--port",
+            $"{Lab.Controller.Port}"
+        );
 
         await controller.StopAsync(Signal.Kill);
         await AssertFailsAsync(1, "no answer from the controller", "flows", "--state", Lab.State);

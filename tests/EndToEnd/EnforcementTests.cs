@@ -17,12 +17,18 @@ public sealed class EnforcementTests : LabTest
 
         AssertNear(6.25, vms[0].MegabytesPerSecond);
         Assert.True(vms[1].Iops > 1600);
-        Assert.Equal(("limited", "disk0.vhdx", "X", "max 800 IOPS", "Ok"), (flow.Policy, flow.Disk, flow.Share, flow.Limit, flow.Status));
+        Assert.Equal(
+            ("limited", "disk0.vhdx", "X", "max 800 IOPS", "Ok"),
+            (flow.Policy, flow.Disk, flow.Share, flow.Limit, flow.Status)
+        );
         Assert.Equal(flow.Iops * 8, flow.NormalizedIops, tolerance: 1);
         Assert.Equal(flow.Iops * 65536, flow.BytesPerSecond, tolerance: 65536);
         Assert.InRange(flow.HeldMs, 40, 120);
         Assert.InRange(flow.Stages[0].HeldP99Ms, flow.HeldMs, 1000);
-        Assert.Matches(@"vm1 +disk0.vhdx +X +limited .* max 800 IOPS +Ok", await Lab.IOFlow("top", "--count", "1", "--state", Lab.State).SucceedAsync());
+        Assert.Matches(
+            @"vm1 +disk0.vhdx +X +limited .* max 800 IOPS +Ok",
+            await Lab.IOFlow("top", "--count", "1", "--state", Lab.State).SucceedAsync()
+        );
     }
 
     [Fact]
@@ -44,10 +50,14 @@ public sealed class EnforcementTests : LabTest
     public async Task FloorAndWeights_ThroughClientAndServer_HoldAgainstADeeperNeighbour()
     {
         await Lab.TwoHostsAsync(await Lab.SlowDiskAsync("disk", 1500, 100));
-        await Lab.ApplyAsync(Deployment.Policy("""
-            shares: { X: { capacity: 1500 IOPS } }
-            policies: [{ name: a, match: { vms: vm1 }, min: 600 IOPS }, { name: b, match: { vms: vm2 }, weight: 200 }]
-            """));
+        await Lab.ApplyAsync(
+            Deployment.Policy(
+                """
+                shares: { X: { capacity: 1500 IOPS } }
+                policies: [{ name: a, match: { vms: vm1 }, min: 600 IOPS }, { name: b, match: { vms: vm2 }, weight: 200 }]
+                """
+            )
+        );
 
         FioResult[] vms = await Lab.FioAsync(3, 0.5, new(1, Lab.PathOf("host1"), 16), new(2, Lab.PathOf("host2"), 64));
 
@@ -58,7 +68,10 @@ public sealed class EnforcementTests : LabTest
     [Fact]
     public async Task Priority_BesideAFlood_IsNeverHeldWhileTheFloodIs()
     {
-        await Lab.UpAsync(Deployment.Policy("policies: [{name: log, match: {vms: vm1}, priority: high}]"), await Lab.SlowDiskAsync("disk", 1000, 100));
+        await Lab.UpAsync(
+            Deployment.Policy("policies: [{name: log, match: {vms: vm1}, priority: high}]"),
+            await Lab.SlowDiskAsync("disk", 1000, 100)
+        );
         Lab.StartFio(new(1, Up, 1), new(2, Up, 256));
 
         Flow flood = await FlowAsync("vm2", flow => flow is { Iops: > 100, HeldMs: > 100 });
@@ -71,9 +84,20 @@ public sealed class EnforcementTests : LabTest
     [Fact]
     public async Task Wildcard_ForAVmNeverSeenBefore_GovernsItsFirstIo()
     {
-        await Lab.UpAsync("version: 1\npolicies: [{name: new, match: {vms: ['NOBO*']}, max: 4 MB/s}]", Lab.Folder("disk"));
+        await Lab.UpAsync(
+            "version: 1\npolicies: [{name: new, match: {vms: ['NOBO*']}, max: 4 MB/s}]",
+            Lab.Folder("disk")
+        );
 
-        await Lab.RunAsync("setpriv", "--reuid=nobody", "dd", $"if={Up}/disk0.vhdx", "of=/dev/null", "bs=256k", "count=4");
+        await Lab.RunAsync(
+            "setpriv",
+            "--reuid=nobody",
+            "dd",
+            $"if={Up}/disk0.vhdx",
+            "of=/dev/null",
+            "bs=256k",
+            "count=4"
+        );
 
         Flow flow = await FlowAsync("nobody", flow => flow is { Policy: "new", Stages: [{ Requests: 4 }] });
         Assert.Equal(1 << 20, flow.Stages[0].Bytes);
@@ -86,10 +110,14 @@ public sealed class EnforcementTests : LabTest
         await Lab.SlaveAsync("server", "server", Lab.Folder("disk"));
         await Lab.StagesAsync(1);
         DateTime expires = DateTime.UtcNow.AddSeconds(8);
-        await Lab.ApplyAsync(Deployment.Policy($$"""
-            policies: [{ name: a, match: { vms: vm1 }, min: 1000 IOPS, max: 1000 IOPS }]
-            caps: [{ match: { files: 'DISK?.vhdx' }, max: 200 IOPS, expires: {{expires:O}} }]
-            """));
+        await Lab.ApplyAsync(
+            Deployment.Policy(
+                $$"""
+                policies: [{ name: a, match: { vms: vm1 }, min: 1000 IOPS, max: 1000 IOPS }]
+                caps: [{ match: { files: 'DISK?.vhdx' }, max: 200 IOPS, expires: {{expires:O}} }]
+                """
+            )
+        );
         await controller.StopAsync(Signal.Kill);
 
         AssertNear(200, await IopsAsync(Lab.PathOf("server")));
@@ -115,12 +143,34 @@ public sealed class EnforcementTests : LabTest
         Need("/usr/bin/smbclient");
         await Lab.UpAsync(Ceiling("4 MB/s"), Lab.Folder("disk"));
 
-        string output = await Lab.RunAsync("unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child", "bash", Path.Combine(AppContext.BaseDirectory, "EndToEnd/samba.sh"), Lab.Root);
+        string output = await Lab.RunAsync(
+            "unshare",
+            "--net",
+            "--mount",
+            "--pid",
+            "--fork",
+            "--mount-proc",
+            "--kill-child",
+            "bash",
+            Path.Combine(AppContext.BaseDirectory, "EndToEnd/samba.sh"),
+            Lab.Root
+        );
 
-        double[] seconds = [.. output.Split('\n', StringSplitOptions.RemoveEmptyEntries).Select(line => double.Parse(line, CultureInfo.InvariantCulture))];
+        double[] seconds =
+        [
+            .. output
+                .Split('\n', StringSplitOptions.RemoveEmptyEntries)
+                .Select(line => double.Parse(line, CultureInfo.InvariantCulture)),
+        ];
         Assert.All(seconds[..2], limited => Assert.True(limited > 3.5, output));
         Assert.True(seconds[2] < seconds[0] / 2, output);
-        Assert.Equal(await File.ReadAllBytesAsync(Lab.PathOf("disk/disk0.vhdx")), await File.ReadAllBytesAsync(Lab.PathOf("disk/copy.vhdx")));
-        Assert.Equal(("limited", ""), ((await FlowAsync("vm1", _ => true)).Policy, (await FlowAsync("vm2", _ => true)).Policy));
+        Assert.Equal(
+            await File.ReadAllBytesAsync(Lab.PathOf("disk/disk0.vhdx")),
+            await File.ReadAllBytesAsync(Lab.PathOf("disk/copy.vhdx"))
+        );
+        Assert.Equal(
+            ("limited", ""),
+            ((await FlowAsync("vm1", _ => true)).Policy, (await FlowAsync("vm2", _ => true)).Policy)
+        );
     }
 }

@@ -51,7 +51,14 @@ public sealed class FailureTests : LabTest
         // The controller must remember across its own restart that a stage is missing.
         await controller.StopAsync();
         await Lab.ControllerAsync();
-        Child apply = Lab.IOFlow("apply", Lab.Write("next.yaml", Ceiling("600 IOPS")), "--timeout", "300ms", "--state", Lab.State);
+        Child apply = Lab.IOFlow(
+            "apply",
+            Lab.Write("next.yaml", Ceiling("600 IOPS")),
+            "--timeout",
+            "300ms",
+            "--state",
+            Lab.State
+        );
         Assert.Equal(3, await apply.Exited);
         Assert.Contains($"server:{Server}: LostCommunication", apply.Errors);
 
@@ -67,7 +74,17 @@ public sealed class FailureTests : LabTest
         (_, Child slave) = await StartServerAsync();
         slave.Send(Signal.Stop);
 
-        Assert.Equal(3, await Lab.IOFlow("apply", Lab.Write("next.yaml", Ceiling("600 IOPS")), "--timeout", "300ms", "--state", Lab.State).Exited);
+        Assert.Equal(
+            3,
+            await Lab.IOFlow(
+                "apply",
+                Lab.Write("next.yaml", Ceiling("600 IOPS")),
+                "--timeout",
+                "300ms",
+                "--state",
+                Lab.State
+            ).Exited
+        );
         slave.Send(Signal.Continue);
         Assert.Equal(0, await Lab.IOFlow("apply", Lab.PathOf("next.yaml"), "--state", Lab.State).Exited);
     }
@@ -80,7 +97,11 @@ public sealed class FailureTests : LabTest
         int stage = Lab.StageProcesses()[Server];
 
         Child.Send(stage, Signal.Kill);
-        await Lab.UntilAsync(() => Task.FromResult(Lab.StageProcesses().GetValueOrDefault(Server, stage) != stage && File.Exists($"{Server}/disk0.vhdx")));
+        await Lab.UntilAsync(() =>
+            Task.FromResult(
+                Lab.StageProcesses().GetValueOrDefault(Server, stage) != stage && File.Exists($"{Server}/disk0.vhdx")
+            )
+        );
         AssertNear(300, await IopsAsync(Server));
 
         Assert.Equal(0, await slave.StopAsync());
@@ -99,8 +120,16 @@ public sealed class FailureTests : LabTest
         await Lab.UntilAsync(async () => await Lab.IOFlow("forget", "host2", "--state", Lab.State).Exited == 0);
 
         Assert.Equal(1, await Lab.IOFlow("forget", "server", "--state", Lab.State).Exited);
-        using JsonDocument status = JsonDocument.Parse(await Lab.IOFlow("status", "--json", "--state", Lab.State).SucceedAsync());
-        Assert.Equal(["server"], status.RootElement.GetProperty("stages").EnumerateArray().Select(stage => stage.GetProperty("host").GetString()));
+        using JsonDocument status = JsonDocument.Parse(
+            await Lab.IOFlow("status", "--json", "--state", Lab.State).SucceedAsync()
+        );
+        Assert.Equal(
+            ["server"],
+            status
+                .RootElement.GetProperty("stages")
+                .EnumerateArray()
+                .Select(stage => stage.GetProperty("host").GetString())
+        );
     }
 
     [Fact]
@@ -108,7 +137,17 @@ public sealed class FailureTests : LabTest
     {
         await StartServerAsync();
 
-        Child second = Lab.IOFlow("slave", "--role", "server", "--share", $"X={Lab.PathOf("disk")}:{Server}", "--state", Lab.PathOf("second"), "--controller", $"{Lab.Controller}");
+        Child second = Lab.IOFlow(
+            "slave",
+            "--role",
+            "server",
+            "--share",
+            $"X={Lab.PathOf("disk")}:{Server}",
+            "--state",
+            Lab.PathOf("second"),
+            "--controller",
+            $"{Lab.Controller}"
+        );
 
         Assert.Equal(1, await second.Exited);
         Assert.Contains("in use by another slave", second.Errors);
@@ -118,7 +157,17 @@ public sealed class FailureTests : LabTest
     [Fact]
     public async Task Up_SecondShareCannotStart_UnmountsTheFirst()
     {
-        Child up = Lab.IOFlow("up", "--share", $"X={Lab.Folder("disk")}:{Up}", "--share", $"Y={Lab.PathOf("missing")}:{Lab.PathOf("y")}", "--state", Lab.State, "--port", "0");
+        Child up = Lab.IOFlow(
+            "up",
+            "--share",
+            $"X={Lab.Folder("disk")}:{Up}",
+            "--share",
+            $"Y={Lab.PathOf("missing")}:{Lab.PathOf("y")}",
+            "--state",
+            Lab.State,
+            "--port",
+            "0"
+        );
 
         Assert.Equal(1, await up.Exited);
         Assert.Contains("missing of share Y does not exist", up.Errors);
@@ -129,9 +178,19 @@ public sealed class FailureTests : LabTest
     public async Task Apply_AHundredThousandPolicies_ReachesTheStage()
     {
         await StartServerAsync();
-        IEnumerable<string> many = Enumerable.Range(1, 100_000).Select(i => $"- {{name: p{i}, match: {{disks: disk{100_000 - i}.vhdx}}, max: 500 IOPS}}\n");
+        IEnumerable<string> many = Enumerable
+            .Range(1, 100_000)
+            .Select(i => $"- {{name: p{i}, match: {{disks: disk{100_000 - i}.vhdx}}, max: 500 IOPS}}\n");
 
-        await Lab.IOFlow("apply", Lab.Write("many.yaml", $"version: 1\npolicies:\n{string.Concat(many)}"), "--timeout", "2m", "--state", Lab.State).SucceedAsync();
+        await Lab.IOFlow(
+                "apply",
+                Lab.Write("many.yaml", $"version: 1\npolicies:\n{string.Concat(many)}"),
+                "--timeout",
+                "2m",
+                "--state",
+                Lab.State
+            )
+            .SucceedAsync();
 
         AssertNear(500, await IopsAsync(Server));
         await FlowAsync("uid:2001", flow => flow.Policy == "p100000");
@@ -139,7 +198,10 @@ public sealed class FailureTests : LabTest
 
     private async Task<(Child Controller, Child Slave)> StartServerAsync()
     {
-        (Child, Child) processes = (await Lab.ControllerAsync(), await Lab.SlaveAsync("server", "server", Lab.Folder("disk")));
+        (Child, Child) processes = (
+            await Lab.ControllerAsync(),
+            await Lab.SlaveAsync("server", "server", Lab.Folder("disk"))
+        );
         await Lab.StagesAsync(1);
         await Lab.ApplyAsync(Ceiling("300 IOPS"));
         return processes;

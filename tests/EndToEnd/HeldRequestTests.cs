@@ -18,20 +18,36 @@ public sealed class HeldRequestTests : LabTest
         Assert.Equal(0, (await FlowAsync("vm1", _ => true)).Stages[0].Cancelled);
         await reader.StopAsync(Signal.Kill);
 
-        Assert.True((await FlowAsync("vm1", flow => flow.Stages[0].HeldNow == 0)).Stages[0] is { Cancelled: 1, ForcedReleases: 0 });
+        Assert.True(
+            (await FlowAsync("vm1", flow => flow.Stages[0].HeldNow == 0)).Stages[0]
+                is { Cancelled: 1, ForcedReleases: 0 }
+        );
     }
 
     [Fact]
     public async Task HeldAsynchronousIo_CallerIsKilled_IsCancelled()
     {
         await Lab.UpAsync(Ceiling("1 IOPS"), Lab.Folder("disk"));
-        Child load = StartAs(1, "fio", "--thread", "--name=vm1", $"--filename={Up}/disk0.vhdx", "--ioengine=libaio", "--direct=1", "--bs=1m", "--iodepth=8");
+        Child load = StartAs(
+            1,
+            "fio",
+            "--thread",
+            "--name=vm1",
+            $"--filename={Up}/disk0.vhdx",
+            "--ioengine=libaio",
+            "--direct=1",
+            "--bs=1m",
+            "--iodepth=8"
+        );
         await FlowAsync("vm1", flow => flow.Stages[0].HeldNow >= 7);
         await Task.Delay(500);
 
         await load.StopAsync(Signal.Kill);
 
-        Assert.True((await FlowAsync("vm1", flow => flow.Stages[0].HeldNow == 0)).Stages[0] is { Cancelled: >= 7, ForcedReleases: 0 });
+        Assert.True(
+            (await FlowAsync("vm1", flow => flow.Stages[0].HeldNow == 0)).Stages[0]
+                is { Cancelled: >= 7, ForcedReleases: 0 }
+        );
     }
 
     [Fact]
@@ -46,7 +62,10 @@ public sealed class HeldRequestTests : LabTest
 
         await reader.StopAsync(Signal.Kill);
 
-        Assert.True((await FlowAsync("vm1", flow => flow.Stages[1].HeldNow == 0)).Stages[1] is { Cancelled: 1, ForcedReleases: 0 });
+        Assert.True(
+            (await FlowAsync("vm1", flow => flow.Stages[1].HeldNow == 0)).Stages[1]
+                is { Cancelled: 1, ForcedReleases: 0 }
+        );
     }
 
     [Fact]
@@ -56,7 +75,13 @@ public sealed class HeldRequestTests : LabTest
         Task<FioResult[]> flood = Lab.FioAsync(1, 0, new FioJob(1, Up, 4000, "rw=randwrite"));
         await FlowAsync("vm1", flow => flow.Stages[0] is { HeldNow: > 3900, QueuePastSize: true });
 
-        await StartAs(1, "sh", "-c", $"exec 3<{Up}/disk0.vhdx && stat {Up}/disk0.vhdx && exec 3<&- && ls -l {Up} && touch {Up}/new").SucceedAsync();
+        await StartAs(
+                1,
+                "sh",
+                "-c",
+                $"exec 3<{Up}/disk0.vhdx && stat {Up}/disk0.vhdx && exec 3<&- && ls -l {Up} && touch {Up}/new"
+            )
+            .SucceedAsync();
         await StartAs(2, "dd", $"if={Up}/disk0.vhdx", $"of={Up}/disk1.vhdx", "bs=64k", "conv=fsync").SucceedAsync();
 
         // All of that is over before the hold limit has released anything.
@@ -71,19 +96,31 @@ public sealed class HeldRequestTests : LabTest
     public async Task Fsync_BehindHeldAsynchronousWrites_ReturnsOnlyAfterThem()
     {
         await Lab.UpAsync(Ceiling("20 IOPS"), Lab.Folder("disk"));
-        Task<FioResult[]> writes = Lab.FioAsync(0, 0, new FioJob(1, Up, 64, "rw=write size=256k time_based=0 buffer_pattern=0x5a"));
+        Task<FioResult[]> writes = Lab.FioAsync(
+            0,
+            0,
+            new FioJob(1, Up, 64, "rw=write size=256k time_based=0 buffer_pattern=0x5a")
+        );
         await FlowAsync("vm1", flow => flow.Stages[0].HeldNow > 0);
 
         await StartAs(2, "sync", $"{Up}/disk0.vhdx").SucceedAsync();
 
-        Assert.Equal(-1, (await File.ReadAllBytesAsync(Lab.PathOf("disk/disk0.vhdx"))).AsSpan(0, 256 << 10).IndexOfAnyExcept((byte)0x5a));
+        Assert.Equal(
+            -1,
+            (await File.ReadAllBytesAsync(Lab.PathOf("disk/disk0.vhdx")))
+                .AsSpan(0, 256 << 10)
+                .IndexOfAnyExcept((byte)0x5a)
+        );
         await writes;
     }
 
     [Fact]
     public async Task HeldCreate_InAFolder_DoesNotLockItForOthers()
     {
-        await Lab.UpAsync(Deployment.Policy("policies: [{name: opens, match: {vms: vm1, operations: create}, max: 1 IOPS}]"), Lab.Folder("disk"));
+        await Lab.UpAsync(
+            Deployment.Policy("policies: [{name: opens, match: {vms: vm1, operations: create}, max: 1 IOPS}]"),
+            Lab.Folder("disk")
+        );
         Child maker = StartAs(1, "sh", "-c", $"for i in $(seq 600); do : > {Up}/a$i; done");
         await FlowAsync("vm1", flow => flow.Stages[0].HeldNow == 1);
 
@@ -103,7 +140,10 @@ public sealed class HeldRequestTests : LabTest
         Assert.Equal(0, await up.StopAsync(Signal.Interrupt));
 
         await writer.SucceedAsync();
-        Assert.Equal(await File.ReadAllBytesAsync(Lab.PathOf("disk/disk0.vhdx")), await File.ReadAllBytesAsync(Lab.PathOf("disk/copy")));
+        Assert.Equal(
+            await File.ReadAllBytesAsync(Lab.PathOf("disk/disk0.vhdx")),
+            await File.ReadAllBytesAsync(Lab.PathOf("disk/copy"))
+        );
         Assert.Empty(Lab.Mounts());
         Assert.Empty(Lab.StageProcesses());
         Assert.Equal("", up.Errors);

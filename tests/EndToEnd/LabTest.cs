@@ -38,19 +38,25 @@ public abstract class LabTest : IAsyncLifetime
         Assert.True(File.Exists(program), message);
     }
 
-    protected static string Ceiling(string max, string vms = "vm1") => Deployment.Policy($"policies: [{{name: limited, match: {{vms: [{vms}]}}, max: {max}}}]");
+    protected static string Ceiling(string max, string vms = "vm1") =>
+        Deployment.Policy($"policies: [{{name: limited, match: {{vms: [{vms}]}}, max: {max}}}]");
 
-    protected static void AssertNear(double expected, double actual) => Assert.InRange(actual, expected * 0.8, expected * 1.15);
+    protected static void AssertNear(double expected, double actual) =>
+        Assert.InRange(actual, expected * 0.8, expected * 1.15);
 
     /// <summary>Runs a program as one of the VMs vm1 to vm9.</summary>
-    protected Child StartAs(int vm, params string[] command) => Lab.Start("setpriv", [$"--reuid={2000 + vm}", $"--regid={2000 + vm}", "--clear-groups", .. command]);
+    protected Child StartAs(int vm, params string[] command) =>
+        Lab.Start("setpriv", [$"--reuid={2000 + vm}", $"--regid={2000 + vm}", "--clear-groups", .. command]);
 
-    protected async Task<double> IopsAsync(string folder, int vm = 1) => (await Lab.FioAsync(2, 0.5, new FioJob(vm, folder, 8)))[0].Iops;
+    protected async Task<double> IopsAsync(string folder, int vm = 1) =>
+        (await Lab.FioAsync(2, 0.5, new FioJob(vm, folder, 8)))[0].Iops;
 
     protected async Task<Flow> FlowAsync(string vm, Func<Flow, bool> condition)
     {
         Flow? found = null;
-        await Lab.UntilAsync(async () => (found = (await Lab.FlowsAsync()).FirstOrDefault(flow => flow.Vm == vm && condition(flow))) is not null);
+        await Lab.UntilAsync(async () =>
+            (found = (await Lab.FlowsAsync()).FirstOrDefault(flow => flow.Vm == vm && condition(flow))) is not null
+        );
         return found!;
     }
 }

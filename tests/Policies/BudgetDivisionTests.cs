@@ -6,35 +6,58 @@ namespace IOFlow.Tests.Policies;
 
 public sealed class BudgetDivisionTests
 {
-    private static readonly Site[] Sites = [.. Enumerable.Range(0, 4).Select(i => new Site($"host{i}", 0, false, "X", ""))];
+    private static readonly Site[] Sites =
+    [
+        .. Enumerable.Range(0, 4).Select(i => new Site($"host{i}", 0, false, "X", "")),
+    ];
     private static readonly Budget Thousand = new(1, "", new Rates(1000, 0), Sites);
     private static readonly Rates Small = new(1, 4096);
 
     [Fact]
     public void Divide_AnyDemands_GivesWhatFillingDropByDropWould()
     {
-        Gen<(int Site, int Demand)[]> demands = Gen.Select(Gen.Int[0, 3], Gen.OneOf(Gen.Int[1, 600], Gen.Const(int.MaxValue))).Array[1, 8];
-        Sample.ForAll(demands, flows =>
-        {
-            double[] got = new double[flows.Length];
-            for (double left = 1000; left > 0 && got.Zip(flows).Any(flow => flow.First < flow.Second.Demand); left -= 0.25)
+        Gen<(int Site, int Demand)[]> demands = Gen.Select(
+            Gen.Int[0, 3],
+            Gen.OneOf(Gen.Int[1, 600], Gen.Const(int.MaxValue))
+        ).Array[1, 8];
+        Sample.ForAll(
+            demands,
+            flows =>
             {
-                got[Enumerable.Range(0, flows.Length).Where(i => got[i] < flows[i].Demand).MinBy(i => got[i])] += 0.25;
+                double[] got = new double[flows.Length];
+                for (
+                    double left = 1000;
+                    left > 0 && got.Zip(flows).Any(flow => flow.First < flow.Second.Demand);
+                    left -= 0.25
+                )
+                {
+                    got[Enumerable.Range(0, flows.Length).Where(i => got[i] < flows[i].Demand).MinBy(i => got[i])] +=
+                        0.25;
+                }
+
+                Dictionary<Site, Slice> slices = BudgetDivision.Divide(
+                    Thousand,
+                    [
+                        .. flows.Select(flow => new Claim(
+                            Sites[flow.Site],
+                            flow.Demand == int.MaxValue ? null : Small * flow.Demand,
+                            Small
+                        )),
+                    ],
+                    new HashSet<Site>()
+                );
+
+                for (int site = 0; site < Sites.Length; site++)
+                {
+                    int[] own = [.. Enumerable.Range(0, flows.Length).Where(i => flows[i].Site == site)];
+                    double used = Math.Min(slices[Sites[site]].Rates.Iops, own.Sum(i => (double)flows[i].Demand));
+                    Assert.Equal(own.Sum(i => got[i]), used, tolerance: 2);
+                    Assert.True(slices[Sites[site]].Rates.Iops > 0);
+                }
+
+                Assert.Equal(1000, slices.Values.Sum(slice => slice.Resting.Iops), tolerance: 1e-6);
             }
-
-            Dictionary<Site, Slice> slices = BudgetDivision.Divide(
-                Thousand, [.. flows.Select(flow => new Claim(Sites[flow.Site], flow.Demand == int.MaxValue ? null : Small * flow.Demand, Small))], new HashSet<Site>());
-
-            for (int site = 0; site < Sites.Length; site++)
-            {
-                int[] own = [.. Enumerable.Range(0, flows.Length).Where(i => flows[i].Site == site)];
-                double used = Math.Min(slices[Sites[site]].Rates.Iops, own.Sum(i => (double)flows[i].Demand));
-                Assert.Equal(own.Sum(i => got[i]), used, tolerance: 2);
-                Assert.True(slices[Sites[site]].Rates.Iops > 0);
-            }
-
-            Assert.Equal(1000, slices.Values.Sum(slice => slice.Resting.Iops), tolerance: 1e-6);
-        });
+        );
     }
 
     [Fact]
@@ -43,7 +66,10 @@ public sealed class BudgetDivisionTests
         Budget budget = Thousand with { Total = new Rates(1000, 1000 * 4096) };
 
         Dictionary<Site, Slice> slices = BudgetDivision.Divide(
-            budget, [new(Sites[0], null, new Rates(1, 1024)), new(Sites[1], null, new Rates(1, 16384))], new HashSet<Site>());
+            budget,
+            [new(Sites[0], null, new Rates(1, 1024)), new(Sites[1], null, new Rates(1, 16384))],
+            new HashSet<Site>()
+        );
 
         Assert.Equal((800, 200), (Math.Round(slices[Sites[0]].Rates.Iops), Math.Round(slices[Sites[1]].Rates.Iops)));
         Assert.Equal(800 * 4096, slices[Sites[1]].Rates.BytesPerSecond, tolerance: 1);
@@ -52,7 +78,11 @@ public sealed class BudgetDivisionTests
     [Fact]
     public void Divide_SiteOutOfContact_KeepsItsRestingSliceFromTheOthers()
     {
-        Dictionary<Site, Slice> slices = BudgetDivision.Divide(Thousand, [new(Sites[0], null, Small), new(Sites[1], null, Small)], new HashSet<Site> { Sites[1] });
+        Dictionary<Site, Slice> slices = BudgetDivision.Divide(
+            Thousand,
+            [new(Sites[0], null, Small), new(Sites[1], null, Small)],
+            new HashSet<Site> { Sites[1] }
+        );
 
         Assert.Equal(1000 - slices[Sites[1]].Resting.Iops, slices[Sites[0]].Rates.Iops, tolerance: 1e-6);
         Assert.InRange(slices[Sites[1]].Resting.Iops, 400, 500);
@@ -62,7 +92,8 @@ public sealed class BudgetDivisionTests
     public void Demand_FlowThatWaitsPartOfTheTimeThenStops_IsScaledUpThenZero()
     {
         FlowDemand demand = new();
-        void Observe(double requests, long held, double waiting) => demand.Observe(0.05, Small * requests, requests, held, new Dictionary<ulong, double> { [1] = waiting }, 0);
+        void Observe(double requests, long held, double waiting) =>
+            demand.Observe(0.05, Small * requests, requests, held, new Dictionary<ulong, double> { [1] = waiting }, 0);
 
         Observe(50, 8, 0.95);
         Assert.Null(demand.OfBucket(1));

@@ -12,17 +12,34 @@ public sealed class PlanTests
     [Fact]
     public void Plan_Names_ResolveToEachStagesRules()
     {
-        Plan plan = new(Applied(Sample.EveryKey), [Client, Server, Nas], new Dictionary<string, string> { ["uid:7"] = "Test-a", ["uid:8"] = "sql1" }, Sample.Now);
+        Plan plan = new(
+            Applied(Sample.EveryKey),
+            [Client, Server, Nas],
+            new Dictionary<string, string> { ["uid:7"] = "Test-a", ["uid:8"] = "sql1" },
+            Sample.Now
+        );
 
         IEnumerable<(ulong, string, string, string)> Rules(Site site) =>
-            plan.Sites[site].Rules.Values.Where(rule => rule.Target != SitePlan.DefaultQueue).Select(rule => (rule.Rank, rule.Vm, rule.Disk, rule.File));
+            plan.Sites[site]
+                .Rules.Values.Where(rule => rule.Target != SitePlan.DefaultQueue)
+                .Select(rule => (rule.Rank, rule.Vm, rule.Disk, rule.File));
         (ulong, string, string, string)[] everywhere = [(1, "uid:7", "", ""), (1, "", "", "backup/**/*.bak")];
-        Assert.Equal([(0, "uid:2001", "log.vhdx", ""), (0, "S-1-5-83-1-1570674725-1260853619-2008740250-1715473044", "log.vhdx", ""), .. everywhere], Rules(Client));
+        Assert.Equal(
+            [
+                (0, "uid:2001", "log.vhdx", ""),
+                (0, "S-1-5-83-1-1570674725-1260853619-2008740250-1715473044", "log.vhdx", ""),
+                .. everywhere,
+            ],
+            Rules(Client)
+        );
         Assert.Equal(Rules(Client), Rules(Server));
         Assert.Equal(everywhere, Rules(Nas));
         Assert.Contains(plan.Sites[Nas].Rules.Values, rule => rule is { Vm: "uid:8", Target: SitePlan.DefaultQueue });
         Assert.True(plan.Sites[Nas].Settings.AskUnknownVms);
-        Assert.Equal(["'VM1..3' matches no VM now", "'web-7' matches no VM now"], plan.UnmatchedSelectors(Sample.Valid(Sample.EveryKey)).Select(warning => warning.Message));
+        Assert.Equal(
+            ["'VM1..3' matches no VM now", "'web-7' matches no VM now"],
+            plan.UnmatchedSelectors(Sample.Valid(Sample.EveryKey)).Select(warning => warning.Message)
+        );
     }
 
     [Theory]
@@ -32,11 +49,16 @@ public sealed class PlanTests
     [InlineData("weight: 5", true)]
     public void Plan_Window_IsAtTheLastStageAndOnlyForAnOrder(string keys, bool ordered)
     {
-        PolicySet set = Sample.Applied($"shares: {{X: {{path: //fs1/vms, capacity: 4000 IOPS}}}}\npolicies: [{{name: a, match: {{}}, {keys}}}]");
+        PolicySet set = Sample.Applied(
+            $"shares: {{X: {{path: //fs1/vms, capacity: 4000 IOPS}}}}\npolicies: [{{name: a, match: {{}}, {keys}}}]"
+        );
 
         Plan plan = new(set, [Client, Server, Nas], new Dictionary<string, string>(), Sample.Now);
 
-        Assert.Equal(ordered ? [0, 2000, 525] : [0, 0, 0], plan.Sites.Values.Select(site => (int)site.Settings.Window.TotalMicroseconds));
+        Assert.Equal(
+            ordered ? [0, 2000, 525] : [0, 0, 0],
+            plan.Sites.Values.Select(site => (int)site.Settings.Window.TotalMicroseconds)
+        );
     }
 
     [Fact]
@@ -51,5 +73,6 @@ public sealed class PlanTests
         Assert.Empty(after.Sites[Server].Buckets);
     }
 
-    private static PolicySet Applied(string text) => Revision.Of(PolicySet.Empty, Sample.Valid(text), Sample.Now, Guid.NewGuid).Policies;
+    private static PolicySet Applied(string text) =>
+        Revision.Of(PolicySet.Empty, Sample.Valid(text), Sample.Now, Guid.NewGuid).Policies;
 }

@@ -20,13 +20,18 @@ public sealed class PolicyDocumentTests
             	   "match": [{"files": "/Backup/**/*.BAK", "operations": ["write", "read"]}, {"vms": ["test-*", "vm3", "vm1..2"]}]}]}
             """;
 
-        Assert.Equal(PolicyDocument.ToCanonicalJson(Sample.Valid(Sample.EveryKey)), PolicyDocument.ToCanonicalJson(Sample.Valid(Other)));
+        Assert.Equal(
+            PolicyDocument.ToCanonicalJson(Sample.Valid(Sample.EveryKey)),
+            PolicyDocument.ToCanonicalJson(Sample.Valid(Other))
+        );
     }
 
     [Fact]
     public void Read_AnchorsAndMergeKeys_AreApplied()
     {
-        PolicySet set = Sample.Valid("version: 1\npolicies:\n- &tier {name: a, match: {vms: a}, max: 5 IOPS}\n- {<<: *tier, name: b, match: {vms: b}}");
+        PolicySet set = Sample.Valid(
+            "version: 1\npolicies:\n- &tier {name: a, match: {vms: a}, max: 5 IOPS}\n- {<<: *tier, name: b, match: {vms: b}}"
+        );
 
         Assert.Equal([("a", 5.0), ("b", 5.0)], set.Policies.Select(policy => (policy.Name, policy.Max.Iops)));
     }
@@ -36,25 +41,38 @@ public sealed class PolicyDocumentTests
     {
         Gen<string> names = Gen.OneOf(
             Gen.OneOfConst("null", "~", "true", "007", "<<", "- a", "a: b", "a #b", "😀"),
-            Gen.String[Gen.Char["ab1 '\"\\:,#&*![]{}%@`|>-?é"], 1, 8].Select(name => name.Trim()).Where(name => name.Length > 0));
+            Gen.String[Gen.Char["ab1 '\"\\:,#&*![]{}%@`|>-?é"], 1, 8]
+                .Select(name => name.Trim())
+                .Where(name => name.Length > 0)
+        );
         PolicySet sample = Sample.Valid(Sample.EveryKey);
-        Sample.ForAll(Gen.Select(names, Gen.Int[1000, 2_000_000], Gen.Long[1024, 1L << 36]), ((string Name, int MilliIops, long Bytes) drawn) =>
-        {
-            Policy policy = sample.Policies[0] with
+        Sample.ForAll(
+            Gen.Select(names, Gen.Int[1000, 2_000_000], Gen.Long[1024, 1L << 36]),
+            ((string Name, int MilliIops, long Bytes) drawn) =>
             {
-                Name = drawn.Name,
-                Match = [new Selector([drawn.Name], [], [], [], Operations.Create)],
-                Max = new Rates(drawn.MilliIops / 1000.0, drawn.Bytes),
-            };
-            PolicySet set = sample with { Policies = [policy, sample.Policies[1]], Shares = [sample.Shares[0] with { Name = drawn.Name }] };
+                Policy policy = sample.Policies[0] with
+                {
+                    Name = drawn.Name,
+                    Match = [new Selector([drawn.Name], [], [], [], Operations.Create)],
+                    Max = new Rates(drawn.MilliIops / 1000.0, drawn.Bytes),
+                };
+                PolicySet set = sample with
+                {
+                    Policies = [policy, sample.Policies[1]],
+                    Shares = [sample.Shares[0] with { Name = drawn.Name }],
+                };
 
-            Assert.All(new[] { PolicyDocument.ToYaml(set), PolicyDocument.ToJson(set) }, text =>
-            {
-                PolicySet read = Sample.Valid(text);
-                Assert.Equal((drawn.Name, policy.Max), (read.Policies[0].Name, read.Policies[0].Max));
-                Assert.Equal(PolicyDocument.ToJson(set), PolicyDocument.ToJson(read));
-            });
-        });
+                Assert.All(
+                    new[] { PolicyDocument.ToYaml(set), PolicyDocument.ToJson(set) },
+                    text =>
+                    {
+                        PolicySet read = Sample.Valid(text);
+                        Assert.Equal((drawn.Name, policy.Max), (read.Policies[0].Name, read.Policies[0].Max));
+                        Assert.Equal(PolicyDocument.ToJson(set), PolicyDocument.ToJson(read));
+                    }
+                );
+            }
+        );
     }
 
     [Fact]
@@ -62,11 +80,23 @@ public sealed class PolicyDocumentTests
     {
         PolicySet running = Sample.Applied("policies: [{name: a, max: 5 IOPS}, {name: b}, {name: c}]");
 
-        Revision next = Revision.Of(running, Sample.Valid("version: 1\npolicies: [{name: c}, {name: a, max: 6 IOPS}, {name: d, weight: 7}]"), Sample.Now, Guid.NewGuid);
+        Revision next = Revision.Of(
+            running,
+            Sample.Valid("version: 1\npolicies: [{name: c}, {name: a, max: 6 IOPS}, {name: d, weight: 7}]"),
+            Sample.Now,
+            Guid.NewGuid
+        );
 
         Assert.Equal(running.Policies[0].Id, next.Policies.Policies[1].Id);
-        Assert.Equal(["~ policy a: max 5 IOPS -> 6 IOPS", "+ policy d {weight: 7}", "- policy b", "~ the order of policies"], next.Changes);
-        Assert.Empty(Revision.Of(next.Policies, Sample.Valid(PolicyDocument.ToYaml(next.Policies)), Sample.Now, Guid.NewGuid).Changes);
+        Assert.Equal(
+            ["~ policy a: max 5 IOPS -> 6 IOPS", "+ policy d {weight: 7}", "- policy b", "~ the order of policies"],
+            next.Changes
+        );
+        Assert.Empty(
+            Revision
+                .Of(next.Policies, Sample.Valid(PolicyDocument.ToYaml(next.Policies)), Sample.Now, Guid.NewGuid)
+                .Changes
+        );
     }
 
     [Fact]
@@ -82,9 +112,14 @@ public sealed class PolicyDocumentTests
     [Fact]
     public void Revision_TemporaryCap_StaysUntilItsMatchIsRestated()
     {
-        PolicySet running = Sample.Applied("caps: [{match: {vms: a}, max: 5 IOPS, expires: 2027-02-01T00:00Z}, {match: {vms: b}, max: 6 IOPS}]");
+        PolicySet running = Sample.Applied(
+            "caps: [{match: {vms: a}, max: 5 IOPS, expires: 2027-02-01T00:00Z}, {match: {vms: b}, max: 6 IOPS}]"
+        );
 
         Assert.Equal([5.0], Sample.Applied("", running).Caps.Select(cap => cap.Max.Iops));
-        Assert.Equal([7.0], Sample.Applied("caps: [{match: {vms: A}, max: 7 IOPS}]", running).Caps.Select(cap => cap.Max.Iops));
+        Assert.Equal(
+            [7.0],
+            Sample.Applied("caps: [{match: {vms: A}, max: 7 IOPS}]", running).Caps.Select(cap => cap.Max.Iops)
+        );
     }
 }

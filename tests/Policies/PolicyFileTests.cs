@@ -11,11 +11,17 @@ public sealed class PolicyFileTests
 
         Assert.Equal((16384, SpareRule.ByMin), (set.NormalizationBytes, set.Spare));
         Assert.Equal(new Share("X", @"\\fs1\vms", new Rates(50000, 400 << 20)), Assert.Single(set.Shares));
-        Assert.Equal((6, Operations.Write, new Rates(4000, 0)), (set.Policies[0].Priority, set.Policies[0].Match[0].Operations, set.Policies[0].Max));
+        Assert.Equal(
+            (6, Operations.Write, new Rates(4000, 0)),
+            (set.Policies[0].Priority, set.Policies[0].Match[0].Operations, set.Policies[0].Max)
+        );
         Policy office = set.Policies[1];
         Assert.Equal(["VM1", "VM2", "VM3", "test-*"], office.Match[0].VmPatterns);
         Assert.Equal(["backup/**/*.bak"], office.Match[1].Files);
-        Assert.Equal((new Rate(Currency.Bytes, 10 << 20), new Rates(5000, 125e6), 200), (office.Min!.Value, office.Max, office.Weight));
+        Assert.Equal(
+            (new Rate(Currency.Bytes, 10 << 20), new Rates(5000, 125e6), 200),
+            (office.Min!.Value, office.Max, office.Weight)
+        );
         Assert.Equal(new DateTimeOffset(2027, 1, 4, 8, 0, 0, TimeSpan.Zero), Assert.Single(set.Caps).Expires);
     }
 
@@ -29,14 +35,24 @@ public sealed class PolicyFileTests
     [InlineData("8 Mbps", 0, 1e6)]
     [InlineData("0", 0, 0)]
     public void Read_RateAsPeopleTypeIt_GivesTheValue(string text, double iops, double bytes) =>
-        Assert.Equal(new Rates(iops, bytes), Sample.Valid($"version: 1\npolicies:\n- name: a\n  max: {text}").Policies[0].Max);
+        Assert.Equal(
+            new Rates(iops, bytes),
+            Sample.Valid($"version: 1\npolicies:\n- name: a\n  max: {text}").Policies[0].Max
+        );
 
     [Theory]
     [InlineData("VM8..11", "VM8 VM9 VM10 VM11")]
     [InlineData("web2-09..web2-10.lan", "web2-09.lan web2-10.lan")]
     [InlineData("10..11", "10 11")]
     public void Read_Range_ExpandsIt(string range, string names) =>
-        Assert.Equal(names.Split(' '), Sample.Valid($"version: 1\npolicies: [{{name: a, match: {{vms: {range}}}}}]").Policies[0].Match[0].VmPatterns);
+        Assert.Equal(
+            names.Split(' '),
+            Sample
+                .Valid($"version: 1\npolicies: [{{name: a, match: {{vms: {range}}}}}]")
+                .Policies[0]
+                .Match[0]
+                .VmPatterns
+        );
 
     [Theory]
     [InlineData("mx: 5 IOPS", "unknown key 'mx' in a policy; did you mean 'max'?")]
@@ -47,6 +63,7 @@ public sealed class PolicyFileTests
     [InlineData("max: 5 MBps", "'MBps' is ambiguous")]
     [InlineData("max: 5 Mb/s", "'Mb/s' is ambiguous")]
     [InlineData("max: 1,000 IOPS", "'1,000' is ambiguous: write 1000")]
+    [InlineData("\tmax: 5 IOPS", "not tabs")]
     [InlineData("max: 500", "needs a unit")]
     [InlineData("max: -5 IOPS", "negative")]
     [InlineData("max: 1e30 IOPS", "out of range")]
@@ -89,7 +106,8 @@ public sealed class PolicyFileTests
     [Fact]
     public void Read_ManyMistakes_ListsThemAllInOrder()
     {
-        PolicyFile file = PolicyFile.Read("""
+        PolicyFile file = PolicyFile.Read(
+            """
             verison: 1
             vms: { a: { uid: 1 },
                    b: { uid: 1 } }
@@ -100,7 +118,8 @@ public sealed class PolicyFileTests
               - { match: { vms: [c] } }
             caps:
               - { match: {}, max: 1 IOPS, expires: 2027-01-04 08:00 }
-            """);
+            """
+        );
 
         Assert.Equal([1, 1, 3, 5, 6, 7, 8, 10], file.Problems.Select(problem => problem.Position.Line));
     }
@@ -114,7 +133,10 @@ public sealed class PolicyFileTests
     [InlineData("version: 1\npolicies: [{name: a", "not valid YAML")]
     [InlineData("version: 1\n# B\uFFFDro", "save the file as UTF-8")]
     public void Read_WrongFile_SaysWhy(string text, string cause) =>
-        Assert.Contains(PolicyFile.Read(text).Problems, problem => !problem.IsWarning && problem.Position.Line > 0 && problem.Message.Contains(cause));
+        Assert.Contains(
+            PolicyFile.Read(text).Problems,
+            problem => !problem.IsWarning && problem.Position.Line > 0 && problem.Message.Contains(cause)
+        );
 
     [Theory]
     [InlineData("priority: high", "can starve others")]
@@ -125,7 +147,10 @@ public sealed class PolicyFileTests
         PolicyFile file = PolicyFile.Read($"version: 1\npolicies: [{{name: a, match: {{}}, {keys}}}]");
 
         Assert.NotNull(file.Policies);
-        Assert.Equal(warning is null ? [] : [true], file.Problems.Select(problem => problem.IsWarning && problem.Message.Contains(warning ?? "")));
+        Assert.Equal(
+            warning is null ? [] : [true],
+            file.Problems.Select(problem => problem.IsWarning && problem.Message.Contains(warning ?? ""))
+        );
     }
 
     [Theory]
@@ -140,28 +165,43 @@ public sealed class PolicyFileTests
     [InlineData("{vms: [a], shares: [X]}", "{vms: [a]}", false)]
     public void Read_LaterPolicy_IsRefusedOnlyIfItCanNeverMatch(string first, string second, bool shadowed)
     {
-        PolicyFile file = PolicyFile.Read($"version: 1\npolicies:\n- {{name: a, match: {first}}}\n- {{name: b, match: {second}}}");
+        PolicyFile file = PolicyFile.Read(
+            $"version: 1\npolicies:\n- {{name: a, match: {first}}}\n- {{name: b, match: {second}}}"
+        );
 
-        Assert.Equal(shadowed ? [4] : [], file.Problems.Where(problem => problem.Message.Contains("go to 'a' (line 3)")).Select(problem => problem.Position.Line));
+        Assert.Equal(
+            shadowed ? [4] : [],
+            file.Problems.Where(problem => problem.Message.Contains("go to 'a' (line 3)"))
+                .Select(problem => problem.Position.Line)
+        );
         Assert.Equal(shadowed, file.Policies is null);
     }
 
     [Theory]
     [InlineData("400 IOPS", "{vms: b}", null)]
     [InlineData("650 IOPS", "{vms: b, shares: Y}", null)]
-    [InlineData("650 IOPS", "{vms: b, shares: [X, Y]}", "add up to 1250 IOPS of its capacity of 1000 IOPS, a shortfall of 250 IOPS")]
+    [InlineData(
+        "650 IOPS",
+        "{vms: b, shares: [X, Y]}",
+        "add up to 1250 IOPS of its capacity of 1000 IOPS, a shortfall of 250 IOPS"
+    )]
     [InlineData("50 MB/s", @"{vms: b, shares: '\\FS1\vms'}", "a shortfall of 10 MB/s")]
     public void Read_Floors_AreAdmittedAgainstDeclaredCapacity(string floor, string match, string? refusal)
     {
-        PolicyFile file = PolicyFile.Read($$"""
+        PolicyFile file = PolicyFile.Read(
+            $$"""
             version: 1
             shares: { X: { path: //fs1/vms, capacity: [1000 IOPS, 100 MB/s] }, Y: { capacity: 2000 IOPS } }
             policies:
               - { name: a, match: { vms: a }, min: 600 IOPS }
               - { name: b, match: {{match}}, min: {{floor}} }
-            """);
+            """
+        );
 
-        Assert.Equal(refusal is null ? [] : [(5, true)], file.Problems.Select(problem => (problem.Position.Line, problem.Message.Contains(refusal ?? ""))));
+        Assert.Equal(
+            refusal is null ? [] : [(5, true)],
+            file.Problems.Select(problem => (problem.Position.Line, problem.Message.Contains(refusal ?? "")))
+        );
     }
 
     [Theory]
@@ -180,12 +220,16 @@ public sealed class PolicyFileTests
             "nesting" => $"caps: {new string('[', 100_000)}",
             "aliases" => $"a0: &a0 x\n{Each(20, i => $"a{i}: &a{i} [{Each(9, _ => $"*a{i - 1}, ")}]\n")}",
             "names" => "policies: [{name: a, match: {vms: [VM1..99999999999999999999]}}]",
-            "combinations" => $"policies: [{{name: a, match: {{vms: [VM1..100000], disks: [{Each(11, i => $"d{i}, ")}]}}}}]",
+            "combinations" =>
+                $"policies: [{{name: a, match: {{vms: [VM1..100000], disks: [{Each(11, i => $"d{i}, ")}]}}}}]",
             "policies" => $"policies:\n{Each(Limits.Entries + 1, _ => "- a\n")}",
             "wildcards" => $"policies:\n{Each(5000, i => $"- {{name: p{i}, match: {{vms: '*-{i}-*'}}}}\n")}",
             _ => $"policies: [{{name: {new string('a', 2000)}}}]",
         };
 
-        Assert.Contains(PolicyFile.Read($"version: 1\n{text}").Problems, problem => problem.Message.Contains("past the limit") && problem.Message.Contains(limit));
+        Assert.Contains(
+            PolicyFile.Read($"version: 1\n{text}").Problems,
+            problem => problem.Message.Contains("past the limit") && problem.Message.Contains(limit)
+        );
     }
 }

@@ -11,13 +11,27 @@ public sealed class RuleCacheTests : IDisposable
     public RuleCacheTests()
     {
         _cache = new RuleCache(_folder.FullName, "/mnt/x");
-        Add(new DeviceChanges
-        {
-            Settings = new DeviceSettings(),
-            Rules = { new Rule { Id = 1, Queue = 10 }, new Rule { Id = 2, CapBucket = 20, ExpiresUnixMs = Sample.Now.ToUnixTimeMilliseconds() } },
-            Queues = { new Queue { Id = 10, Buckets = { 10 } } },
-            Buckets = { Bucket(10, 500, 500), Bucket(20, 5, 5) },
-        });
+        Add(
+            new DeviceChanges
+            {
+                Settings = new DeviceSettings(),
+                Rules =
+                {
+                    new Rule { Id = 1, Queue = 10 },
+                    new Rule
+                    {
+                        Id = 2,
+                        CapBucket = 20,
+                        ExpiresUnixMs = Sample.Now.ToUnixTimeMilliseconds(),
+                    },
+                },
+                Queues =
+                {
+                    new Queue { Id = 10, Buckets = { 10 } },
+                },
+                Buckets = { Bucket(10, 500, 500), Bucket(20, 5, 5) },
+            }
+        );
         _cache.Save();
     }
 
@@ -30,7 +44,15 @@ public sealed class RuleCacheTests : IDisposable
         RuleCache loaded = new(_folder.FullName, "/mnt/x");
         loaded.Load();
 
-        Assert.True(loaded.Everything() is { Epoch: 3, Replace: true, Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }] });
+        Assert.True(
+            loaded.Everything()
+                is
+            {
+                Epoch: 3,
+                Replace: true,
+                Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
+            }
+        );
     }
 
     [Fact]
@@ -40,7 +62,10 @@ public sealed class RuleCacheTests : IDisposable
 
         Assert.False(_cache.IsDirty);
         Assert.Empty(_cache.Due(Sample.Now.AddSeconds(-1), rest: false));
-        Assert.True(_cache.Due(Sample.Now, rest: true) is [{ RemovedRules: [2], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]);
+        Assert.True(
+            _cache.Due(Sample.Now, rest: true)
+                is [{ RemovedRules: [2], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
+        );
     }
 
     [Fact]
@@ -56,7 +81,12 @@ public sealed class RuleCacheTests : IDisposable
     public void Dispose() => _folder.Delete(recursive: true);
 
     private static Bucket Bucket(ulong id, double iops, double resting) =>
-        new() { Id = id, Rates = new() { NormalizedIos = iops }, Resting = new() { NormalizedIos = resting } };
+        new()
+        {
+            Id = id,
+            Rates = new() { NormalizedIos = iops },
+            Resting = new() { NormalizedIos = resting },
+        };
 
     private void Add(DeviceChanges changes) => _cache.Add(new Batch { Epoch = 3, Devices = { changes } });
 }

@@ -12,12 +12,17 @@ internal static class ApplyExperiments
     {
         await lab.TwoHostsAsync(lab.Folder("disk"));
         (string host1, string host2) = (lab.PathOf("host1"), lab.PathOf("host2"));
-        static string Policy(int run) => Deployment.Policy($"policies: [{{name: tenant, match: {{vms: [vm1, vm2]}}, max: {2000 + (run % 2 * 2000)} IOPS}}]");
+        static string Policy(int run) =>
+            Deployment.Policy(
+                $"policies: [{{name: tenant, match: {{vms: [vm1, vm2]}}, max: {2000 + (run % 2 * 2000)} IOPS}}]"
+            );
         await lab.ApplyAsync(Policy(1));
         Child load = lab.StartFio(new(1, host1, 32), new(2, host2, 32));
         await lab.UntilAsync(async () => (await lab.FlowsAsync()).Count(flow => flow.Iops > 0) == 2);
 
-        double[] command = await TimeAsync(run => lab.IOFlow("apply", lab.Write("next.yaml", Policy(run)), "--state", lab.State).SucceedAsync());
+        double[] command = await TimeAsync(run =>
+            lab.IOFlow("apply", lab.Write("next.yaml", Policy(run)), "--state", lab.State).SucceedAsync()
+        );
         yield return Figure.AtMost("ioflow apply under load, from start to exit: median", command[Runs / 2], 200, "ms");
         yield return new Figure($"  the longest of {Runs}", command[^1], "ms");
         double[] call = await TimeAsync(run => lab.ApplyAsync(Policy(run)));
@@ -25,7 +30,11 @@ internal static class ApplyExperiments
         yield return new Figure($"  the longest of {Runs}", call[^1], "ms");
         await load.StopAsync();
 
-        yield return new Figure("Written and verified by fio across 1,000 changes", await lab.VerifyAcrossChangesAsync(1000, host1, host2) / (1 << 20), "MB");
+        yield return new Figure(
+            "Written and verified by fio across 1,000 changes",
+            await lab.VerifyAcrossChangesAsync(1000, host1, host2) / (1 << 20),
+            "MB"
+        );
         yield return Figure.AtMost("Forced releases", await lab.ForcedReleasesAsync(), 0, "");
     }
 

@@ -12,11 +12,19 @@ internal static class ContentionExperiments
     private const int EmulatedIops = 4000;
     private const int EmulatedMegabytes = 100;
 
-    public static async IAsyncEnumerable<Figure> OnBothDisksAsync(Deployment lab, Func<Deployment, Disk, IAsyncEnumerable<Figure>> experiment)
+    public static async IAsyncEnumerable<Figure> OnBothDisksAsync(
+        Deployment lab,
+        Func<Deployment, Disk, IAsyncEnumerable<Figure>> experiment
+    )
     {
         Disk[] disks =
         [
-            new("emulated disk", await lab.SlowDiskAsync("slow", EmulatedIops, EmulatedMegabytes), lab.PathOf("up"), $"shares: {{X: {{capacity: [{EmulatedIops} IOPS, {EmulatedMegabytes} MB/s]}}}}"),
+            new(
+                "emulated disk",
+                await lab.SlowDiskAsync("slow", EmulatedIops, EmulatedMegabytes),
+                lab.PathOf("up"),
+                $"shares: {{X: {{capacity: [{EmulatedIops} IOPS, {EmulatedMegabytes} MB/s]}}}}"
+            ),
             new("local disk", lab.Folder("disk", megabytes: 64), lab.PathOf("up"), ""),
         ];
         foreach (Disk disk in disks)
@@ -24,7 +32,10 @@ internal static class ContentionExperiments
             Child up = await lab.UpAsync(Deployment.Policy(""), disk.Backing);
             await foreach (Figure figure in experiment(lab, disk))
             {
-                yield return figure with { Name = $"{disk.Name}: {figure.Name}" };
+                yield return figure with
+                {
+                    Name = $"{disk.Name}: {figure.Name}",
+                };
             }
 
             yield return Figure.AtMost($"{disk.Name}: forced releases", await lab.ForcedReleasesAsync(), 0, "");
@@ -50,7 +61,13 @@ internal static class ContentionExperiments
         double floor = Math.Round(capacity * 0.004) * 100;
         (own, neighbour) = await RunAsync($"min: {floor} IOPS", "weight: 200");
         yield return Figure.AtLeast("the VM with a floor", own, floor, "IOPS");
-        yield return Figure.Near("  its part of the spare, weights 100:200", (own - floor) / (own + neighbour - floor) * 100, 100.0 / 3, "%", 5);
+        yield return Figure.Near(
+            "  its part of the spare, weights 100:200",
+            (own - floor) / (own + neighbour - floor) * 100,
+            100.0 / 3,
+            "%",
+            5
+        );
         yield return Figure.AtLeast("  both VMs, against no policy", (own + neighbour) / capacity * 100, 95, "%");
 
         (own, neighbour) = await RunAsync("weight: 300", "");
@@ -63,7 +80,9 @@ internal static class ContentionExperiments
         async Task<FioResult> RunAsync(string own, int depth = 256, string flood = "bs=16k")
         {
             await ApplyAsync(lab, disk, own, "");
-            return (await lab.FioAsync(Seconds, 1, new(1, disk.Mount, 1, "rate_iops=200"), new(2, disk.Mount, depth, flood)))[0];
+            return (
+                await lab.FioAsync(Seconds, 1, new(1, disk.Mount, 1, "rate_iops=200"), new(2, disk.Mount, depth, flood))
+            )[0];
         }
 
         double without = (await RunAsync("")).P99Ms;
@@ -78,6 +97,10 @@ internal static class ContentionExperiments
         yield return new Figure("  the longest", beside.LongestMs, "ms");
     }
 
-    private static Task ApplyAsync(Deployment lab, Disk disk, string own, string neighbour) => lab.ApplyAsync(Deployment.Policy(
-        $"{disk.Shares}\npolicies: [{{name: own, match: {{vms: [vm1]}}, {own}}}, {{name: neighbour, match: {{vms: [vm2]}}, {neighbour}}}]"));
+    private static Task ApplyAsync(Deployment lab, Disk disk, string own, string neighbour) =>
+        lab.ApplyAsync(
+            Deployment.Policy(
+                $"{disk.Shares}\npolicies: [{{name: own, match: {{vms: [vm1]}}, {own}}}, {{name: neighbour, match: {{vms: [vm2]}}, {neighbour}}}]"
+            )
+        );
 }

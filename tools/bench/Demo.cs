@@ -26,11 +26,15 @@ internal static class Demo
 
         Progress("Starting a controller, a server stage and two client stages, each stage with its own slave");
         await lab.TwoHostsAsync(disk);
-        IEnumerable<string> policies = Tenants.Select((tenant, i) =>
-            $"  - {{ name: {tenant.Name}, match: {{ vms: [vm{(2 * i) + 1}..{(2 * i) + 2}] }}, min: {tenant.Floor} MB/s }}");
-        string policy = $"spare: by-min\nshares: {{ X: {{ capacity: {CapacityMegabytes} MB/s }} }}\npolicies:\n{string.Join('\n', policies)}";
+        IEnumerable<string> policies = Tenants.Select(
+            (tenant, i) =>
+                $"  - {{ name: {tenant.Name}, match: {{ vms: [vm{(2 * i) + 1}..{(2 * i) + 2}] }}, min: {tenant.Floor} MB/s }}"
+        );
+        string policy =
+            $"spare: by-min\nshares: {{ X: {{ capacity: {CapacityMegabytes} MB/s }} }}\npolicies:\n{string.Join('\n', policies)}";
         Progress($"Applying:\n\n{policy}\n");
-        await lab.IOFlow("apply", lab.Write("policy.yaml", Deployment.Policy(policy)), "--state", lab.State).SucceedAsync();
+        await lab.IOFlow("apply", lab.Write("policy.yaml", Deployment.Policy(policy)), "--state", lab.State)
+            .SucceedAsync();
         Progress($"2/3 IOFlow on, {Seconds} s");
         double[] on = await MeasureAsync(lab, Tenants, lab.PathOf("host1"), lab.PathOf("host2"));
         Progress($"3/3 IOFlow on, with Index idle, {Seconds} s");
@@ -39,21 +43,39 @@ internal static class Demo
         Console.WriteLine($"\n{"MB/s",-8}{"Guarantee",10}{"IOFlow off",17}{"IOFlow on",17}{"Index idle",17}");
         foreach ((Tenant tenant, int i) in Tenants.Select((tenant, i) => (tenant, i)))
         {
-            string Cell(double rate) => rate == 0 ? $"{"idle",17}" : $"{rate,10:0.0} {(rate >= tenant.Floor ? "met" : "MISSED"),6}";
+            string Cell(double rate) =>
+                rate == 0 ? $"{"idle",17}" : $"{rate,10:0.0} {(rate >= tenant.Floor ? "met" : "MISSED"),6}";
             Console.WriteLine($"{tenant.Name,-8}{tenant.Floor,10:0.0}{Cell(off[i])}{Cell(on[i])}{Cell(idle[i])}");
         }
 
-        Console.WriteLine($"{"Total",-8}{Tenants.Sum(tenant => tenant.Floor),10:0.0}{off.Sum(),10:0.0}{on.Sum(),17:0.0}{idle.Sum(),17:0.0}");
-        Console.WriteLine($"\nfio's byte counts, through FUSE stages on Linux, on an emulated disk. Forced releases: {await lab.ForcedReleasesAsync()}.");
+        Console.WriteLine(
+            $"{"Total",-8}{Tenants.Sum(tenant => tenant.Floor),10:0.0}{off.Sum(),10:0.0}{on.Sum(),17:0.0}{idle.Sum(),17:0.0}"
+        );
+        Console.WriteLine(
+            $"\nfio's byte counts, through FUSE stages on Linux, on an emulated disk. Forced releases: {await lab.ForcedReleasesAsync()}."
+        );
     }
 
     private static void Progress(string text) => Console.Error.WriteLine(text);
 
     private static async Task<double[]> MeasureAsync(Deployment lab, Tenant[] busy, params string[] hosts)
     {
-        FioJob[] jobs = [.. busy.SelectMany(tenant => hosts.Select((host, i) => new FioJob((2 * Array.IndexOf(Tenants, tenant)) + i + 1, host, tenant.Depth, tenant.Options)))];
+        FioJob[] jobs =
+        [
+            .. busy.SelectMany(tenant =>
+                hosts.Select(
+                    (host, i) =>
+                        new FioJob((2 * Array.IndexOf(Tenants, tenant)) + i + 1, host, tenant.Depth, tenant.Options)
+                )
+            ),
+        ];
         FioResult[] results = await lab.FioAsync(Seconds - 1, 1, jobs);
-        return [.. Tenants.Select((_, i) => results.Where((_, job) => (jobs[job].Vm - 1) / 2 == i).Sum(vm => vm.MegabytesPerSecond))];
+        return
+        [
+            .. Tenants.Select(
+                (_, i) => results.Where((_, job) => (jobs[job].Vm - 1) / 2 == i).Sum(vm => vm.MegabytesPerSecond)
+            ),
+        ];
     }
 
     private sealed record Tenant(string Name, int Floor, int Depth, string Options);

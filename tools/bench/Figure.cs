@@ -10,12 +10,21 @@ internal sealed record Figure(string Name, double Measured, string Unit, string?
     public static Figure Near(string name, double measured, double expected, string unit, double percent)
     {
         double error = ((measured / expected) - 1) * 100;
-        return new(name, measured, unit, $"{expected:0.###} within {percent}% ({error:+0.00;-0.00}%)", Math.Abs(error) <= percent);
+        return new(
+            name,
+            measured,
+            unit,
+            $"{expected:0.###} within {percent}% ({error:+0.00;-0.00}%)",
+            Math.Abs(error) <= percent
+        );
     }
 
-    public static Figure AtLeast(string name, double measured, double least, string unit) => new(name, measured, unit, $"at least {least:0.##}", measured >= least);
+    public static Figure AtLeast(string name, double measured, double least, string unit) =>
+        new(name, measured, unit, $"at least {least:0.##}", measured >= least);
 
-    public static Figure AtMost(string name, double measured, double most, string unit) => new(name, measured, unit, $"at most {most:0.##}", measured <= most);
+    public static Figure AtMost(string name, double measured, double most, string unit) =>
+        new(name, measured, unit, $"at most {most:0.##}", measured <= most);
 
-    public override string ToString() => $"{Name,-68} {Measured,10:0.###} {Unit,-5} {Met switch { true => "met", false => "MISSED", _ => "" },-6} {Target}".TrimEnd();
+    public override string ToString() =>
+        $"{Name,-68} {Measured,10:0.###} {Unit,-5} {Met switch { true => "met", false => "MISSED", _ => "" },-6} {Target}".TrimEnd();
 }

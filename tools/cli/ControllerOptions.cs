@@ -9,28 +9,32 @@ namespace IOFlow.Cli;
 /// <summary>How a command finds its controller.</summary>
 internal static class ControllerOptions
 {
-    public static Option<Uri?> Url { get; } = new("--controller")
-    {
-        Description = $"The controller's URL. Default: IOFLOW_CONTROLLER, or else loopback port {ControllerAddress.DefaultPort}.",
-        HelpName = "URL",
-        CustomParser = result => Checked(result, () => ControllerAddress.Parse(result.Tokens[0].Value)),
-    };
+    public static Option<Uri?> Url { get; } =
+        new("--controller")
+        {
+            Description =
+                $"The controller's URL. Default: IOFLOW_CONTROLLER, or else loopback port {ControllerAddress.DefaultPort}.",
+            HelpName = "URL",
+            CustomParser = result => Checked(result, () => ControllerAddress.Parse(result.Tokens[0].Value)),
+        };
 
-    public static Option<string?> State { get; } = new("--state")
-    {
-        Description = "Use the controller that runs with this state folder.",
-        HelpName = "DIR",
-    };
+    public static Option<string?> State { get; } =
+        new("--state") { Description = "Use the controller that runs with this state folder.", HelpName = "DIR" };
 
     /// <summary>For a controller that takes the connection and never answers.</summary>
-    public static CallOptions Patience(TimeSpan extra = default) => new(deadline: DateTime.UtcNow + TimeSpan.FromMinutes(1) + extra);
+    public static CallOptions Patience(TimeSpan extra = default) =>
+        new(deadline: DateTime.UtcNow + TimeSpan.FromMinutes(1) + extra);
 
-    public static Administration.AdministrationClient Connect(ParseResult arguments) => new(ControllerAddress.Connect(Find(arguments)));
+    public static Administration.AdministrationClient Connect(ParseResult arguments) =>
+        new(ControllerAddress.Connect(Find(arguments)));
 
-    public static Uri FromUrlOrEnvironment(ParseResult arguments) => arguments.GetValue(Url)
-        ?? (Environment.GetEnvironmentVariable("IOFLOW_CONTROLLER") is { Length: > 0 } text
-            ? ControllerAddress.Parse(text)
-            : ControllerAddress.OnLoopback(ControllerAddress.DefaultPort));
+    public static Uri FromUrlOrEnvironment(ParseResult arguments) =>
+        arguments.GetValue(Url)
+        ?? (
+            Environment.GetEnvironmentVariable("IOFLOW_CONTROLLER") is { Length: > 0 } text
+                ? ControllerAddress.Parse(text)
+                : ControllerAddress.OnLoopback(ControllerAddress.DefaultPort)
+        );
 
     public static string Explain(RpcException error, ParseResult arguments) =>
         error.StatusCode is StatusCode.NotFound or StatusCode.FailedPrecondition
@@ -52,7 +56,9 @@ internal static class ControllerOptions
     }
 
     private static string Describe(ParseResult arguments) =>
-        arguments.GetValue(Url) is null && arguments.GetValue(State) is { } folder ? $"the address in {folder}" : $"{FromUrlOrEnvironment(arguments)}";
+        arguments.GetValue(Url) is null && arguments.GetValue(State) is { } folder
+            ? $"the address in {folder}"
+            : $"{FromUrlOrEnvironment(arguments)}";
 
     private static Uri Find(ParseResult arguments)
     {

@@ -13,8 +13,12 @@ internal static class Output
 
     public static void Message(string line) => Console.Error.WriteLine(Printable(line));
 
-    public static void WriteJson(IMessage message, bool oneLine = false) => Console.Out.WriteLine(
-        new JsonFormatter(JsonFormatter.Settings.Default.WithFormatDefaultValues(true).WithIndentation(oneLine ? null : "  ")).Format(message));
+    public static void WriteJson(IMessage message, bool oneLine = false) =>
+        Console.Out.WriteLine(
+            new JsonFormatter(
+                JsonFormatter.Settings.Default.WithFormatDefaultValues(true).WithIndentation(oneLine ? null : "  ")
+            ).Format(message)
+        );
 
     /// <param name="headings">A heading that starts with '&gt;' is aligned to the right.</param>
     public static Table Table(string[] headings, IEnumerable<string[]> rows)
@@ -22,12 +26,14 @@ internal static class Output
         Table table = new Table().NoBorder();
         foreach (string heading in headings)
         {
-            table.AddColumn(new TableColumn(new Text(heading.TrimStart('>'), new Style(decoration: Decoration.Bold)))
-            {
-                Alignment = heading.StartsWith('>') ? Justify.Right : Justify.Left,
-                NoWrap = true,
-                Padding = new Padding(0, 0, 2, 0),
-            });
+            table.AddColumn(
+                new TableColumn(new Text(heading.TrimStart('>'), new Style(decoration: Decoration.Bold)))
+                {
+                    Alignment = heading.StartsWith('>') ? Justify.Right : Justify.Left,
+                    NoWrap = true,
+                    Padding = new Padding(0, 0, 2, 0),
+                }
+            );
         }
 
         foreach (string[] row in rows)
@@ -41,15 +47,18 @@ internal static class Output
     /// <summary>At its natural width, so that no figure is cut or wrapped within its column.</summary>
     public static void Write(Table table)
     {
-        IAnsiConsole console = AnsiConsole.Create(new AnsiConsoleSettings
-        {
-            Ansi = Console.IsOutputRedirected ? AnsiSupport.No : AnsiSupport.Detect,
-            Enrichment = new ProfileEnrichment { UseDefaultEnrichers = false },
-        });
+        IAnsiConsole console = AnsiConsole.Create(
+            new AnsiConsoleSettings
+            {
+                Ansi = Console.IsOutputRedirected ? AnsiSupport.No : AnsiSupport.Detect,
+                Enrichment = new ProfileEnrichment { UseDefaultEnrichers = false },
+            }
+        );
         console.Profile.Width = 100_000;
         console.Write(table);
     }
 
     // A file's name can hold a terminal's escape sequences.
-    private static string Printable(string text) => text.Any(char.IsControl) ? string.Concat(text.Select(c => char.IsControl(c) ? '?' : c)) : text;
+    private static string Printable(string text) =>
+        text.Any(char.IsControl) ? string.Concat(text.Select(c => char.IsControl(c) ? '?' : c)) : text;
 }

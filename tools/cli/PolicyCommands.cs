@@ -10,11 +10,21 @@ namespace IOFlow.Cli;
 /// <summary>validate, apply and export.</summary>
 internal static partial class PolicyCommands
 {
-    private static readonly Argument<string> FileArgument = new("FILE") { Description = "A policy file: YAML or JSON." };
+    private static readonly Argument<string> FileArgument = new("FILE")
+    {
+        Description = "A policy file: YAML or JSON.",
+    };
 
     public static Command Validate()
     {
-        Command command = new("validate", "Check a policy file: syntax, meaning, and floors against declared capacities.") { FileArgument, Output.Json };
+        Command command = new(
+            "validate",
+            "Check a policy file: syntax, meaning, and floors against declared capacities."
+        )
+        {
+            FileArgument,
+            Output.Json,
+        };
         command.SetAction(arguments =>
         {
             string path = arguments.GetRequiredValue(FileArgument);
@@ -25,9 +35,11 @@ internal static partial class PolicyCommands
                 return ExitCode.Failed;
             }
 
-            Console.Out.WriteLine(arguments.GetValue(Output.Json)
-                ? PolicyDocument.ToCanonicalJson(set)
-                : $"Valid. Policies: {set.Policies.Count}. Caps: {set.Caps.Count}.");
+            Console.Out.WriteLine(
+                arguments.GetValue(Output.Json)
+                    ? PolicyDocument.ToCanonicalJson(set)
+                    : $"Valid. Policies: {set.Policies.Count}. Caps: {set.Caps.Count}."
+            );
             return ExitCode.Done;
         });
         return command;
@@ -45,26 +57,40 @@ internal static partial class PolicyCommands
         };
         Command command = new("apply", "Replace the policy set, all or nothing, and wait until every stage has it.")
         {
-            FileArgument, dryRun, timeout, Output.Json, ControllerOptions.Url, ControllerOptions.State,
+            FileArgument,
+            dryRun,
+            timeout,
+            Output.Json,
+            ControllerOptions.Url,
+            ControllerOptions.State,
         };
-        command.SetAction(async (arguments, _) =>
-        {
-            string path = arguments.GetRequiredValue(FileArgument);
-            TimeSpan wait = arguments.GetValue(timeout);
-            ApplyRequest request = new() { Document = PolicyText.Read(path), DryRun = arguments.GetValue(dryRun), TimeoutMs = (uint)wait.TotalMilliseconds };
-            ApplyReply reply = await ControllerOptions.Connect(arguments).ApplyAsync(request, ControllerOptions.Patience(wait));
-            ReportProblems(path, reply);
-            if (arguments.GetValue(Output.Json))
+        command.SetAction(
+            async (arguments, _) =>
             {
-                Output.WriteJson(reply);
-            }
-            else if (reply.Accepted)
-            {
-                reply.Changes.DefaultIfEmpty("No changes.").ToList().ForEach(Output.Result);
-            }
+                string path = arguments.GetRequiredValue(FileArgument);
+                TimeSpan wait = arguments.GetValue(timeout);
+                ApplyRequest request = new()
+                {
+                    Document = PolicyText.Read(path),
+                    DryRun = arguments.GetValue(dryRun),
+                    TimeoutMs = (uint)wait.TotalMilliseconds,
+                };
+                ApplyReply reply = await ControllerOptions
+                    .Connect(arguments)
+                    .ApplyAsync(request, ControllerOptions.Patience(wait));
+                ReportProblems(path, reply);
+                if (arguments.GetValue(Output.Json))
+                {
+                    Output.WriteJson(reply);
+                }
+                else if (reply.Accepted)
+                {
+                    reply.Changes.DefaultIfEmpty("No changes.").ToList().ForEach(Output.Result);
+                }
 
-            return ReportOutcome(reply, request.DryRun);
-        });
+                return ReportOutcome(reply, request.DryRun);
+            }
+        );
         return command;
     }
 
@@ -72,18 +98,33 @@ internal static partial class PolicyCommands
     {
         Command command = new("export", "Print the policy set as a file that apply takes back unchanged.")
         {
-            Output.Json, ControllerOptions.Url, ControllerOptions.State,
+            Output.Json,
+            ControllerOptions.Url,
+            ControllerOptions.State,
         };
-        command.SetAction(async (arguments, _) =>
-        {
-            ExportRequest request = new() { Json = arguments.GetValue(Output.Json) };
-            Console.Out.Write((await ControllerOptions.Connect(arguments).ExportAsync(request, ControllerOptions.Patience())).Document);
-        });
+        command.SetAction(
+            async (arguments, _) =>
+            {
+                ExportRequest request = new() { Json = arguments.GetValue(Output.Json) };
+                Console.Out.Write(
+                    (
+                        await ControllerOptions.Connect(arguments).ExportAsync(request, ControllerOptions.Patience())
+                    ).Document
+                );
+            }
+        );
         return command;
     }
 
-    public static void ReportProblems(string path, ApplyReply reply) => PolicyText.Report(
-        path, reply.Problems.Select(problem => new Problem(new Position((int)problem.Line, (int)problem.Column), problem.Message, problem.Warning)));
+    public static void ReportProblems(string path, ApplyReply reply) =>
+        PolicyText.Report(
+            path,
+            reply.Problems.Select(problem => new Problem(
+                new Position((int)problem.Line, (int)problem.Column),
+                problem.Message,
+                problem.Warning
+            ))
+        );
 
     private static int ReportOutcome(ApplyReply reply, bool dryRun)
     {
@@ -96,8 +137,14 @@ internal static partial class PolicyCommands
         {
             { Accepted: false } => ("Refused; the running policy is unchanged.", ExitCode.Failed),
             _ when dryRun => ("Dry run; nothing was changed.", ExitCode.Done),
-            { Pending.Count: > 0 } => ($"Generation {reply.Generation} is stored, and reaches those stages when they answer. For a host that is gone, use 'ioflow forget'.", ExitCode.NotOnEveryStage),
-            { StagesInForce: 0 } => ($"Generation {reply.Generation} is stored. No stage has registered yet.", ExitCode.Done),
+            { Pending.Count: > 0 } => (
+                $"Generation {reply.Generation} is stored, and reaches those stages when they answer. For a host that is gone, use 'ioflow forget'.",
+                ExitCode.NotOnEveryStage
+            ),
+            { StagesInForce: 0 } => (
+                $"Generation {reply.Generation} is stored. No stage has registered yet.",
+                ExitCode.Done
+            ),
             _ => ($"Generation {reply.Generation} is in force on every stage ({reply.StagesInForce}).", ExitCode.Done),
         };
         Output.Message(message);
@@ -107,9 +154,19 @@ internal static partial class PolicyCommands
     private static TimeSpan ParseDuration(string text)
     {
         Match parts = Duration().Match(text);
-        double seconds = !parts.Success ? double.NaN : double.Parse(parts.Groups[1].Value, CultureInfo.InvariantCulture)
-            * parts.Groups[2].Value.ToLowerInvariant() switch { "ms" => 0.001, "m" or "min" => 60, "h" => 3600, _ => 1 };
-        return seconds <= 86400 ? TimeSpan.FromSeconds(seconds) : throw new IOFlowException($"'{text}' is not a time of up to a day, like 500ms, 30s or 2m");
+        double seconds = !parts.Success
+            ? double.NaN
+            : double.Parse(parts.Groups[1].Value, CultureInfo.InvariantCulture)
+                * parts.Groups[2].Value.ToLowerInvariant() switch
+                {
+                    "ms" => 0.001,
+                    "m" or "min" => 60,
+                    "h" => 3600,
+                    _ => 1,
+                };
+        return seconds <= 86400
+            ? TimeSpan.FromSeconds(seconds)
+            : throw new IOFlowException($"'{text}' is not a time of up to a day, like 500ms, 30s or 2m");
     }
 
     [GeneratedRegex(@"^([0-9]+(?:\.[0-9]+)?) ?(ms|s|min|m|h)?$", RegexOptions.IgnoreCase)]

@@ -11,7 +11,9 @@ internal static class PolicyText
     {
         if (!File.Exists(path))
         {
-            throw new IOFlowException(Directory.Exists(path) ? $"{path} is a folder, not a policy file" : $"there is no file {path}");
+            throw new IOFlowException(
+                Directory.Exists(path) ? $"{path} is a folder, not a policy file" : $"there is no file {path}"
+            );
         }
 
         // A pipe has no length to check beforehand.
@@ -21,7 +23,10 @@ internal static class PolicyText
         char[] block = new char[16384];
         for (int count; (count = reader.Read(block)) > 0;)
         {
-            if (text.Append(block, 0, count).Length > Limits.FileBytes || (file.CanSeek && file.Length > Limits.FileBytes))
+            if (
+                text.Append(block, 0, count).Length > Limits.FileBytes
+                || (file.CanSeek && file.Length > Limits.FileBytes)
+            )
             {
                 throw new IOFlowException($"{path} is past the size limit of {Limits.FileBytes >> 20} MB");
             }
@@ -34,7 +39,9 @@ internal static class PolicyText
     {
         foreach ((Position at, string message, bool isWarning) in problems)
         {
-            Output.Message($"{path}{(at.Line == 0 ? "" : $":{at.Line}:{at.Column}")}: {(isWarning ? "warning" : "error")}: {message}");
+            Output.Message(
+                $"{path}{(at.Line == 0 ? "" : $":{at.Line}:{at.Column}")}: {(isWarning ? "warning" : "error")}: {message}"
+            );
         }
     }
 }

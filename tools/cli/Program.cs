@@ -29,19 +29,25 @@ if (parsed.Errors.Count > 0)
         Output.Message($"ioflow: {error.Message}");
     }
 
-    Output.Message($"See 'ioflow {(parsed.CommandResult.Command == root ? "" : $"{parsed.CommandResult.Command.Name} ")}--help'.");
+    Output.Message(
+        $"See 'ioflow {(parsed.CommandResult.Command == root ? "" : $"{parsed.CommandResult.Command.Name} ")}--help'."
+    );
     return ExitCode.Usage;
 }
 
 try
 {
-    return await parsed.InvokeAsync(new InvocationConfiguration { EnableDefaultExceptionHandler = false, ProcessTerminationTimeout = null });
+    return await parsed.InvokeAsync(
+        new InvocationConfiguration { EnableDefaultExceptionHandler = false, ProcessTerminationTimeout = null }
+    );
 }
 catch (RpcException error)
 {
     Output.Message($"ioflow: {ControllerOptions.Explain(error, parsed)}");
 }
-catch (Exception error) when (error is IOFlowException or IOException or UnauthorizedAccessException or System.ComponentModel.Win32Exception)
+catch (Exception error)
+    when (error is IOFlowException or IOException or UnauthorizedAccessException or System.ComponentModel.Win32Exception
+    )
 {
     Output.Message($"ioflow: {error.Message}");
 }

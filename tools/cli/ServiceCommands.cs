@@ -35,13 +35,27 @@ internal static class ServiceCommands
         Description = "A share: programs use MOUNT, and the data lives in BACKING. Repeat for more.",
         HelpName = "NAME=BACKING:MOUNT",
         Required = true,
-        CustomParser = result => ControllerOptions.Checked(result, () => result.Tokens.Select(token => FuseShare.Parse(token.Value, Role.Server)).ToArray()),
+        CustomParser = result =>
+            ControllerOptions.Checked(
+                result,
+                () => result.Tokens.Select(token => FuseShare.Parse(token.Value, Role.Server)).ToArray()
+            ),
     };
 
     public static Command Up()
     {
-        Option<string?> policy = new("--policy") { Description = "The policy file. Default: the stored policy set.", HelpName = "FILE" };
-        Command command = new("up", "Run a controller, a slave and a server stage for each share, on this machine.") { policy, Shares, State, Port };
+        Option<string?> policy = new("--policy")
+        {
+            Description = "The policy file. Default: the stored policy set.",
+            HelpName = "FILE",
+        };
+        Command command = new("up", "Run a controller, a slave and a server stage for each share, on this machine.")
+        {
+            policy,
+            Shares,
+            State,
+            Port,
+        };
         command.SetAction((arguments, _) => UpAsync(arguments, arguments.GetValue(policy)));
         return command;
     }
@@ -49,37 +63,62 @@ internal static class ServiceCommands
     public static Command Controller()
     {
         Command command = new("controller", "Run the controller alone.") { State, Port };
-        command.SetAction(async (arguments, _) =>
-        {
-            using StopSignal stop = new();
-            using ILoggerFactory logs = CreateLogs();
-            await using ControllerService controller = await StartControllerAsync(arguments, logs);
-            Output.Result($"ready: controller at {controller.Address}");
-            await await Task.WhenAny(stop.Received, controller.Failure);
-        });
+        command.SetAction(
+            async (arguments, _) =>
+            {
+                using StopSignal stop = new();
+                using ILoggerFactory logs = CreateLogs();
+                await using ControllerService controller = await StartControllerAsync(arguments, logs);
+                Output.Result($"ready: controller at {controller.Address}");
+                await await Task.WhenAny(stop.Received, controller.Failure);
+            }
+        );
         return command;
     }
 
     public static Command Slave()
     {
-        Option<string> host = new("--host") { Description = "This host's name at the controller.", HelpName = "NAME", DefaultValueFactory = _ => Environment.MachineName };
-        Option<string> role = new("--role") { Description = "client on a VM host, server on a file server.", Required = true };
-        role.AcceptOnlyFromAmong("client", "server");
-        Command command = new("slave", "Run a slave alone, with a stage for each share.") { role, Shares, State, host, ControllerOptions.Url };
-        command.SetAction(async (arguments, _) =>
+        Option<string> host = new("--host")
         {
-            using StopSignal stop = new();
-            using ILoggerFactory logs = CreateLogs();
-            Role chosen = Enum.Parse<Role>(arguments.GetRequiredValue(role), ignoreCase: true);
-            SlaveOptions options = new(
-                arguments.GetRequiredValue(host),
-                arguments.GetRequiredValue(State),
-                ControllerOptions.FromUrlOrEnvironment(arguments),
-                [.. arguments.GetRequiredValue(Shares).Select(share => share with { Role = chosen })]);
-            await using SlaveService slave = await SlaveService.StartAsync(options, TimeProvider.System, logs.CreateLogger("slave"));
-            Output.Result($"ready: {Describe(options)}");
-            await await Task.WhenAny(stop.Received, slave.Failure);
-        });
+            Description = "This host's name at the controller.",
+            HelpName = "NAME",
+            DefaultValueFactory = _ => Environment.MachineName,
+        };
+        Option<string> role = new("--role")
+        {
+            Description = "client on a VM host, server on a file server.",
+            Required = true,
+        };
+        role.AcceptOnlyFromAmong("client", "server");
+        Command command = new("slave", "Run a slave alone, with a stage for each share.")
+        {
+            role,
+            Shares,
+            State,
+            host,
+            ControllerOptions.Url,
+        };
+        command.SetAction(
+            async (arguments, _) =>
+            {
+                using StopSignal stop = new();
+                using ILoggerFactory logs = CreateLogs();
+                Role chosen = Enum.Parse<Role>(arguments.GetRequiredValue(role), ignoreCase: true);
+                SlaveOptions options = new(
+                    arguments.GetRequiredValue(host),
+                    arguments.GetRequiredValue(State),
+                    ControllerOptions.FromUrlOrEnvironment(arguments),
+                    [.. arguments.GetRequiredValue(Shares).Select(share => share with { Role = chosen })]
+                );
+                await using SlaveService slave = await SlaveService.StartAsync(
+                    options,
+                    TimeProvider.System,
+                    logs.CreateLogger("slave")
+                );
+                Output.Result($"ready: {Describe(options)}");
+                await await Task.WhenAny(stop.Received, slave.Failure);
+            }
+        );
         return command;
     }
 
@@ -96,15 +135,29 @@ internal static class ServiceCommands
         using StopSignal stop = new();
         using ILoggerFactory logs = CreateLogs();
         await using ControllerService controller = await StartControllerAsync(arguments, logs);
-        SlaveOptions options = new(Environment.MachineName, arguments.GetRequiredValue(State), controller.Address, arguments.GetRequiredValue(Shares));
-        await using SlaveService slave = await SlaveService.StartAsync(options, TimeProvider.System, logs.CreateLogger("slave"));
+        SlaveOptions options = new(
+            Environment.MachineName,
+            arguments.GetRequiredValue(State),
+            controller.Address,
+            arguments.GetRequiredValue(Shares)
+        );
+        await using SlaveService slave = await SlaveService.StartAsync(
+            options,
+            TimeProvider.System,
+            logs.CreateLogger("slave")
+        );
 
         // The file is applied once the stages are there, so that a start that fails leaves the stored policies alone.
         await WaitForStagesAsync(controller, options);
         if (document is not null)
         {
             using GrpcChannel channel = ControllerAddress.Connect(controller.Address);
-            PolicyCommands.ReportProblems(path!, await new Administration.AdministrationClient(channel).ApplyAsync(new ApplyRequest { Document = document }));
+            PolicyCommands.ReportProblems(
+                path!,
+                await new Administration.AdministrationClient(channel).ApplyAsync(
+                    new ApplyRequest { Document = document }
+                )
+            );
             await WaitForStagesAsync(controller, options);
         }
 
@@ -122,11 +175,21 @@ internal static class ServiceCommands
     }
 
     private static Task<ControllerService> StartControllerAsync(ParseResult arguments, ILoggerFactory logs) =>
-        ControllerService.StartAsync(arguments.GetRequiredValue(State), arguments.GetValue(Port), TimeProvider.System, logs.CreateLogger("controller"));
+        ControllerService.StartAsync(
+            arguments.GetRequiredValue(State),
+            arguments.GetValue(Port),
+            TimeProvider.System,
+            logs.CreateLogger("controller")
+        );
 
-    private static string Describe(SlaveOptions slave) => string.Join(", ", slave.Shares.Select(share => $"{share.Name} at {share.Mount}"));
+    private static string Describe(SlaveOptions slave) =>
+        string.Join(", ", slave.Shares.Select(share => $"{share.Name} at {share.Mount}"));
 
-    private static ILoggerFactory CreateLogs() => LoggerFactory.Create(logs => logs
-        .AddConsole(console => console.LogToStandardErrorThreshold = LogLevel.Trace)
-        .AddSimpleConsole(format => (format.SingleLine, format.TimestampFormat) = (true, "yyyy-MM-dd HH:mm:ss ")));
+    private static ILoggerFactory CreateLogs() =>
+        LoggerFactory.Create(logs =>
+            logs.AddConsole(console => console.LogToStandardErrorThreshold = LogLevel.Trace)
+                .AddSimpleConsole(format =>
+                    (format.SingleLine, format.TimestampFormat) = (true, "yyyy-MM-dd HH:mm:ss ")
+                )
+        );
 }

@@ -9,54 +9,110 @@ internal static class StatusCommands
 {
     public static Command Status()
     {
-        Command command = new("status", "Show the policy generation, the stages and the shares.") { Output.Json, ControllerOptions.Url, ControllerOptions.State };
-        command.SetAction(async (arguments, _) =>
+        Command command = new("status", "Show the policy generation, the stages and the shares.")
         {
-            GetStatusReply status = await ControllerOptions.Connect(arguments).GetStatusAsync(new GetStatusRequest(), ControllerOptions.Patience());
-            if (arguments.GetValue(Output.Json))
+            Output.Json,
+            ControllerOptions.Url,
+            ControllerOptions.State,
+        };
+        command.SetAction(
+            async (arguments, _) =>
             {
-                Output.WriteJson(status);
+                GetStatusReply status = await ControllerOptions
+                    .Connect(arguments)
+                    .GetStatusAsync(new GetStatusRequest(), ControllerOptions.Patience());
+                if (arguments.GetValue(Output.Json))
+                {
+                    Output.WriteJson(status);
+                }
+                else
+                {
+                    Print(status);
+                }
             }
-            else
-            {
-                Print(status);
-            }
-        });
+        );
         return command;
     }
 
     public static Command Forget()
     {
         Argument<string> host = new("HOST") { Description = "As 'ioflow status' shows it." };
-        Command command = new("forget", "Stop waiting for the stages of a host that is gone.") { host, ControllerOptions.Url, ControllerOptions.State };
-        command.SetAction(async (arguments, _) =>
+        Command command = new("forget", "Stop waiting for the stages of a host that is gone.")
         {
-            ForgetHostRequest request = new() { Host = arguments.GetRequiredValue(host) };
-            ForgetHostReply reply = await ControllerOptions.Connect(arguments).ForgetHostAsync(request, ControllerOptions.Patience());
-            Output.Result($"Stages forgotten: {reply.Stages}.");
-        });
+            host,
+            ControllerOptions.Url,
+            ControllerOptions.State,
+        };
+        command.SetAction(
+            async (arguments, _) =>
+            {
+                ForgetHostRequest request = new() { Host = arguments.GetRequiredValue(host) };
+                ForgetHostReply reply = await ControllerOptions
+                    .Connect(arguments)
+                    .ForgetHostAsync(request, ControllerOptions.Patience());
+                Output.Result($"Stages forgotten: {reply.Stages}.");
+            }
+        );
         return command;
     }
 
     private static void Print(GetStatusReply status)
     {
-        Output.Result($"Generation {status.Generation}. Policies: {status.Policies}. Caps: {status.Caps}. Stages: {status.Stages.Count}.");
+        Output.Result(
+            $"Generation {status.Generation}. Policies: {status.Policies}. Caps: {status.Caps}. Stages: {status.Stages.Count}."
+        );
         Output.Result("");
-        Output.Write(Output.Table(
-            ["HOST", "STAGE", "ROLE", "SHARE", ">GENERATION", ">RULES", ">HELD", ">IN FLIGHT", "STATUS", "BYPASSED"],
-            status.Stages.Select(stage => (string[])
-            [
-                stage.Host, stage.Stage, stage.Role, string.Join(", ", stage.Shares), $"{stage.Generation}", $"{stage.Rules}", $"{stage.HeldNow}",
-                $"{stage.InFlightNow}", $"{stage.Status} {stage.Error}".TrimEnd(),
-                string.Join(", ", stage.Bypassed.Where(reason => reason.Value > 0).Select(reason => $"{reason.Key} {reason.Value}")),
-            ])));
+        Output.Write(
+            Output.Table(
+                [
+                    "HOST",
+                    "STAGE",
+                    "ROLE",
+                    "SHARE",
+                    ">GENERATION",
+                    ">RULES",
+                    ">HELD",
+                    ">IN FLIGHT",
+                    "STATUS",
+                    "BYPASSED",
+                ],
+                status.Stages.Select(stage =>
+                    (string[])
+                        [
+                            stage.Host,
+                            stage.Stage,
+                            stage.Role,
+                            string.Join(", ", stage.Shares),
+                            $"{stage.Generation}",
+                            $"{stage.Rules}",
+                            $"{stage.HeldNow}",
+                            $"{stage.InFlightNow}",
+                            $"{stage.Status} {stage.Error}".TrimEnd(),
+                            string.Join(
+                                ", ",
+                                stage
+                                    .Bypassed.Where(reason => reason.Value > 0)
+                                    .Select(reason => $"{reason.Key} {reason.Value}")
+                            ),
+                        ]
+                )
+            )
+        );
         Output.Result("");
-        Output.Write(Output.Table(
-            ["SHARE", "CAPACITY", "FLOORS"],
-            status.Shares.Select(share => (string[])
-            [
-                share.Name, $"{new Rates(share.CapacityIops, share.CapacityBytesPerSecond)}",
-                share.FloorsVerified ? $"{share.Reserved * 100:0.#}% reserved" : "unverified: no capacity is declared",
-            ])));
+        Output.Write(
+            Output.Table(
+                ["SHARE", "CAPACITY", "FLOORS"],
+                status.Shares.Select(share =>
+                    (string[])
+                        [
+                            share.Name,
+                            $"{new Rates(share.CapacityIops, share.CapacityBytesPerSecond)}",
+                            share.FloorsVerified
+                                ? $"{share.Reserved * 100:0.#}% reserved"
+                                : "unverified: no capacity is declared",
+                        ]
+                )
+            )
+        );
     }
 }

@@ -23,13 +23,15 @@ public sealed class Child : IDisposable
 
     public Child(string program, IEnumerable<string> arguments, string folder = "/")
     {
-        _process = Process.Start(new ProcessStartInfo(program, arguments)
-        {
-            RedirectStandardInput = true,
-            RedirectStandardOutput = true,
-            RedirectStandardError = true,
-            WorkingDirectory = folder,
-        })!;
+        _process = Process.Start(
+            new ProcessStartInfo(program, arguments)
+            {
+                RedirectStandardInput = true,
+                RedirectStandardOutput = true,
+                RedirectStandardError = true,
+                WorkingDirectory = folder,
+            }
+        )!;
         _process.StandardInput.Close();
         Exited = WaitAsync();
     }
@@ -61,9 +63,12 @@ public sealed class Child : IDisposable
     }
 
     /// <summary>Waits for the exit, and throws unless it is a clean one.</summary>
-    public async Task<string> SucceedAsync() => await Exited == 0
-        ? Output
-        : throw new InvalidOperationException($"{_process.StartInfo.FileName} exited with {await Exited}: {Errors}{Output}");
+    public async Task<string> SucceedAsync() =>
+        await Exited == 0
+            ? Output
+            : throw new InvalidOperationException(
+                $"{_process.StartInfo.FileName} exited with {await Exited}: {Errors}{Output}"
+            );
 
     public void Dispose() => _process.Dispose();
 
@@ -91,7 +96,11 @@ public sealed class Child : IDisposable
 
     private async Task<int> WaitAsync()
     {
-        await Task.WhenAll(CollectAsync(_process.StandardOutput, _output), CollectAsync(_process.StandardError, _errors), _process.WaitForExitAsync());
+        await Task.WhenAll(
+            CollectAsync(_process.StandardOutput, _output),
+            CollectAsync(_process.StandardError, _errors),
+            _process.WaitForExitAsync()
+        );
         return _process.ExitCode;
     }
 }

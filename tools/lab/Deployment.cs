@@ -32,8 +32,13 @@ public sealed class Deployment : IAsyncDisposable
     }
 
     /// <summary>Where ./build.sh build leaves the programs.</summary>
-    public static string Programs { get; } = Path.GetFullPath(
-        Path.Combine(AppContext.BaseDirectory[..AppContext.BaseDirectory.LastIndexOf("artifacts", StringComparison.Ordinal)], "artifacts/bin"));
+    public static string Programs { get; } =
+        Path.GetFullPath(
+            Path.Combine(
+                AppContext.BaseDirectory[..AppContext.BaseDirectory.LastIndexOf("artifacts", StringComparison.Ordinal)],
+                "artifacts/bin"
+            )
+        );
 
     /// <summary>Why stages cannot run on this machine, or null.</summary>
     public static string? Obstacle =>
@@ -83,7 +88,12 @@ public sealed class Deployment : IAsyncDisposable
     public async Task<string> SlowDiskAsync(string name, double iops, double megabytesPerSecond)
     {
         string mount = Directory.CreateDirectory(PathOf(name)).FullName;
-        Child disk = Start(Path.Combine(Programs, "ioflow-slow-disk"), mount, $"{iops}", $"{megabytesPerSecond * (1 << 20)}");
+        Child disk = Start(
+            Path.Combine(Programs, "ioflow-slow-disk"),
+            mount,
+            $"{iops}",
+            $"{megabytesPerSecond * (1 << 20)}"
+        );
         await UntilAsync(disk, () => File.Exists($"{mount}/disk0.vhdx"));
         return mount;
     }
@@ -102,7 +112,8 @@ public sealed class Deployment : IAsyncDisposable
 
     public Child IOFlow(params string[] arguments) => Start(Path.Combine(Programs, "ioflow"), arguments);
 
-    public Task<string> RunAsync(string program, params string[] arguments) => Start(program, arguments).SucceedAsync().WaitAsync(_cancellation);
+    public Task<string> RunAsync(string program, params string[] arguments) =>
+        Start(program, arguments).SucceedAsync().WaitAsync(_cancellation);
 
     /// <summary>ioflow up, with share X mounted at "up".</summary>
     public Task<Child> UpAsync(string policy, string backing) =>
@@ -115,7 +126,18 @@ public sealed class Deployment : IAsyncDisposable
     public async Task<Child> SlaveAsync(string host, string role, string backing, string share = "X")
     {
         Child slave = IOFlow(
-            "slave", "--host", host, "--role", role, "--share", $"{share}={backing}:{PathOf(host)}", "--state", PathOf($"{host}-state"), "--controller", $"{Controller}");
+            "slave",
+            "--host",
+            host,
+            "--role",
+            role,
+            "--share",
+            $"{share}={backing}:{PathOf(host)}",
+            "--state",
+            PathOf($"{host}-state"),
+            "--controller",
+            $"{Controller}"
+        );
         await UntilAsync(slave, () => slave.Output.Contains("ready", StringComparison.Ordinal));
         return slave;
     }
@@ -125,18 +147,26 @@ public sealed class Deployment : IAsyncDisposable
     {
         Child controller = await ControllerAsync();
         Child server = await SlaveAsync("server", "server", backing);
-        Child[] hosts = await Task.WhenAll(SlaveAsync("host1", "client", PathOf("server")), SlaveAsync("host2", "client", PathOf("server")));
+        Child[] hosts = await Task.WhenAll(
+            SlaveAsync("host1", "client", PathOf("server")),
+            SlaveAsync("host2", "client", PathOf("server"))
+        );
         await StagesAsync(3);
         return (controller, [server, .. hosts]);
     }
 
     /// <summary>Waits until this many stages are connected and up to date.</summary>
     public Task StagesAsync(int count) =>
-        UntilAsync(async () => (await Admin.GetStatusAsync(new GetStatusRequest())).Stages.Count(stage => stage.Status == "Ok") == count);
+        UntilAsync(async () =>
+            (await Admin.GetStatusAsync(new GetStatusRequest())).Stages.Count(stage => stage.Status == "Ok") == count
+        );
 
     public async Task ApplyAsync(string policy)
     {
-        ApplyReply reply = await Admin.ApplyAsync(new ApplyRequest { Document = policy, TimeoutMs = 20_000 }, cancellationToken: _cancellation);
+        ApplyReply reply = await Admin.ApplyAsync(
+            new ApplyRequest { Document = policy, TimeoutMs = 20_000 },
+            cancellationToken: _cancellation
+        );
         if (!reply.Accepted || reply.Pending.Count > 0)
         {
             throw new InvalidOperationException($"the policy is not in force: {reply}");
@@ -145,23 +175,40 @@ public sealed class Deployment : IAsyncDisposable
 
     public async Task<IList<Flow>> FlowsAsync() => (await Admin.ListFlowsAsync(new ListFlowsRequest())).Flows;
 
-    public async Task<double> ForcedReleasesAsync() => (await FlowsAsync()).SelectMany(flow => flow.Stages).Sum(stage => stage.ForcedReleases);
+    public async Task<double> ForcedReleasesAsync() =>
+        (await FlowsAsync()).SelectMany(flow => flow.Stages).Sum(stage => stage.ForcedReleases);
 
     /// <summary>The stage processes whose mounts are in this deployment, by mount point.</summary>
-    public Dictionary<string, int> StageProcesses() => Process.GetProcessesByName("ioflow-fuse")
-        .Select(process => (process.Id, Mount: CommandLine(process.Id).SkipWhile(word => word != "--mount").ElementAtOrDefault(1) ?? ""))
-        .Where(stage => stage.Mount.StartsWith($"{Root}/", StringComparison.Ordinal))
-        .ToDictionary(stage => stage.Mount, stage => stage.Id);
+    public Dictionary<string, int> StageProcesses() =>
+        Process
+            .GetProcessesByName("ioflow-fuse")
+            .Select(process =>
+                (
+                    process.Id,
+                    Mount: CommandLine(process.Id).SkipWhile(word => word != "--mount").ElementAtOrDefault(1) ?? ""
+                )
+            )
+            .Where(stage => stage.Mount.StartsWith($"{Root}/", StringComparison.Ordinal))
+            .ToDictionary(stage => stage.Mount, stage => stage.Id);
 
     public List<string> Mounts() =>
-        [.. File.ReadLines("/proc/self/mounts").Select(line => line.Split(' ')[1]).Where(mount => mount.StartsWith($"{Root}/", StringComparison.Ordinal))];
+        [
+            .. File.ReadLines("/proc/self/mounts")
+                .Select(line => line.Split(' ')[1])
+                .Where(mount => mount.StartsWith($"{Root}/", StringComparison.Ordinal)),
+        ];
 
     public async Task UntilAsync(Func<Task<bool>> condition)
     {
         Stopwatch waited = Stopwatch.StartNew();
         while (!await condition())
         {
-            await Task.Delay(waited.Elapsed.TotalSeconds < 60 ? 20 : throw new TimeoutException("the condition did not hold within a minute"), _cancellation);
+            await Task.Delay(
+                waited.Elapsed.TotalSeconds < 60
+                    ? 20
+                    : throw new TimeoutException("the condition did not hold within a minute"),
+                _cancellation
+            );
         }
     }
 
@@ -170,7 +217,9 @@ public sealed class Deployment : IAsyncDisposable
         _channels.ForEach(channel => channel.Dispose());
         foreach (Child child in Enumerable.Reverse(_children))
         {
-            await ((Task)child.StopAsync().WaitAsync(TimeSpan.FromSeconds(15))).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+            await ((Task)child.StopAsync().WaitAsync(TimeSpan.FromSeconds(15))).ConfigureAwait(
+                ConfigureAwaitOptions.SuppressThrowing
+            );
             child.Send(Signal.Kill);
         }
 
@@ -205,13 +254,24 @@ public sealed class Deployment : IAsyncDisposable
 
     private async Task<Child> StartControllerAsync(params string[] arguments)
     {
-        Child controller = IOFlow([.. arguments, "--state", State, "--port", Controller.Port.ToString(CultureInfo.InvariantCulture)]);
+        Child controller = IOFlow(
+            [.. arguments, "--state", State, "--port", Controller.Port.ToString(CultureInfo.InvariantCulture)]
+        );
         await UntilAsync(controller, () => controller.Output.Contains("ready", StringComparison.Ordinal));
         Controller = ControllerAddress.Parse(await File.ReadAllTextAsync(ControllerAddress.FileIn(State)));
         _channels.Add(ControllerAddress.Connect(Controller));
         return controller;
     }
 
-    private Task UntilAsync(Child child, Func<bool> condition) => UntilAsync(() => Task.FromResult(
-        condition() || (child.Exited.IsCompleted ? throw new InvalidOperationException($"a process ended at its start: {child.Errors}") : false)));
+    private Task UntilAsync(Child child, Func<bool> condition) =>
+        UntilAsync(() =>
+            Task.FromResult(
+                condition()
+                    || (
+                        child.Exited.IsCompleted
+                            ? throw new InvalidOperationException($"a process ended at its start: {child.Errors}")
+                            : false
+                    )
+            )
+        );
 }

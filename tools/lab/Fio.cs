@@ -19,7 +19,12 @@ public sealed record FioResult(double Bytes, double Seconds, double P99Ms, doubl
 public static class Fio
 {
     /// <param name="warmUp">Seconds that run first and are not counted.</param>
-    public static async Task<FioResult[]> FioAsync(this Deployment lab, double seconds, double warmUp, params FioJob[] jobs)
+    public static async Task<FioResult[]> FioAsync(
+        this Deployment lab,
+        double seconds,
+        double warmUp,
+        params FioJob[] jobs
+    )
     {
         string output = await lab.RunAsync("fio", Arguments(seconds, warmUp, jobs));
         using JsonDocument report = JsonDocument.Parse(output[output.IndexOf('{')..]);
@@ -27,18 +32,37 @@ public static class Fio
     }
 
     /// <summary>Load that runs until it is stopped, or for ten minutes.</summary>
-    public static Child StartFio(this Deployment lab, params FioJob[] jobs) => lab.Start("fio", Arguments(600, 0, jobs));
+    public static Child StartFio(this Deployment lab, params FioJob[] jobs) =>
+        lab.Start("fio", Arguments(600, 0, jobs));
 
     private static string[] Arguments(double seconds, double warmUp, FioJob[] jobs) =>
-    [
-        "--output-format=json", "--ioengine=libaio", "--direct=1", "--rw=randread", "--bs=4k", "--size=16m", "--allow_file_create=0", "--invalidate=0",
-        "--time_based", $"--runtime={(int)(seconds * 1000)}ms", $"--ramp_time={(int)(warmUp * 1000)}ms", "--lat_percentiles=1", "--iopsavgtime=100",
-        .. jobs.SelectMany(job => (string[])
         [
-            $"--name=vm{job.Vm}", $"--uid={2000 + job.Vm}", $"--filename={job.Folder}/disk{job.Vm - 1}.vhdx", $"--iodepth={job.Depth}",
-            .. job.Options.Split(' ', StringSplitOptions.RemoveEmptyEntries).Select(option => $"--{option}"),
-        ]),
-    ];
+            "--output-format=json",
+            "--ioengine=libaio",
+            "--direct=1",
+            "--rw=randread",
+            "--bs=4k",
+            "--size=16m",
+            "--allow_file_create=0",
+            "--invalidate=0",
+            "--time_based",
+            $"--runtime={(int)(seconds * 1000)}ms",
+            $"--ramp_time={(int)(warmUp * 1000)}ms",
+            "--lat_percentiles=1",
+            "--iopsavgtime=100",
+            .. jobs.SelectMany(job =>
+                (string[])
+                    [
+                        $"--name=vm{job.Vm}",
+                        $"--uid={2000 + job.Vm}",
+                        $"--filename={job.Folder}/disk{job.Vm - 1}.vhdx",
+                        $"--iodepth={job.Depth}",
+                        .. job
+                            .Options.Split(' ', StringSplitOptions.RemoveEmptyEntries)
+                            .Select(option => $"--{option}"),
+                    ]
+            ),
+        ];
 
     private static FioResult Read(JsonElement job)
     {
@@ -48,9 +72,12 @@ public static class Fio
         return new FioResult(
             directions.Sum(direction => Number(direction, "io_bytes")),
             directions.Max(direction => Number(direction, "runtime")) / 1000,
-            latency.TryGetProperty("percentile", out JsonElement percentiles) ? Number(percentiles, "99.000000") / 1e6 : double.NaN,
+            latency.TryGetProperty("percentile", out JsonElement percentiles)
+                ? Number(percentiles, "99.000000") / 1e6
+                : double.NaN,
             Number(latency, "max") / 1e6,
-            Number(main, "iops_stddev") / Number(main, "iops_mean"));
+            Number(main, "iops_stddev") / Number(main, "iops_mean")
+        );
     }
 
     private static double Number(JsonElement parent, string name) => parent.GetProperty(name).GetDouble();

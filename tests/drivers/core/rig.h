@@ -17,7 +17,7 @@
 #define MS IOFLOW_MILLISECOND_NS
 #define SECOND IOFLOW_SECOND_NS
 #define KB 1024U
-#define MB (1024U * 1024U)
+#define MB 0x100000U
 #define READS_AND_WRITES 3
 
 /* Defines a test and adds it to the run. */

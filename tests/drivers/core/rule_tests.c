@@ -14,6 +14,7 @@ static uint64_t queue_of(const char *vm, const char *path, ioflow_operation oper
 }
 
 /* What a pattern means, written the obvious way. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static bool plainly_matches(const char *pattern, const char *name, bool at_step) {
     if (at_step && strncmp(pattern, "**/", 3) == 0) {
         const char *slash = strchr(name, '/');

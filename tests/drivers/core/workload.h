@@ -10,6 +10,7 @@ typedef struct workload {
     ioflow_operation operation;
     uint32_t size;
     uint32_t depth; /* May be changed between runs. */
+    uint32_t outstanding;
 
     /* Over the last run. */
     double iops;
@@ -20,7 +21,6 @@ typedef struct workload {
 
     ioflow_handle *handle;
     ioflow_file file;
-    uint32_t outstanding;
     uint64_t last_release_ns;
 } workload;
 
