@@ -35,7 +35,8 @@ target_link_libraries(ioflow-fuse ioflow_core linux_program PkgConfig::FUSE)
 add_executable(ioflow-slow-disk tools/lab/slow-disk/main.c)
 target_link_libraries(ioflow-slow-disk linux_program PkgConfig::FUSE)
 
-install(TARGETS ioflow-fuse ioflow-slow-disk)
+install(TARGETS ioflow-fuse DESTINATION bin/services)
+install(TARGETS ioflow-slow-disk)
 
 if(IOFLOW_SANITIZERS)
   add_subdirectory(tests/drivers)

@@ -36,8 +36,14 @@ function Build-Native([string]$Flavor, [string]$Sanitizers = '') {
 }
 
 function Build-Product {
-    Invoke-Step 'Build ioflow' { dotnet publish tools/cli --configuration Release --use-current-runtime --self-contained --output $bin }
+    $publish = 'publish', 'tools/cli', '--configuration', 'Release', '--use-current-runtime', '--self-contained'
+    Invoke-Step 'Build the services' { dotnet @publish --output ($IsLinux ? "$bin/services" : $bin) }
     if ($IsLinux) {
+        Invoke-Step 'Build the command line as native code' {
+            dotnet @publish --artifacts-path artifacts/native/cli --output artifacts/native/cli/out '-p:Native=true'
+        }
+        # Unlike a copy, this works while the old program is running.
+        Invoke-Step 'Install the command line' { install --compare artifacts/native/cli/out/ioflow $bin }
         Build-Native 'release'
         Invoke-Step 'Install the stage' { cmake --install artifacts/native/release --prefix artifacts }
     }

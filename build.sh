@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 target=${1:-build}
-packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev ninja-build pkg-config)
+packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev ninja-build pkg-config zlib1g-dev)
 case $target in
 build) ;;
 demo | bench) packages+=(fio) ;;

@@ -144,7 +144,7 @@ internal sealed class Fields
                     is UnicodeCategory.Control
                         or UnicodeCategory.LineSeparator
                         or UnicodeCategory.ParagraphSeparator
-                || c is '\u200B' or '\uFEFF'
+                || c is '\u00A0' or '\u200B' or '\uFEFF'
             )
             {
                 throw new ProblemException(
@@ -153,7 +153,7 @@ internal sealed class Fields
             }
         }
 
-        string value = text.Value.Trim().Replace('\u00A0', ' ');
+        string value = text.Value.Trim();
         return value switch
         {
             "" => throw new ProblemException($"{what} has no value"),

@@ -7,13 +7,17 @@ namespace IOFlow.Policies.Language;
 internal abstract record Node(Position Position)
 {
     /// <summary>Throws on a syntax error or past a limit. Null for a file with no content.</summary>
-    public static Node? Parse(string text, int mostValues, int mostEntries) =>
-        new Builder(text, mostValues, mostEntries).ReadFile();
+    public static Node? Parse(string text, int mostValues, int mostEntries) 
+    {
+        // Text pasted from a web page or a mail has no-break spaces.
+        text = text.Replace('\u00A0', ' ');
+        return new Builder(new Scanner(new StringReader(text)), text, mostValues, mostEntries).ReadFile();
+    }
 
     // YamlDotNet's own tree has no limits, and stops at the first repeated key.
-    private sealed class Builder(string text, int mostValues, int mostEntries)
+    private sealed class Builder(Scanner scanner, string text, int mostValues, int mostEntries)
     {
-        private readonly Parser _parser = new(new StringReader(text));
+        private readonly Parser _parser = new(scanner);
         private readonly Dictionary<AnchorName, (Node Node, int Values)> _anchors = [];
         private int _values;
 
@@ -42,29 +46,30 @@ internal abstract record Node(Position Position)
             }
             catch (YamlException error)
             {
-                throw SyntaxError(error.Message, error.Start, error.End);
+                throw SyntaxError(error.Message, error.Start);
             }
             catch (Exception error) when (error is InvalidOperationException or ArgumentException)
             {
                 // YamlDotNet's scanner reports some unclosed brackets and bad escapes this way.
                 Mark place = _parser.Current?.End ?? Mark.Empty;
-                throw SyntaxError("something after this point is malformed or not closed", place, place);
+                throw SyntaxError("something after this point is malformed or not closed", place);
             }
         }
 
         private static Position PositionOf(Mark mark) => new((int)mark.Line, (int)mark.Column);
 
-        private ProblemException SyntaxError(string message, Mark start, Mark end)
+        private ProblemException SyntaxError(string message, Mark start)
         {
             bool Says(string word) => message.Contains(word, StringComparison.Ordinal);
-
-            // For a tab, the start mark is that of the enclosing map.
-            (string hint, Mark place) =
-                Says(" tab ") ? ("; indent with spaces, not tabs", end)
-                : Says("escape") || Says("hexadecimal") ? ("; put text with backslashes in single quotes", start)
-                : text.ElementAtOrDefault((int)start.Index) == '*'
-                    ? ("; put a pattern that starts with * in quotes", start)
-                : ("", start);
+            ReadOnlySpan<char> rest = text.AsSpan((int)Math.Min(start.Index, text.Length));
+            (string hint, Mark place) = rest switch
+            {
+                _ when Says(" tab ") => ("; indent with spaces, not tabs", scanner.CurrentPosition),
+                _ when Says("escape") || Says("hexadecimal") => ("; put text with backslashes in single quotes", start),
+                ['*', ..] => ("; put a pattern that starts with * in quotes", start),
+                _ when text.Contains(" // ", StringComparison.Ordinal) || text.Contains("\n// ", StringComparison.Ordinal) => ("; a comment starts with #, not //", start),
+                _ => ("", start),
+            };
             return new ProblemException($"not valid YAML or JSON: {message.TrimEnd('.')}{hint}", PositionOf(place));
         }
 
@@ -75,7 +80,7 @@ internal abstract record Node(Position Position)
             {
                 if (!_anchors.TryGetValue(alias.Value, out (Node Node, int Values) anchor))
                 {
-                    throw SyntaxError("there is no anchor for this alias", alias.Start, alias.End);
+                    throw SyntaxError("there is no anchor for this alias", alias.Start);
                 }
 
                 Count(anchor.Values, position);

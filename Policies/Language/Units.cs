@@ -114,7 +114,7 @@ public static partial class Units
 
     internal static long ParseWhole(string text, long least, long most)
     {
-        (double number, string unit) = Split(text, $"{least}");
+        (double number, string unit) = Split(text, "100");
         return unit.Length == 0 && double.IsInteger(number) && number >= least && number <= most
             ? (long)number
             : throw new ProblemException($"'{text}' must be a whole number from {least} to {most}");

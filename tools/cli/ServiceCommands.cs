@@ -1,4 +1,5 @@
 using System.CommandLine;
+using System.Runtime.CompilerServices;
 using Grpc.Net.Client;
 using IOFlow.Controller;
 using IOFlow.Policies.Language;
@@ -12,6 +13,7 @@ using Microsoft.Extensions.Logging;
 namespace IOFlow.Cli;
 
 /// <summary>up, controller and slave: they run in the foreground until told to stop.</summary>
+/// <remarks>The native compiler drops the branches that need dynamic code; see <see cref="ServiceProgram"/>.</remarks>
 internal static class ServiceCommands
 {
     private static readonly TimeSpan StartPatience = TimeSpan.FromMinutes(1);
@@ -56,23 +58,14 @@ internal static class ServiceCommands
             State,
             Port,
         };
-        command.SetAction((arguments, _) => UpAsync(arguments, arguments.GetValue(policy)));
+        command.SetAction((arguments, _) => RuntimeFeature.IsDynamicCodeSupported ? UpAsync(arguments, arguments.GetValue(policy)) : ServiceProgram.TakeOver());
         return command;
     }
 
     public static Command Controller()
     {
         Command command = new("controller", "Run the controller alone.") { State, Port };
-        command.SetAction(
-            async (arguments, _) =>
-            {
-                using StopSignal stop = new();
-                using ILoggerFactory logs = CreateLogs();
-                await using ControllerService controller = await StartControllerAsync(arguments, logs);
-                Output.Result($"ready: controller at {controller.Address}");
-                await await Task.WhenAny(stop.Received, controller.Failure);
-            }
-        );
+        command.SetAction((arguments, _) => RuntimeFeature.IsDynamicCodeSupported ? ControllerAsync(arguments) : ServiceProgram.TakeOver());
         return command;
     }
 
@@ -98,28 +91,34 @@ internal static class ServiceCommands
             host,
             ControllerOptions.Url,
         };
-        command.SetAction(
-            async (arguments, _) =>
-            {
-                using StopSignal stop = new();
-                using ILoggerFactory logs = CreateLogs();
-                Role chosen = Enum.Parse<Role>(arguments.GetRequiredValue(role), ignoreCase: true);
-                SlaveOptions options = new(
-                    arguments.GetRequiredValue(host),
-                    arguments.GetRequiredValue(State),
-                    ControllerOptions.FromUrlOrEnvironment(arguments),
-                    [.. arguments.GetRequiredValue(Shares).Select(share => share with { Role = chosen })]
-                );
-                await using SlaveService slave = await SlaveService.StartAsync(
-                    options,
-                    TimeProvider.System,
-                    logs.CreateLogger("slave")
-                );
-                Output.Result($"ready: {Describe(options)}");
-                await await Task.WhenAny(stop.Received, slave.Failure);
-            }
-        );
+        command.SetAction((arguments, _) => RuntimeFeature.IsDynamicCodeSupported ? SlaveAsync(arguments, arguments.GetRequiredValue(host), arguments.GetRequiredValue(role)) : ServiceProgram.TakeOver());
         return command;
+    }
+
+    private static async Task<int> ControllerAsync(ParseResult arguments)
+    {
+        using StopSignal stop = new();
+        using ILoggerFactory logs = CreateLogs();
+        await using ControllerService controller = await StartControllerAsync(arguments, logs);
+        Output.Result($"ready: controller at {controller.Address}");
+        await await Task.WhenAny(stop.Received, controller.Failure);
+        return ExitCode.Done;
+    }
+
+    private static async Task<int> SlaveAsync(ParseResult arguments, string host, string role)
+    {
+        using StopSignal stop = new();
+        using ILoggerFactory logs = CreateLogs();
+        Role chosen = Enum.Parse<Role>(role, ignoreCase: true);
+        SlaveOptions options = new(
+            host,
+            arguments.GetRequiredValue(State),
+            ControllerOptions.FromUrlOrEnvironment(arguments),
+            [.. arguments.GetRequiredValue(Shares).Select(share => share with { Role = chosen })]);
+        await using SlaveService slave = await SlaveService.StartAsync(options, TimeProvider.System, logs.CreateLogger("slave"));
+        Output.Result($"ready: {Describe(options)}");
+        await await Task.WhenAny(stop.Received, slave.Failure);
+        return ExitCode.Done;
     }
 
     private static async Task<int> UpAsync(ParseResult arguments, string? path)
