@@ -136,7 +136,13 @@ switch ($target) {
     { $_ -in 'test', 'lint' } {
         Remove-Item $results -Recurse -ErrorAction Ignore
         New-Item $results -ItemType Directory | Out-Null
-        if ($target -eq 'test') { Test-Everything } else { Test-Style }
+        try {
+            if ($target -eq 'test') { Test-Everything } else { Test-Style }
+        }
+        catch {
+            Write-Note "FAILED: $_"
+            $totals.failed++
+        }
         "$($totals.passed) passed, $($totals.failed) failed$($totals.skipped -gt 0 ? ", $($totals.skipped) skipped" : '')"
         exit [int]($totals.failed -gt 0)
     }

@@ -8,6 +8,9 @@ internal interface IStage
     /// <summary>Unique on the host, and the same after a restart.</summary>
     string Name { get; }
 
+    /// <summary>Whether the stage was running before this slave, which then only took it over.</summary>
+    bool WasTakenOver { get; }
+
     /// <summary>Connects to the stage, and starts it first if it is not running.</summary>
     /// <param name="onEvent">Called when the stage has news for getQueueStats.</param>
     Task<IStageConnection> ConnectAsync(Action onEvent, CancellationToken cancellation);

@@ -1,6 +1,5 @@
 using Grpc.Net.Client;
 using IOFlow.Protocol;
-using IOFlow.Protocol.Control;
 using IOFlow.Slave.Fuse;
 using Microsoft.Extensions.Logging;
 
@@ -12,7 +11,7 @@ public sealed record SlaveOptions(string Host, string StateFolder, Uri Controlle
 public sealed class SlaveService : IAsyncDisposable
 {
     private readonly CancellationTokenSource _stopping = new();
-    private readonly List<(IStage Stage, Task Relay)> _running = [];
+    private readonly List<(IStage Stage, StageRelay Relay, Task Run)> _running = [];
     private readonly IDisposable _stateFolder;
     private readonly GrpcChannel _controller;
 
@@ -23,7 +22,7 @@ public sealed class SlaveService : IAsyncDisposable
     }
 
     /// <summary>Faults if a relay fails in a way that it cannot recover from.</summary>
-    public Task Failure => Task.WhenAny(_running.Select(each => each.Relay)).Unwrap();
+    public Task Failure => Task.WhenAny(_running.Select(each => each.Run)).Unwrap();
 
     /// <summary>Returns when every stage is serving. They start in order, so one may be the next one's backing.</summary>
     public static async Task<SlaveService> StartAsync(SlaveOptions options, TimeProvider time, ILogger log)
@@ -33,29 +32,38 @@ public sealed class SlaveService : IAsyncDisposable
             throw new IOFlowException($"two shares have the mount point {repeated.Key}");
         }
 
+        string state = $"{Path.GetFullPath(options.StateFolder)}/";
+        if (
+            options.Shares.FirstOrDefault(share => state.StartsWith($"{share.Mount}/", StringComparison.Ordinal)) is
+            { } over
+        )
+        {
+            throw new IOFlowException($"the state folder is under the mount point {over.Mount}, which would hide it");
+        }
+
         SlaveService slave = new(options);
-        IStage[] stages = [.. options.Shares.Select(share => new FuseStage(share, log))];
-        Registration identity = new() { Host = options.Host, HostStages = { stages.Select(stage => stage.Name) } };
         try
         {
-            foreach (IStage stage in stages)
+            foreach (FuseStage stage in options.Shares.Select(share => new FuseStage(share, log)))
             {
                 StageRelay relay = new(
                     stage,
-                    identity,
+                    options.Host,
                     new RuleCache(options.StateFolder, stage.Name),
                     slave._controller,
                     time,
                     log
                 );
-                slave._running.Add((stage, relay.RunAsync(slave._stopping.Token)));
-                await await Task.WhenAny(relay.Started, slave._running[^1].Relay);
+                slave._running.Add((stage, relay, relay.RunAsync(slave._stopping.Token)));
+                await await Task.WhenAny(relay.Started, slave._running[^1].Run);
             }
 
             return slave;
         }
         catch
         {
+            // A start that fails changes nothing, so stages that were serving before it go on.
+            slave._running.ForEach(each => each.Relay.EndsStage = !each.Stage.WasTakenOver);
             await slave.DisposeAsync();
             throw;
         }
@@ -65,8 +73,8 @@ public sealed class SlaveService : IAsyncDisposable
     public async ValueTask DisposeAsync()
     {
         await _stopping.CancelAsync();
-        await Task.WhenAll(_running.Select(each => each.Relay)).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
-        foreach ((IStage stage, _) in Enumerable.Reverse(_running))
+        await Task.WhenAll(_running.Select(each => each.Run)).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        foreach ((IStage stage, _, _) in _running.Where(each => each.Relay.EndsStage).Reverse())
         {
             await stage.StopAsync();
         }

@@ -11,7 +11,7 @@ namespace IOFlow.Slave;
 /// <summary>Keeps one stage running and attached to the controller, through the loss of either.</summary>
 internal sealed class StageRelay(
     IStage stage,
-    Registration identity,
+    string host,
     RuleCache cache,
     GrpcChannel controller,
     TimeProvider time,
@@ -32,6 +32,9 @@ internal sealed class StageRelay(
 
     /// <summary>Completes when the stage is serving, with its cached rules if it was not running before.</summary>
     public Task Started => _started.Task;
+
+    /// <summary>Whether the stage ends with this relay. If not, the controller must go on counting on it.</summary>
+    public bool EndsStage { get; set; } = true;
 
     /// <summary>Throws only if the stage cannot be started the first time.</summary>
     public async Task RunAsync(CancellationToken stopping)
@@ -76,8 +79,9 @@ internal sealed class StageRelay(
         using StageKeeper keeper = new(connection, cache, time, log);
         StageReply info = await keeper.StartAsync(stopping);
         _started.TrySetResult();
-        Registration registration = new(identity)
+        Registration registration = new()
         {
+            Host = host,
             Stage = stage.Name,
             Role = info.Role,
             Devices = { info.Devices },
@@ -123,7 +127,7 @@ internal sealed class StageRelay(
             {
                 await session.RunAsync(registration.Clone(), onBatch: () => _attached = true, ending);
             }
-            catch (OperationCanceledException) when (stopping.IsCancellationRequested && _attached)
+            catch (OperationCanceledException) when (stopping.IsCancellationRequested && EndsStage)
             {
                 await session.SayFarewellAsync().ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
                 throw;

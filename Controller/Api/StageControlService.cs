@@ -23,11 +23,14 @@ internal sealed class StageControlService(
         ServerCallContext context
     )
     {
-        if (
-            !await requestStream.MoveNext()
-            || requestStream.Current.Registration is not { } registration
-            || !IsComplete(registration)
-        )
+        Task<bool> first = requestStream.MoveNext();
+        await ((Task)first).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        if (!first.IsCompletedSuccessfully || !await first)
+        {
+            return;
+        }
+
+        if (requestStream.Current.Registration is not { } registration || !IsComplete(registration))
         {
             throw new RpcException(
                 new Status(
@@ -54,7 +57,8 @@ internal sealed class StageControlService(
             SaveStages();
             leaving = await ReceiveAsync(stage, requestStream, ending.Token);
         }
-        catch (Exception error) when (error is IOException or OperationCanceledException)
+        catch (Exception error)
+            when (error is IOException or OperationCanceledException || ending.IsCancellationRequested)
         {
             if (!lifetime.ApplicationStopping.IsCancellationRequested)
             {

@@ -11,8 +11,10 @@ namespace IOFlow.Controller.Api;
 /// <summary>The fleet as <c>ioflow status</c> shows it.</summary>
 internal static class StatusListing
 {
-    public static GetStatusReply Of(Fleet fleet, Plan plan, TimeSpan now) =>
-        new()
+    public static GetStatusReply Of(Fleet fleet, Plan plan, TimeSpan now)
+    {
+        FloorAdmission admission = new(fleet.Policies);
+        return new()
         {
             Version = typeof(StatusListing)
                 .Assembly.GetCustomAttribute<AssemblyInformationalVersionAttribute>()
@@ -31,9 +33,10 @@ internal static class StatusListing
                 fleet
                     .Policies.Shares.Concat(plan.Sites.Values.Select(site => site.Share))
                     .DistinctBy(share => share.Name, StringComparer.OrdinalIgnoreCase)
-                    .Select(share => Of(share, fleet.Policies)),
+                    .Select(share => Of(share, admission)),
             },
         };
+    }
 
     public static StageStatus Of(Stage stage, uint generation, TimeSpan now)
     {
@@ -64,13 +67,13 @@ internal static class StatusListing
         };
     }
 
-    private static ShareStatus Of(Share share, PolicySet policies) =>
+    private static ShareStatus Of(Share share, FloorAdmission admission) =>
         new()
         {
             Name = share.Name,
             CapacityIops = share.Capacity.Iops,
             CapacityBytesPerSecond = share.Capacity.BytesPerSecond,
             FloorsVerified = !share.Capacity.IsZero,
-            Reserved = FloorAdmission.Reserved(policies, share) ?? 0,
+            Reserved = admission.Reserved(share),
         };
 }

@@ -19,13 +19,7 @@ internal static class FlowListing
             .. from stage in fleet.Stages
             from site in stage.Flows
             from meter in site.Value.Flows
-            where
-                meter.Counters.Reads
-                    + meter.Counters.Writes
-                    + meter.Counters.Creates
-                    + meter.Counters.Held
-                    + meter.Counters.Cancelled
-                > 0
+            where meter.Counters.Released + meter.Counters.Held + meter.Counters.Cancelled > 0
             where
                 meter.Counters.Queue == SitePlan.DefaultQueue || plan.PoliciesByQueue.ContainsKey(meter.Counters.Queue)
             select new Part(stage, plan.Sites[site.Key].Share.Name, meter, meter.Recent, stage.IsLost(now)),
@@ -77,10 +71,10 @@ internal static class FlowListing
         / Math.Max(1, parts.Sum(part => count(part.Recent)));
 
     private static double HeldMs(IEnumerable<Part> parts) =>
-        MeanMs(parts, flow => flow.TimeHeld, interval => interval.Requests);
+        MeanMs(parts, flow => flow.TimeHeld, interval => interval.Count(flow => flow.Released));
 
     private static double BelowMs(IEnumerable<Part> parts) =>
-        MeanMs(parts, flow => flow.TimeBelow, interval => interval.Count(flow => flow.Completed));
+        MeanMs(parts, flow => flow.TimeBelow, interval => interval.Requests);
 
     private static Flow Row(Part[] parts, Plan plan, bool shortOfFloor)
     {

@@ -30,14 +30,6 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
     /// <summary>Takes the place of any stage of the same name.</summary>
     public Stage Register(Registration registration, Action<Batch>? send, TimeSpan now)
     {
-        if (send is not null)
-        {
-            Forget(stage =>
-                stage.Registration.Host == registration.Host
-                && !registration.HostStages.Contains(stage.Registration.Stage)
-            );
-        }
-
         (string, string) key = (registration.Host, registration.Stage);
         _stages.GetValueOrDefault(key)?.Disconnect();
         _plan = null;
@@ -83,7 +75,10 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
                 from flow in site.Value.Flows
                 select (site.Key, flow.Counters.Queue, flow.Demand),
             ],
-            Stages.Where(stage => stage.IsLost(now)).SelectMany(stage => stage.Flows.Keys).ToHashSet()
+            Stages
+                .Where(stage => stage.IsLost(now))
+                .SelectMany(stage => stage.Flows.Keys.Select(site => (site, stage.SlicesAt(site))))
+                .ToDictionary()
         );
         Batch version = NextVersion();
         foreach (Stage stage in Stages)

@@ -1,3 +1,4 @@
+using System.Collections.ObjectModel;
 using IOFlow.Controller.Flows;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Control;
@@ -60,6 +61,9 @@ internal sealed class Stage
 
     public bool HasAnswered(ulong sequence) =>
         !IsConnected || !_unacknowledged.Any(batch => batch.Sequence <= sequence);
+
+    public IReadOnlyDictionary<ulong, Slice> SlicesAt(Site site) =>
+        _sent?[site].Buckets ?? ReadOnlyDictionary<ulong, Slice>.Empty;
 
     public void Disconnect() => _send = null;
 

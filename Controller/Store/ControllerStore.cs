@@ -50,8 +50,17 @@ internal sealed class ControllerStore(string stateFolder)
         });
 
     /// <summary>Durable when it returns.</summary>
-    public void SavePolicies(uint generation, PolicySet policies) =>
-        Replace<StoredPolicySet>(() => [new StoredPolicySet(generation, PolicyDocument.ToCompactJson(policies))]);
+    public void SavePolicies(uint generation, PolicySet policies)
+    {
+        // A set that did not read back would keep the controller from ever starting again.
+        string document = PolicyDocument.ToCompactJson(policies);
+        if (PolicyFile.ReadStored(document).Problems.FirstOrDefault(problem => !problem.IsWarning) is { } problem)
+        {
+            throw new IOFlowException($"the policy set cannot be stored: {problem.Message}");
+        }
+
+        Replace<StoredPolicySet>(() => [new StoredPolicySet(generation, document)]);
+    }
 
     /// <param name="stages">Called under the store's lock, so that the latest list is the one written last.</param>
     public void SaveStages(Func<IEnumerable<Registration>> stages) =>

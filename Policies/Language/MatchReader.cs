@@ -32,7 +32,7 @@ internal sealed class MatchReader(ProblemList problems)
     {
         string path = text.Replace('\\', '/');
         string[] steps = [.. path.Split('/').Where(step => step is not ("" or "."))];
-        if (path is [_, ':', ..] or ['/', '/', ..] || steps.Contains(".."))
+        if (path is ['/', '/', ..] || steps is [[_, ':', ..], ..] || steps.Contains(".."))
         {
             throw new ProblemException($"'{text}' must be relative to the share, like sql/data.vhdx");
         }
@@ -88,10 +88,16 @@ internal sealed class MatchReader(ProblemList problems)
         {
             problems.Error(list.Position, $"'{key}' is empty, which would match nothing; leave it out to match all");
         }
-        else if (list is Text { IsPlain: true } text && text.Value.AsSpan().ContainsAny(',', ';'))
+
+        foreach (
+            Text text in Fields
+                .Items(list)
+                .OfType<Text>()
+                .Where(text => text.IsPlain && text.Value.AsSpan().ContainsAny(',', ';'))
+        )
         {
             problems.Error(
-                list.Position,
+                text.Position,
                 $"write a list as [{text.Value.Replace(';', ',')}], or put one name in quotes"
             );
             return [];

@@ -7,7 +7,7 @@ namespace IOFlow.Policies.Language;
 internal abstract record Node(Position Position)
 {
     /// <summary>Throws on a syntax error or past a limit. Null for a file with no content.</summary>
-    public static Node? Parse(string text, int mostValues, int mostEntries) 
+    public static Node? Parse(string text, int mostValues, int mostEntries)
     {
         // Text pasted from a web page or a mail has no-break spaces.
         text = text.Replace('\u00A0', ' ');
@@ -67,7 +67,11 @@ internal abstract record Node(Position Position)
                 _ when Says(" tab ") => ("; indent with spaces, not tabs", scanner.CurrentPosition),
                 _ when Says("escape") || Says("hexadecimal") => ("; put text with backslashes in single quotes", start),
                 ['*', ..] => ("; put a pattern that starts with * in quotes", start),
-                _ when text.Contains(" // ", StringComparison.Ordinal) || text.Contains("\n// ", StringComparison.Ordinal) => ("; a comment starts with #, not //", start),
+                _ when text.Contains(" // ", StringComparison.Ordinal)
+                        || text.Contains("\n// ", StringComparison.Ordinal) => (
+                    "; a comment starts with #, not //",
+                    start
+                ),
                 _ => ("", start),
             };
             return new ProblemException($"not valid YAML or JSON: {message.TrimEnd('.')}{hint}", PositionOf(place));

@@ -3,7 +3,7 @@ namespace IOFlow.Policies.Language;
 /// <summary>Finds the wildcard patterns that cover a name, by their literal ends, without trying them all.</summary>
 internal sealed class PatternIndex
 {
-    private readonly Dictionary<(string Start, string End), List<string>> _byEnds = [];
+    private readonly Dictionary<(string Start, string End), List<(string Pattern, string Literal)>> _byEnds = [];
     private readonly HashSet<(int Start, int End)> _lengths = [];
 
     /// <summary>Patterns with no wildcard are left out.</summary>
@@ -14,10 +14,11 @@ internal sealed class PatternIndex
             string upper = pattern.ToUpperInvariant();
             string start = upper[..upper.AsSpan().IndexOfAny('*', '?')];
             string end = upper[(upper.AsSpan().LastIndexOfAny('*', '?') + 1)..].TrimStart('/');
+            string literal = upper.Split('*', '?').MaxBy(part => part.Length)!.TrimStart('/');
             _lengths.Add((start.Length, end.Length));
-            if (!_byEnds.TryAdd((start, end), [pattern]))
+            if (!_byEnds.TryAdd((start, end), [(pattern, literal)]))
             {
-                _byEnds[(start, end)].Add(pattern);
+                _byEnds[(start, end)].Add((pattern, literal));
             }
         }
     }
@@ -31,18 +32,16 @@ internal sealed class PatternIndex
         foreach ((int start, int end) in _lengths)
         {
             Work += 1 + start + end;
-            if (
-                start + end > upper.Length
-                || !_byEnds.TryGetValue((upper[..start], upper[^end..]), out List<string>? patterns)
-            )
+            if (start + end > upper.Length || !_byEnds.TryGetValue((upper[..start], upper[^end..]), out var patterns))
             {
                 continue;
             }
 
-            foreach (string pattern in patterns)
+            foreach ((string pattern, string literal) in patterns)
             {
-                Work += (pattern.Length + 4L) * (name.Length + 4);
-                if (NamePattern.Covers(pattern, name))
+                bool possible = upper.Contains(literal, StringComparison.Ordinal);
+                Work += possible ? (pattern.Length + 4L) * (name.Length + 4) : 4;
+                if (possible && NamePattern.Covers(pattern, name))
                 {
                     yield return pattern;
                 }

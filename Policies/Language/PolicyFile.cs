@@ -41,8 +41,9 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
             if (admit)
             {
                 Policy[] sound = [.. set.Policies.Where(policy => !reader.BadMatches.Contains(policy.Position))];
-                Shadowing.Check(sound, problems);
-                FloorAdmission.Check(set with { Policies = sound }, problems);
+                Shadowing.Check(set with { Policies = sound }, problems);
+                new FloorAdmission(set with { Policies = sound }).Check(problems);
+                RuleAdmission.Check(set, problems);
             }
         }
         catch (ProblemException fatal)

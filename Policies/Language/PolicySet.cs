@@ -13,6 +13,12 @@ public sealed record PolicySet(
 {
     public const int DefaultNormalizationBytes = 8192;
 
+    /// <summary>Those of the policies and the caps, each with its owner's place in the file.</summary>
+    public IEnumerable<(Position Position, Selector Selector)> Selectors =>
+        Policies
+            .SelectMany(policy => policy.Match.Select(selector => (policy.Position, selector)))
+            .Concat(Caps.SelectMany(cap => cap.Match.Select(selector => (cap.Position, selector))));
+
     public static PolicySet Empty { get; } = new(DefaultNormalizationBytes, SpareRule.ByWeight, [], [], [], []);
 }
 

@@ -247,6 +247,18 @@ internal sealed partial class PolicySetReader(ProblemList problems)
     {
         Rates rates = default;
         Node? given = fields.Given(key);
+        if (
+            given is Sequence { Items: [] }
+            || (given is Sequence { Items.Count: > 1 } list && list.Items.Any(item => item is Text { Value: "0" }))
+        )
+        {
+            problems.Error(
+                given.Position,
+                $"'{key}' has an empty list or a bare 0 in one; in a list write 0.5, not 0,5"
+            );
+            return rates;
+        }
+
         foreach (Node item in given is Text ? [given] : Fields.Items(given))
         {
             Rate? rate = Fields.Read<Rate?>(item, problems, $"'{key}'", text => Units.ParseRate(text));

@@ -10,21 +10,39 @@ internal sealed class Shadowing
     private readonly Dimension _disks;
     private readonly Dimension _files;
     private readonly Dictionary<(int Vm, int Share, int Disk, int File, Operations Operation), Policy> _claims = [];
+    private readonly Dictionary<string, string> _namesByPath = new(StringComparer.OrdinalIgnoreCase);
     private long _lookups;
 
-    private Shadowing(Selector[] selectors)
+    private Shadowing(Selector[] selectors, IReadOnlyList<Share> declared)
     {
+        foreach (Share share in declared.Where(share => share.Path is not null))
+        {
+            _namesByPath[NamePattern.NormalizePath(share.Path!)] = share.Name;
+        }
+
         _vms = new Dimension(selectors.SelectMany(selector => selector.VmPatterns), everything: null);
-        _shares = new Dimension(selectors.SelectMany(selector => selector.Shares), "*");
+        _shares = new Dimension(selectors.SelectMany(SharesOf), "*");
         _disks = new Dimension(selectors.SelectMany(selector => selector.Disks), "*");
         _files = new Dimension(selectors.SelectMany(selector => selector.Files), "**");
     }
 
-    public static void Check(IReadOnlyList<Policy> policies, ProblemList problems)
+    private bool IsExhausted =>
+        (10 * _lookups) + _vms.Work + _shares.Work + _disks.Work + _files.Work > Limits.WildcardWork;
+
+    public static void Check(PolicySet set, ProblemList problems)
     {
-        Shadowing search = new([.. policies.SelectMany(policy => policy.Match)]);
-        foreach (Policy policy in policies.Where(policy => policy.Match.Count > 0))
+        Shadowing search = new([.. set.Policies.SelectMany(policy => policy.Match)], set.Shares);
+        foreach (Policy policy in set.Policies.Where(policy => policy.Match.Count > 0))
         {
+            if (search.IsExhausted)
+            {
+                problems.Warn(
+                    policy.Position,
+                    "so many wildcards overlap that the search for shadowed policies is past the limit of its work, and stops here"
+                );
+                return;
+            }
+
             if (search.Claim(policy) is { } earlier)
             {
                 string names = string.Join(
@@ -39,6 +57,9 @@ internal sealed class Shadowing
         }
     }
 
+    private IEnumerable<string> SharesOf(Selector selector) =>
+        selector.Shares.Select(share => _namesByPath.GetValueOrDefault(share, share));
+
     /// <summary>Records what the policy claims. Returns those that shadow it, or null if any request is its own.</summary>
     private HashSet<Policy>? Claim(Policy policy)
     {
@@ -47,7 +68,7 @@ internal sealed class Shadowing
         {
             IEnumerable<(int, int, int, int, Operations)> requests =
                 from vm in _vms.Ids(selector.VmPatterns)
-                from share in _shares.Ids(selector.Shares)
+                from share in _shares.Ids(SharesOf(selector))
                 from disk in _disks.Ids(selector.Disks)
                 from file in _files.Ids(selector.Files)
                 from operation in EachOperation
@@ -55,7 +76,7 @@ internal sealed class Shadowing
                 select (vm, share, disk, file, operation);
             foreach ((int, int, int, int, Operations) request in requests)
             {
-                if (earlier is not null && Owner(request, policy) is { } owner)
+                if (earlier is not null && Owner(request) is { } owner)
                 {
                     earlier.Add(owner);
                     continue;
@@ -69,7 +90,7 @@ internal sealed class Shadowing
         return earlier;
     }
 
-    private Policy? Owner((int Vm, int Share, int Disk, int File, Operations Operation) request, Policy asker)
+    private Policy? Owner((int Vm, int Share, int Disk, int File, Operations Operation) request)
     {
         (int[] vms, int[] shares, int[] disks, int[] files) = (
             _vms.Wider(request.Vm),
@@ -78,12 +99,9 @@ internal sealed class Shadowing
             _files.Wider(request.File)
         );
         _lookups += (long)vms.Length * shares.Length * disks.Length * files.Length;
-        if ((10 * _lookups) + _vms.Work + _shares.Work + _disks.Work + _files.Work > Limits.WildcardWork)
+        if (IsExhausted)
         {
-            throw new ProblemException(
-                "so many wildcards overlap that the file is past the limit of what can be checked; start or end them with distinct text",
-                asker.Position
-            );
+            return null;
         }
 
         return (

@@ -1,3 +1,4 @@
+using System.Collections.ObjectModel;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Policies.Performance;
@@ -8,10 +9,11 @@ public sealed class Allocation
     private readonly Dictionary<Site, Dictionary<ulong, Slice>> _buckets;
     private readonly Dictionary<Site, Dictionary<ulong, QueueService>> _queues;
 
+    /// <param name="lost">The sites out of contact, with the slices that they were last sent.</param>
     public Allocation(
         Plan plan,
         IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows,
-        IReadOnlySet<Site> lost
+        IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost
     )
     {
         _buckets = plan.Sites.Keys.ToDictionary(site => site, _ => new Dictionary<ulong, Slice>());
@@ -27,10 +29,17 @@ public sealed class Allocation
             _buckets[site][budget.Id] = slice;
         }
 
-        IEnumerable<(ulong, Claim)> onFloors = flows.Select(flow =>
-            (flow.Queue, new Claim(flow.Site, flow.Demand.OfDevice(), flow.Demand.RequestSize))
-        );
-        foreach ((Budget budget, Site site, Slice slice) in Divide(plan.Floors, onFloors, lost))
+        // A floor is admitted whole on each device, so nothing need be set aside for a lost one.
+        IEnumerable<(ulong, Claim)> onFloors = flows
+            .Where(flow => !lost.ContainsKey(flow.Site))
+            .Select(flow => (flow.Queue, new Claim(flow.Site, flow.Demand.OfDevice(), flow.Demand.RequestSize)));
+        foreach (
+            (Budget budget, Site site, Slice slice) in Divide(
+                plan.Floors,
+                onFloors,
+                ReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>>.Empty
+            )
+        )
         {
             QueueService planned = plan.Sites[site].Queues[budget.Id];
             Currency currency = planned.Floor.Currency;
@@ -45,13 +54,18 @@ public sealed class Allocation
     private static IEnumerable<(Budget, Site, Slice)> Divide(
         Dictionary<ulong, Budget> budgets,
         IEnumerable<(ulong Budget, Claim Claim)> claims,
-        IReadOnlySet<Site> lost
+        IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost
     ) =>
         from claim in claims
         where budgets.GetValueOrDefault(claim.Budget) is { Sites.Count: > 1 }
         group claim.Claim by claim.Budget into onBudget
         let budget = budgets[onBudget.Key]
         let sites = budget.Sites.ToHashSet()
-        from slice in BudgetDivision.Divide(budget, [.. onBudget.Where(claim => sites.Contains(claim.Site))], lost)
+        let held = lost.Where(site => sites.Contains(site.Key))
+            .ToDictionary(
+                site => site.Key,
+                site => site.Value.TryGetValue(budget.Id, out Slice slice) ? slice : (Slice?)null
+            )
+        from slice in BudgetDivision.Divide(budget, [.. onBudget.Where(claim => sites.Contains(claim.Site))], held)
         select (budget, slice.Key, slice.Value);
 }

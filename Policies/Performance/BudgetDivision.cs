@@ -18,64 +18,72 @@ public static class BudgetDivision
     /// <summary>A site whose flows all get what they ask may grow by this factor before the next round.</summary>
     private const double Headroom = 2;
 
-    /// <summary>At rest, a site where the budget has not been used weighs this much against one where it has.</summary>
-    private const double UnusedSiteWeight = 0.1;
+    /// <summary>At rest, the sites where the budget has not been used share this much on top of it.</summary>
+    private const double UnusedAtRest = 0.04;
 
-    /// <param name="lost">Sites out of contact. They keep their resting slices, which nobody else gets.</param>
-    public static Dictionary<Site, Slice> Divide(Budget budget, IReadOnlyList<Claim> claims, IReadOnlySet<Site> lost)
+    /// <summary>However much lost sites hold, the others get this.</summary>
+    private const double LeastAvailable = 0.05;
+
+    /// <param name="lost">Sites out of contact, and the slice that each holds, if known. Nobody else gets it.</param>
+    public static Dictionary<Site, Slice> Divide(
+        Budget budget,
+        IReadOnlyList<Claim> claims,
+        IReadOnlyDictionary<Site, Slice?> lost
+    )
     {
-        HashSet<Site> used = [.. claims.Select(claim => claim.Site)];
-        double RestingWeight(Site site) => used.Contains(site) || lost.Contains(site) ? 1 : UnusedSiteWeight;
-        double restingTotal = budget.Sites.Sum(RestingWeight);
-        double available = 1 - (budget.Sites.Count(lost.Contains) / restingTotal);
-
-        // From here on, amounts are fractions of the budget.
+        // Amounts here are fractions of the budget.
         Rates Fractions(Rates rates) =>
             Rates.From(currency => budget.Total[currency] == 0 ? 0 : rates[currency] / budget.Total[currency]);
-        (Site Site, double Demand, Rates Shape)[] flows =
-        [
-            .. claims
-                .Where(claim => !lost.Contains(claim.Site))
-                .Select(claim =>
-                    (
+        double even = 1.0 / budget.Sites.Count;
+        double Held(Slice? slice) =>
+            slice is { } known ? Math.Max(Largest(Fractions(known.Rates)), Largest(Fractions(known.Resting))) : even;
+        double available = Math.Max(LeastAvailable, 1 - lost.Values.Sum(Held));
+        Dictionary<Site, Rates> parts = Share(
+            [
+                .. claims
+                    .Where(claim => !lost.ContainsKey(claim.Site))
+                    .Select(claim => new Flow(
                         claim.Site,
-                        Demand: claim.Demand is { } demand ? Largest(Fractions(demand)) : double.PositiveInfinity,
-                        Shape: ShapeOf(Fractions(claim.RequestSize))
-                    )
-                )
-                .Where(flow => flow.Demand > 1e-6),
-        ];
+                        claim.Demand is { } demand ? Largest(Fractions(demand)) : double.PositiveInfinity,
+                        ShapeOf(Fractions(claim.RequestSize))
+                    ))
+                    .Where(flow => flow.Demand > 1e-6),
+            ],
+            available
+        );
+
+        HashSet<Site> used = [.. claims.Select(claim => claim.Site).Where(site => !lost.ContainsKey(site))];
+        Slice SliceOf(Site site)
+        {
+            Rates resting =
+                budget.Total
+                * (used.Contains(site) ? available / used.Count : UnusedAtRest / (budget.Sites.Count - used.Count));
+            Rates part = parts.GetValueOrDefault(site);
+            return lost.TryGetValue(site, out Slice? held) ? held ?? new Slice(budget.Total * even, budget.Total * even)
+                : parts.Count == 0 ? new Slice(resting, resting)
+                : new Slice(
+                    Rates.From(currency => budget.Total[currency] * Math.Max(part[currency], Trickle * even)),
+                    resting
+                );
+        }
+
+        return budget.Sites.ToDictionary(site => site, SliceOf);
+    }
+
+    private static Dictionary<Site, Rates> Share(Flow[] flows, double available)
+    {
         double level = Rates.Currencies.Min(currency =>
             MaxMin.Level(flows.Select(flow => (flow.Demand, flow.Shape[currency])), available)
         );
-
-        ILookup<Site, (Site Site, double Demand, Rates Shape)> bySite = flows.ToLookup(flow => flow.Site);
-        Rates Granted(Site site, double growth) =>
-            bySite[site]
-                .Aggregate(default(Rates), (sum, flow) => sum + (flow.Shape * Math.Min(flow.Demand * growth, level)));
-        Rates granted = bySite.Aggregate(default(Rates), (sum, site) => sum + Granted(site.Key, 1));
-        HashSet<Site> limited = [.. flows.Where(flow => flow.Demand >= level).Select(flow => flow.Site)];
-
-        return budget.Sites.ToDictionary(
-            site => site,
+        Rates Granted(IEnumerable<Flow> some, double growth) =>
+            some.Aggregate(default(Rates), (sum, flow) => sum + (flow.Shape * Math.Min(flow.Demand * growth, level)));
+        ILookup<Site, Flow> bySite = flows.ToLookup(flow => flow.Site);
+        Rates granted = Granted(flows, 1);
+        Rates spare = Rates.From(currency => Math.Max(0, available - granted[currency]) / bySite.Count);
+        return bySite.ToDictionary(
+            site => site.Key,
             site =>
-            {
-                double resting = RestingWeight(site) / restingTotal;
-                Rates own = Granted(site, limited.Count == 0 || limited.Contains(site) ? 1 : Headroom);
-                double spareShare = bySite.Contains(site) ? 1.0 / bySite.Count : 0;
-                Rates rates = Rates.From(currency =>
-                    budget.Total[currency]
-                    * (
-                        flows.Length == 0 || lost.Contains(site)
-                            ? resting
-                            : Math.Max(
-                                own[currency] + (Math.Max(0, available - granted[currency]) * spareShare),
-                                Trickle / budget.Sites.Count
-                            )
-                    )
-                );
-                return new Slice(rates, budget.Total * resting);
-            }
+                Granted(site, double.IsInfinity(level) || site.Any(flow => flow.Demand >= level) ? 1 : Headroom) + spare
         );
     }
 
@@ -83,4 +91,7 @@ public static class BudgetDivision
 
     // Creates move no bytes, and so cost nothing of a budget in bytes.
     private static Rates ShapeOf(Rates cost) => Largest(cost) > 0 ? cost * (1 / Largest(cost)) : default;
+
+    /// <param name="Shape">What the flow uses of each currency for one unit of the one that it uses most.</param>
+    private sealed record Flow(Site Site, double Demand, Rates Shape);
 }

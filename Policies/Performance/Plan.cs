@@ -77,10 +77,8 @@ public sealed class Plan
     /// <summary>Warnings for the VMs and shares that selectors name, and that nobody has seen.</summary>
     /// <param name="file">The file that the plan's policy set came from, for its line numbers.</param>
     public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) =>
-        from owner in file
-            .Policies.Select(policy => (policy.Position, policy.Match))
-            .Concat(file.Caps.Select(cap => (cap.Position, cap.Match)))
-        from selector in owner.Match
+        from owner in file.Selectors
+        let selector = owner.Selector
         from unmatched in selector
             .Vms.Where(vm => !NameRange.Expand(vm).SelectMany(Vms.Matching).Any())
             .Select(vm => $"'{vm}' matches no VM")
@@ -105,11 +103,11 @@ public sealed class Plan
                 .NormalizePath(share.Path)
                 .Equals(NamePattern.NormalizePath(site.Location), StringComparison.OrdinalIgnoreCase)
         )
-        ?? new Share(site.Share, null, default);
+        ?? new Share(site.Share, site.Location, default);
 
+    // A declared share goes only by what is declared, since that is all that admission sees.
     private bool Fits(Selector selector, Site site) =>
-        selector.MatchesShare(Sites[site].Share.Name, Sites[site].Share.Path)
-        || selector.MatchesShare(site.Share, site.Location);
+        selector.MatchesShare(Sites[site].Share.Name, Sites[site].Share.Path);
 
     /// <summary>Returns the sites that got a rule.</summary>
     private List<Site> AddRules(IReadOnlyList<Selector> match, Rule template)

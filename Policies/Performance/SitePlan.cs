@@ -41,7 +41,7 @@ public sealed record Rule(
 public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Size, ulong? Bucket);
 
 /// <summary>A site's part of a budget.</summary>
-/// <param name="Resting">What the site falls back to when the controller is away; all sites' add up to the budget.</param>
+/// <param name="Resting">What the site falls back to when the controller is away.</param>
 public readonly record struct Slice(Rates Rates, Rates Resting);
 
 /// <param name="Window">Zero for none.</param>

@@ -23,13 +23,7 @@ public sealed class VmDirectory
             _names.TryAdd(identity, declared.Contains(name) ? identity : name);
         }
 
-        string[] patterns =
-        [
-            .. set
-                .Policies.SelectMany(policy => policy.Match)
-                .Concat(set.Caps.SelectMany(cap => cap.Match))
-                .SelectMany(selector => selector.VmPatterns),
-        ];
+        string[] patterns = [.. set.Selectors.SelectMany(each => each.Selector.VmPatterns)];
         IsOpenEnded = !patterns.All(declared.Contains);
         PatternIndex wildcards = new(patterns);
         _byPattern = _names

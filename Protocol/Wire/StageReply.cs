@@ -71,7 +71,7 @@ public sealed class StageReply
             fields.ReadUInt64(),
             fields.ReadUInt64()
         );
-        (flow.Completed, flow.Forced, flow.Cancelled) = (fields.ReadUInt64(), fields.ReadUInt64(), fields.ReadUInt64());
+        (flow.Released, flow.Forced, flow.Cancelled) = (fields.ReadUInt64(), fields.ReadUInt64(), fields.ReadUInt64());
         (flow.PastSize, flow.WindowWaitNs) = (fields.ReadUInt64(), fields.ReadUInt64());
         for (int gates = fields.ReadUInt16(); gates > 0; gates--)
         {

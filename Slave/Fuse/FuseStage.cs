@@ -18,10 +18,13 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
 
     public string Name => share.Mount;
 
+    public bool WasTakenOver { get; private set; }
+
     public async Task<IStageConnection> ConnectAsync(Action onEvent, CancellationToken cancellation)
     {
-        _processId = 0;
-        SocketConnection connection = SocketConnection.TryConnect(_socket, onEvent) ?? await StartAsync(onEvent);
+        SocketConnection? running = SocketConnection.TryConnect(_socket, onEvent);
+        WasTakenOver |= running is not null && _processId == 0;
+        SocketConnection connection = running ?? await StartAsync(onEvent);
         try
         {
             StageReply info = await connection.CallAsync(StageCalls.GetQueueInfo(), cancellation);
@@ -58,6 +61,11 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
             {
                 await Task.Delay(Poll);
             }
+        }
+
+        if (_processId > 0)
+        {
+            Libc.UnmountIfDead(share.Mount);
         }
     }
 

@@ -7,21 +7,18 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "session.h"
 #include "stage.h"
 #include "watchdog.h"
 
-/* The kernel has 65,535 slots for asynchronous requests, for all VMs together. */
-#define CROWDED_CALLS 49152
+#define LINE_POLL_MICROSECONDS 100
 #define TIMER_SPACING_NS 100000
 
 /* These belong to the device lock. */
 static struct call_list unfinished = TAILQ_HEAD_INITIALIZER(unfinished);
-static size_t unfinished_count;
-static size_t payload_bytes;
 static uint64_t timer_due_ns = IOFLOW_NEVER;
 
-static size_t crowded_bytes;
 static int timer;
 
 static call *call_of(ioflow_request *request) {
@@ -71,7 +68,6 @@ static void ignore_signal(int number) {
 void calls_start(void) {
     struct sigaction without_restart = {.sa_handler = ignore_signal};
     sigaction(CALL_ABANDON_SIGNAL, &without_restart, NULL);
-    crowded_bytes = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * (size_t)sysconf(_SC_PAGESIZE);
     timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     if (timer < 0) {
         err(1, "cannot create a timer");
@@ -81,8 +77,10 @@ void calls_start(void) {
 
 static void unlist(call *self) {
     TAILQ_REMOVE(&unfinished, self, link);
-    unfinished_count--;
-    payload_bytes -= self->payload_bytes;
+    if (self->line != NULL) {
+        TAILQ_REMOVE(self->line, self, in_line);
+    }
+    account_remove_call(self->owner, self->payload_bytes);
 }
 
 void call_end(call *self, ssize_t result) {
@@ -94,6 +92,11 @@ void call_end(call *self, ssize_t result) {
 static void run(job *work) {
     call *self = (call *)work;
     stage_lock_device();
+    while (self->line != NULL && TAILQ_FIRST(self->line) != self) {
+        stage_unlock_device();
+        usleep(LINE_POLL_MICROSECONDS);
+        stage_lock_device();
+    }
     self->worker = pthread_self();
     self->performing = true;
     stage_unlock_device();
@@ -110,7 +113,7 @@ static void run(job *work) {
     uint64_t now_ns = stage_now_ns();
     unlist(self);
     if (self->request.handle != NULL) {
-        ioflow_complete(device, &self->request, now_ns);
+        ioflow_complete(device, &self->request, result >= 0 ? (uint32_t)result : self->request.length, now_ns);
     }
     pump_and_unlock(device, now_ns, NULL);
     call_end(self, result);
@@ -126,6 +129,7 @@ call *call_create(fuse_req_t fuse, const call_kind *kind, struct open_file *file
     self->kind = kind;
     self->fuse = fuse;
     self->file = file;
+    self->owner = file->owner;
     self->unique = session_current_request();
     self->thread_id = fuse_req_ctx(fuse)->pid;
     return self;
@@ -136,23 +140,13 @@ void call_submit(call *self) {
     uint64_t now_ns = stage_now_ns();
     self->arrived_ns = now_ns;
     TAILQ_INSERT_TAIL(&unfinished, self, link);
-    unfinished_count++;
-    payload_bytes += self->payload_bytes;
-    self->request.crowded = unfinished_count > CROWDED_CALLS || payload_bytes > crowded_bytes;
+    if (self->line != NULL) {
+        TAILQ_INSERT_TAIL(self->line, self, in_line);
+    }
+    self->request.crowded = account_add_call(self->owner, self->payload_bytes);
     bool passes = self->request.handle == NULL || ioflow_submit(device, &self->request, now_ns);
     watchdog_watch();
     pump_and_unlock(device, now_ns, passes ? self : NULL);
-}
-
-bool call_follows_write(const call *self, int flags) {
-    stage_lock_device();
-    const call *earlier = TAILQ_PREV(self, call_list, link);
-    while (earlier != NULL && (earlier->file != self->file || earlier->request.operation != IOFLOW_WRITE ||
-                               (earlier->flags & flags) != flags)) {
-        earlier = TAILQ_PREV(earlier, call_list, link);
-    }
-    stage_unlock_device();
-    return earlier != NULL;
 }
 
 struct call_list *calls_unfinished(void) {

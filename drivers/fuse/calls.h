@@ -7,12 +7,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "accounts.h"
 #include "workers.h"
 
 /* Makes a worker's system call return EINTR. */
 #define CALL_ABANDON_SIGNAL SIGUSR1
 
 typedef struct call call;
+TAILQ_HEAD(call_list, call);
 
 typedef struct call_kind {
     /* Does the work, on a worker. Returns a count, or minus an errno. */
@@ -30,12 +32,16 @@ struct call {
     int flags;
     void *data; /* Freed with the call. */
     size_t payload_bytes;
+    account *owner;
+    /* If set, the call is performed only after those that joined this line before it. */
+    struct call_list *line;
     /* EINTR is a valid answer to any signal, not only to a fatal one. */
     bool interruptible;
     atomic_bool abandoned;
 
     /* These belong to the device lock. */
     TAILQ_ENTRY(call) link;
+    TAILQ_ENTRY(call) in_line;
     uint64_t unique;
     uint64_t arrived_ns;
     pid_t thread_id;
@@ -45,8 +51,6 @@ struct call {
     pthread_t worker;
 };
 
-TAILQ_HEAD(call_list, call);
-
 void calls_start(void);
 
 /* NULL, and the request is answered, when out of memory. */
@@ -55,9 +59,6 @@ void call_submit(call *self);
 
 /* Replies and frees. For a call that was never submitted, or that call_abandon gave back. */
 void call_end(call *self, ssize_t result);
-
-/* Whether an earlier, unfinished write to the same handle has all of `flags`. */
-bool call_follows_write(const call *self, int flags);
 
 /* Sends down whatever the core will release. */
 void calls_pump(void);

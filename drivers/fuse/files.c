@@ -1,12 +1,10 @@
 #include "files.h"
 
 #include <linux/fuse.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "calls.h"
 #include "credentials.h"
 #include "locks.h"
 #include "operations.h"
@@ -23,7 +21,7 @@ int file_reopen(const open_file *file, int flags) {
         open(path_of_descriptor(file->node->descriptor).text, flags | O_CLOEXEC | (client ? OPEN_BY_CLIENT_STAGE : 0));
     if (descriptor >= 0 && client) {
         /* This fails where no server stage is below, and nothing is lost then. */
-        ioctl(descriptor, IOFLOW_TAG_HANDLE, &file->opener);
+        ioctl(descriptor, IOFLOW_TAG_HANDLE, &file->owner->name);
     }
     return descriptor;
 }
@@ -54,6 +52,7 @@ static void close_file(open_file *file) {
     if (file->handle != NULL) {
         stage_close_handle(file->handle);
     }
+    account_close(file->owner);
     node_unpin(file->node);
     free(file->path);
     free(file);
@@ -80,17 +79,23 @@ static void open_regular_file(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_i
     if (target == NULL) {
         return;
     }
-    open_file *file = malloc(sizeof *file);
+    uid_t uid = fuse_req_ctx(fuse)->uid;
+    vm_tag opener = vm_of_uid(uid);
+    account *owner = account_open(&opener);
+    open_file *file = owner != NULL ? malloc(sizeof *file) : NULL;
     if (file == NULL) {
+        fuse_reply_err(fuse, errno);
+        account_close(owner);
         node_unpin(target);
-        fuse_reply_err(fuse, ENOMEM);
         return;
     }
-    uid_t uid = fuse_req_ctx(fuse)->uid;
-    *file =
-        (open_file){.node = target, .path = node_path(target), .flags = info->flags, .descriptors = {-1, -1, -1, -1}};
-    (void)snprintf(file->opener.vm, sizeof file->opener.vm, "uid:%u", uid);
-    file->handle = file->path != NULL ? stage_open_handle(file->opener.vm, file->path, &target->order) : NULL;
+    *file = (open_file){.node = target,
+                        .path = node_path(target),
+                        .owner = owner,
+                        .flags = info->flags,
+                        .descriptors = {-1, -1, -1, -1}};
+    TAILQ_INIT(&file->appends);
+    file->handle = file->path != NULL ? stage_open_handle(opener.vm, file->path, &target->order) : NULL;
 
     call *opening = call_create(fuse, &kind, file);
     if (opening == NULL) {
@@ -128,6 +133,9 @@ static int accept_tag(open_file *file, uid_t sender, const vm_tag *tag) {
         return ENOMEM;
     }
     file->tagged = true;
+    /* If the VM has too many files open here, this one stays on the client stage's own account. */
+    account *owner = account_open(tag);
+    account_close(owner != NULL ? atomic_exchange(&file->owner, owner) : NULL);
     calls_pump();
     return 0;
 }

@@ -4,14 +4,15 @@
 
 #include <stdatomic.h>
 
+#include "calls.h"
 #include "nodes.h"
-#include "tag.h"
 
 typedef struct open_file {
     node *node; /* Pinned. */
     ioflow_handle *handle;
     char *path;
-    vm_tag opener;
+    account *_Atomic owner;   /* The opener's, or the tag's. */
+    struct call_list appends; /* Belongs to the device lock. */
     int flags;
     /* A client stage owns this handle, and interrupts a request only when its own caller is killed. */
     atomic_bool tagged;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "accounts.h"
 #include "credentials.h"
 #include "nodes.h"
 #include "operations.h"
@@ -145,37 +146,58 @@ static void rename_entry(fuse_req_t fuse, fuse_ino_t from_id, const char *name, 
     node_unpin(from);
 }
 
-static void close_folder(node *self, int descriptor) {
-    if (descriptor >= 0) {
-        close(descriptor);
-    }
-    node_unpin(self);
+typedef struct open_folder {
+    node *node; /* Pinned. */
+    account *owner;
+    int descriptor;
+} open_folder;
+
+static open_folder *folder_of(const struct fuse_file_info *info) {
+    return (open_folder *)(uintptr_t)info->fh;
 }
 
-static void open_folder(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info) {
-    node *self = node_pin(fuse, id);
-    if (self == NULL) {
+static void close_folder(const open_folder *folder) {
+    if (folder->descriptor >= 0) {
+        close(folder->descriptor);
+    }
+    account_close(folder->owner);
+    node_unpin(folder->node);
+}
+
+static void open_for_listing(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info) {
+    open_folder opened = {node_pin(fuse, id), NULL, -1};
+    if (opened.node == NULL) {
         return;
     }
-    int descriptor = open(path_of_descriptor(self->descriptor).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    info->fh = (uint64_t)descriptor;
-    if (descriptor < 0) {
-        fuse_reply_err(fuse, errno);
+    vm_tag opener = vm_of_uid(fuse_req_ctx(fuse)->uid);
+    opened.owner = account_open(&opener);
+    if (opened.owner != NULL) {
+        opened.descriptor = open(path_of_descriptor(opened.node->descriptor).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     }
-    if (descriptor < 0 || fuse_reply_open(fuse, info) != 0) {
-        close_folder(self, descriptor);
+    open_folder *folder = opened.descriptor >= 0 ? malloc(sizeof *folder) : NULL;
+    if (folder == NULL) {
+        fuse_reply_err(fuse, errno);
+    } else {
+        *folder = opened;
+        info->fh = (uintptr_t)folder;
+    }
+    if (folder == NULL || fuse_reply_open(fuse, info) != 0) {
+        close_folder(&opened);
+        free(folder);
     }
 }
 
 static void release_folder(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info) {
-    close_folder(node_of(id), (int)info->fh);
+    close_folder(folder_of(info));
+    free(folder_of(info));
     fuse_reply_err(fuse, 0);
 }
 
 static void list_folder(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *info) {
     char *found = malloc(2 * size);
-    ssize_t length =
-        found != NULL && lseek((int)info->fh, offset, SEEK_SET) >= 0 ? getdents64((int)info->fh, found, size) : -1;
+    ssize_t length = found != NULL && lseek(folder_of(info)->descriptor, offset, SEEK_SET) >= 0
+                         ? getdents64(folder_of(info)->descriptor, found, size)
+                         : -1;
     if (length < 0) {
         fuse_reply_err(fuse, errno);
         free(found);
@@ -198,7 +220,7 @@ static void list_folder(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offse
 }
 
 static void sync_folder(fuse_req_t fuse, fuse_ino_t id, int data_only, struct fuse_file_info *info) {
-    reply_outcome(fuse, data_only != 0 ? fdatasync((int)info->fh) : fsync((int)info->fh));
+    reply_outcome(fuse, data_only != 0 ? fdatasync(folder_of(info)->descriptor) : fsync(folder_of(info)->descriptor));
 }
 
 void folders_register(struct fuse_lowlevel_ops *operations) {
@@ -212,7 +234,7 @@ void folders_register(struct fuse_lowlevel_ops *operations) {
     operations->unlink = remove_file;
     operations->rmdir = remove_folder;
     operations->rename = rename_entry;
-    operations->opendir = open_folder;
+    operations->opendir = open_for_listing;
     operations->releasedir = release_folder;
     operations->readdir = list_folder;
     operations->fsyncdir = sync_folder;

@@ -4,7 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "calls.h"
+#include "deadlocks.h"
 #include "operations.h"
 
 /* The kernel reports a file's last close in the background, so a lock can outlive it by a moment. */
@@ -26,8 +26,6 @@ typedef struct lock_request {
     int flock_operation; /* 0 for a byte range. */
 } lock_request;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
 static lock_owner *find(const node *file, uint64_t id) {
     lock_owner *owner = LIST_FIRST(&file->lock_owners);
     while (owner != NULL && owner->id != id) {
@@ -36,10 +34,10 @@ static lock_owner *find(const node *file, uint64_t id) {
     return owner;
 }
 
-/* Under the lock. NULL, with errno set, on failure. */
+/* Under the node's lock. NULL, with errno set, on failure. */
 static lock_owner *create_owner(const open_file *file, uint64_t id) {
-    /* The owner may go on to lock through a handle with other access. */
-    int descriptor = file_reopen(file, O_RDWR);
+    /* The owner may go on to lock through a handle with other access. That is not worth waiting for a lease. */
+    int descriptor = file_reopen(file, O_RDWR | O_NONBLOCK);
     descriptor = descriptor >= 0 ? descriptor : file_reopen(file, file->flags & O_ACCMODE);
     lock_owner *owner = descriptor >= 0 ? malloc(sizeof *owner) : NULL;
     if (owner != NULL) {
@@ -51,8 +49,9 @@ static lock_owner *create_owner(const open_file *file, uint64_t id) {
     return owner;
 }
 
-/* Under the lock. An owner that is waiting for another range stays. */
-static void release(lock_owner *owner) {
+/* Under the node's lock. An owner that is waiting for another range stays. */
+static void release(const node *file, lock_owner *owner) {
+    deadlocks_forget_holder(file, owner->id);
     struct flock everything = {.l_type = F_UNLCK};
     fcntl(owner->descriptor, F_OFD_SETLK, &everything);
     if (owner->users == 0) {
@@ -63,54 +62,82 @@ static void release(lock_owner *owner) {
 }
 
 void locks_release_owner(const open_file *file, uint64_t owner_id) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&file->node->lock_owners_lock);
     lock_owner *owner = find(file->node, owner_id);
     if (owner != NULL) {
-        release(owner);
+        release(file->node, owner);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&file->node->lock_owners_lock);
 }
 
 void locks_release_file(const open_file *file) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&file->node->lock_owners_lock);
     for (lock_owner *owner = LIST_FIRST(&file->node->lock_owners), *next = NULL; owner != NULL; owner = next) {
         next = LIST_NEXT(owner, link);
         if (owner->origin == file) {
-            release(owner);
+            release(file->node, owner);
         }
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&file->node->lock_owners_lock);
 }
 
-static ssize_t lock_range(call *self, const lock_request *request) {
-    pthread_mutex_lock(&lock);
-    lock_owner *owner = find(self->file->node, request->owner_id);
-    bool nothing_to_unlock = owner == NULL && request->range.l_type == F_UNLCK;
-    owner = owner != NULL || nothing_to_unlock ? owner : create_owner(self->file, request->owner_id);
-    if (owner == NULL) {
-        ssize_t result = nothing_to_unlock ? 0 : -errno;
-        pthread_mutex_unlock(&lock);
-        return result;
+/* Under the node's lock. The holder of a lock is the one owner that it does not stand in the way of. */
+static const lock_owner *holder_of(const node *file, const struct flock *held) {
+    const lock_owner *owner = LIST_FIRST(&file->lock_owners);
+    for (; owner != NULL; owner = LIST_NEXT(owner, link)) {
+        struct flock probe = {.l_type = F_WRLCK, .l_start = held->l_start, .l_len = held->l_len};
+        if (fcntl(owner->descriptor, F_OFD_GETLK, &probe) == 0 && probe.l_type == F_UNLCK) {
+            break;
+        }
     }
-    owner->origin = self->file;
-    owner->process_id = request->range.l_pid != 0 ? request->range.l_pid : owner->process_id;
-    owner->users++;
-    pthread_mutex_unlock(&lock);
+    return owner;
+}
 
+/* Under the node's lock, which it gives up while it waits. */
+static ssize_t wait_for_range(node *file, lock_owner *owner, struct flock range) {
+    struct flock held = range;
+    bool blocked = fcntl(owner->descriptor, F_OFD_GETLK, &held) == 0 && held.l_type != F_UNLCK;
+    const lock_owner *holder = blocked ? holder_of(file, &held) : NULL;
+    lock_wait wait = {.file = file, .waiter = owner->id, .holder = holder != NULL ? holder->id : 0};
+    if (holder != NULL && !deadlocks_begin_wait(&wait)) {
+        return -EDEADLK;
+    }
+    owner->users++;
+    pthread_mutex_unlock(&file->lock_owners_lock);
+    ssize_t result = fcntl(owner->descriptor, F_OFD_SETLKW, &range) != 0 ? -errno : 0;
+    deadlocks_end_wait(&wait);
+    pthread_mutex_lock(&file->lock_owners_lock);
+    owner->users--;
+    return result;
+}
+
+static ssize_t lock_range(const open_file *file, const lock_request *request, bool waits) {
     struct flock range = request->range;
     range.l_pid = 0;
-    ssize_t result =
-        fcntl(owner->descriptor, self->interruptible ? F_OFD_SETLKW : F_OFD_SETLK, &range) != 0 ? -errno : 0;
-    pthread_mutex_lock(&lock);
-    owner->users--;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&file->node->lock_owners_lock);
+    lock_owner *owner = find(file->node, request->owner_id);
+    ssize_t result = 0;
+    if (owner == NULL && range.l_type != F_UNLCK) {
+        owner = create_owner(file, request->owner_id);
+        result = -errno;
+    }
+    if (owner != NULL) {
+        owner->origin = file;
+        owner->process_id = request->range.l_pid != 0 ? request->range.l_pid : owner->process_id;
+        result = fcntl(owner->descriptor, F_OFD_SETLK, &range) != 0 ? -errno : 0;
+        result = result == -EAGAIN && waits ? wait_for_range(file->node, owner, range) : result;
+        if (result == 0 && range.l_type != F_WRLCK) {
+            deadlocks_forget_holder(file->node, owner->id);
+        }
+    }
+    pthread_mutex_unlock(&file->node->lock_owners_lock);
     return result;
 }
 
 static ssize_t try_lock(call *self) {
     const lock_request *request = self->data;
     if (request->flock_operation == 0) {
-        return lock_range(self, request);
+        return lock_range(self->file, request, self->interruptible);
     }
     return flock(file_descriptor(self->file, self->file->flags), request->flock_operation) != 0 ? -errno : 0;
 }
@@ -153,28 +180,19 @@ static void set_file_lock(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info 
     submit(fuse, info, (lock_request){.flock_operation = operation}, (operation & (LOCK_NB | LOCK_UN)) == 0);
 }
 
-/* Under the lock. The holder of a lock is the one owner that it does not stand in the way of. */
-static pid_t holder_of(const node *file, const struct flock *held) {
-    for (const lock_owner *owner = LIST_FIRST(&file->lock_owners); owner != NULL; owner = LIST_NEXT(owner, link)) {
-        struct flock probe = {.l_type = F_WRLCK, .l_start = held->l_start, .l_len = held->l_len};
-        if (fcntl(owner->descriptor, F_OFD_GETLK, &probe) == 0 && probe.l_type == F_UNLCK) {
-            return owner->process_id;
-        }
-    }
-    return held->l_pid > 0 ? held->l_pid : 0;
-}
-
 static void test_range_lock(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info, struct flock *range) {
     open_file *file = file_of(info);
     range->l_pid = 0;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&file->node->lock_owners_lock);
     const lock_owner *owner = find(file->node, info->lock_owner);
     int descriptor = owner != NULL ? owner->descriptor : file_descriptor(file, file->flags);
     int error = fcntl(descriptor, F_OFD_GETLK, range) == 0 ? 0 : errno;
     if (error == 0 && range->l_type != F_UNLCK) {
-        range->l_pid = holder_of(file->node, range);
+        const lock_owner *holder = holder_of(file->node, range);
+        pid_t elsewhere = range->l_pid > 0 ? range->l_pid : 0;
+        range->l_pid = holder != NULL ? holder->process_id : elsewhere;
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&file->node->lock_owners_lock);
     if (error != 0) {
         fuse_reply_err(fuse, error);
     } else {

@@ -110,7 +110,7 @@ int main(int count, char **arguments) {
 
     char *mount_point = resolve_mount_point(values[MOUNT], values[BACKING]);
     credentials_start();
-    nodes_start(values[BACKING]);
+    nodes_start(values[BACKING], accounts_start());
     stage_start(strcmp(values[ROLE], "client") == 0 ? IOFLOW_ROLE_CLIENT : IOFLOW_ROLE_SERVER, values[SHARE],
                 values[BACKING]);
     control_socket_bind(values[SOCKET]);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -31,13 +30,8 @@ static int compare(const void *left, const void *right) {
     return (a->device > b->device) - (a->device < b->device);
 }
 
-void nodes_start(const char *backing) {
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-    keep_budget = files.rlim_cur / 4;
-
+void nodes_start(const char *backing, size_t descriptor_limit) {
+    keep_budget = descriptor_limit / 4;
     struct stat attributes;
     root.descriptor = open(backing, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (root.descriptor < 0 || fstat(root.descriptor, &attributes) != 0) {
@@ -210,6 +204,7 @@ static node *find_or_create(node *parent, const char *name, const struct stat *a
     if (self != NULL && key.name != NULL) {
         *self = key;
         ioflow_file_initialize(&self->order);
+        pthread_mutex_init(&self->lock_owners_lock, NULL);
         if (tsearch(self, &by_inode, compare) != NULL) {
             parent->references++;
             return self;

@@ -7,12 +7,14 @@
 
 #include <fuse_lowlevel.h>
 #include <ioflow.h>
+#include <pthread.h>
 #include <sys/queue.h>
 
 typedef struct node {
     ioflow_file order;                   /* Belongs to the device lock. */
     LIST_HEAD(, lock_owner) lock_owners; /* Belongs to locks.c. */
-    int descriptor;                      /* O_PATH. Stays put while the node is pinned. */
+    pthread_mutex_t lock_owners_lock;
+    int descriptor; /* O_PATH. Stays put while the node is pinned. */
 
     /* These belong to nodes.c. */
     dev_t device;
@@ -32,7 +34,7 @@ typedef struct descriptor_path {
 descriptor_path path_of_descriptor(int descriptor);
 
 /* Ends the process if the folder cannot be opened. */
-void nodes_start(const char *backing);
+void nodes_start(const char *backing, size_t descriptor_limit);
 
 node *node_of(fuse_ino_t id);
 

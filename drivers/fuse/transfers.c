@@ -9,7 +9,6 @@
 #include "operations.h"
 
 #define DIRECT_IO_ALIGNMENT 4096
-#define APPEND_POLL_MICROSECONDS 100
 
 static bool allocate_buffer(call *self) {
     size_t size = (self->request.length / DIRECT_IO_ALIGNMENT + 1) * (size_t)DIRECT_IO_ALIGNMENT;
@@ -27,10 +26,6 @@ static ssize_t perform_read(call *self) {
 }
 
 static ssize_t perform_write(call *self) {
-    /* The kernel splits a large asynchronous append into pieces, which must land in order. */
-    while ((self->flags & O_APPEND) != 0 && call_follows_write(self, O_APPEND)) {
-        usleep(APPEND_POLL_MICROSECONDS);
-    }
     int descriptor = file_descriptor(self->file, self->flags);
     if (descriptor < 0) {
         return -errno;
@@ -89,6 +84,8 @@ static void write_file(fuse_req_t fuse, fuse_ino_t id, const char *data, size_t 
     } else if (self != NULL) {
         memcpy(self->data, data, size);
         self->payload_bytes = size;
+        /* The kernel splits a large asynchronous append into pieces, which must land in order. */
+        self->line = (self->flags & O_APPEND) != 0 ? &self->file->appends : NULL;
         call_submit(self);
     }
 }

@@ -157,6 +157,7 @@ public sealed class FleetTests
                 flow.NormalizedIos + (8 * requests),
                 flow.Bytes + (65536 * requests)
             );
+            flow.Released += requests;
             flow.TimeHeld.TotalNs += requests * 30_000_000;
             flow.BucketWaitNs[flow.Queue] += isBusy ? (ulong)interval.TotalNanoseconds : 0;
             host.Take(

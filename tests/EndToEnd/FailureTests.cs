@@ -37,7 +37,7 @@ public sealed class FailureTests : LabTest
         await controller.StopAsync(Signal.Kill);
         await Task.Delay(TimeSpan.FromSeconds(11));
 
-        AssertNear(1200 / 2.1, await IopsAsync(Lab.PathOf("host2"), vm: 2));
+        AssertNear(600, await IopsAsync(Lab.PathOf("host2"), vm: 2));
     }
 
     [Fact]
@@ -171,6 +171,42 @@ public sealed class FailureTests : LabTest
 
         Assert.Equal(1, await up.Exited);
         Assert.Contains("missing of share Y does not exist", up.Errors);
+        Assert.Empty(Lab.Mounts());
+    }
+
+    [Fact]
+    public async Task Up_KilledAndRestartedWronglyAndThenWithAnotherShare_LeavesItsStageServingAndSaysSo()
+    {
+        await (await Lab.UpAsync(Ceiling("300 IOPS"), Lab.Folder("disk"))).StopAsync(Signal.Kill);
+        string[] up = ["up", "--state", Lab.State, "--port", "0", "--share"];
+
+        Assert.Equal(1, await Lab.IOFlow([.. up, $"X={Lab.PathOf("disk")}:{Up}", "--share", "Y=missing:y"]).Exited);
+        Child other = Lab.IOFlow([.. up, $"Y={Lab.Folder("disk2", 0)}:y"]);
+        await Lab.UntilAsync(() => Task.FromResult(other.Errors.Contains($"{Up} is out of contact")));
+
+        Assert.Equal(
+            3,
+            await Lab.IOFlow(
+                "apply",
+                Lab.Write("next.yaml", Ceiling("9 IOPS")),
+                "--timeout",
+                "300ms",
+                "--state",
+                Lab.State
+            ).Exited
+        );
+        AssertNear(300, await IopsAsync(Up));
+    }
+
+    [Fact]
+    public async Task Slave_StoppedJustAfterItsStageDied_LeavesNoDeadMount()
+    {
+        (_, Child slave) = await StartServerAsync();
+        Child.Send(Lab.StageProcesses()[Server], Signal.Kill);
+        await Lab.UntilAsync(() => Task.FromResult(slave.Errors.Contains("Lost the stage")));
+
+        Assert.Equal(0, await slave.StopAsync());
+
         Assert.Empty(Lab.Mounts());
     }
 

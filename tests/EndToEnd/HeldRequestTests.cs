@@ -93,6 +93,19 @@ public sealed class HeldRequestTests : LabTest
     }
 
     [Fact]
+    public async Task HeldSynchronousAppend_OnAFile_DelaysNobodysOpenStatOrRead()
+    {
+        await Lab.UpAsync(Ceiling("1 IOPS"), Lab.Folder("disk"));
+        StartAs(1, "dd", "if=/dev/zero", $"of={Up}/log", "bs=1M", "count=9");
+        await FlowAsync("vm1", flow => flow.Stages[0].HeldNow == 1);
+
+        await StartAs(2, "sh", "-c", $"stat {Up}/log && cksum {Up}/log && ls -l {Up} && touch {Up}/new").SucceedAsync();
+
+        Assert.InRange(new FileInfo(Lab.PathOf("disk/log")).Length, 1 << 20, 2 << 20);
+        Assert.Equal(0, await Lab.ForcedReleasesAsync());
+    }
+
+    [Fact]
     public async Task Fsync_BehindHeldAsynchronousWrites_ReturnsOnlyAfterThem()
     {
         await Lab.UpAsync(Ceiling("20 IOPS"), Lab.Folder("disk"));

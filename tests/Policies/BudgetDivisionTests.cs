@@ -44,7 +44,7 @@ public sealed class BudgetDivisionTests
                             Small
                         )),
                     ],
-                    new HashSet<Site>()
+                    new Dictionary<Site, Slice?>()
                 );
 
                 for (int site = 0; site < Sites.Length; site++)
@@ -55,7 +55,7 @@ public sealed class BudgetDivisionTests
                     Assert.True(slices[Sites[site]].Rates.Iops > 0);
                 }
 
-                Assert.Equal(1000, slices.Values.Sum(slice => slice.Resting.Iops), tolerance: 1e-6);
+                Assert.InRange(slices.Values.Sum(slice => slice.Resting.Iops), 999.999, 1040.001);
             }
         );
     }
@@ -68,24 +68,33 @@ public sealed class BudgetDivisionTests
         Dictionary<Site, Slice> slices = BudgetDivision.Divide(
             budget,
             [new(Sites[0], null, new Rates(1, 1024)), new(Sites[1], null, new Rates(1, 16384))],
-            new HashSet<Site>()
+            new Dictionary<Site, Slice?>()
         );
 
         Assert.Equal((800, 200), (Math.Round(slices[Sites[0]].Rates.Iops), Math.Round(slices[Sites[1]].Rates.Iops)));
         Assert.Equal(800 * 4096, slices[Sites[1]].Rates.BytesPerSecond, tolerance: 1);
     }
 
-    [Fact]
-    public void Divide_SiteOutOfContact_KeepsItsRestingSliceFromTheOthers()
+    [Theory]
+    [InlineData(10, 990)]
+    [InlineData(600, 400)]
+    [InlineData(1000, 50)]
+    [InlineData(null, 750)]
+    public void Divide_SiteOutOfContact_KeepsWhatItHoldsFromTheOthers(int? held, double left)
     {
+        Dictionary<Site, Slice?> lost = new()
+        {
+            [Sites[1]] = held is { } iops ? new Slice(new Rates(iops, 0), new Rates(5, 0)) : null,
+        };
+
         Dictionary<Site, Slice> slices = BudgetDivision.Divide(
             Thousand,
             [new(Sites[0], null, Small), new(Sites[1], null, Small)],
-            new HashSet<Site> { Sites[1] }
+            lost
         );
 
-        Assert.Equal(1000 - slices[Sites[1]].Resting.Iops, slices[Sites[0]].Rates.Iops, tolerance: 1e-6);
-        Assert.InRange(slices[Sites[1]].Resting.Iops, 400, 500);
+        Assert.Equal(left, slices[Sites[0]].Rates.Iops, tolerance: 1e-6);
+        Assert.Equal(left, slices[Sites[0]].Resting.Iops, tolerance: 1e-6);
     }
 
     [Fact]

@@ -62,6 +62,19 @@ public sealed class PlanTests
     }
 
     [Fact]
+    public void Plan_DeclaredShareUnderTheSlavesOwnName_DoesNotEscapeAdmission()
+    {
+        PolicySet set = Sample.Applied(
+            "shares: {Z: {path: /srv/vms, capacity: 10 IOPS}}\npolicies: [{name: a, match: {shares: X}, min: 50 IOPS}]"
+        );
+
+        Plan plan = new(set, [Server], new Dictionary<string, string>(), Sample.Now);
+
+        Assert.Equal([SitePlan.DefaultQueue], plan.Sites[Server].Queues.Keys);
+        Assert.Equal("'X' matches no share now", Assert.Single(plan.UnmatchedSelectors(set)).Message);
+    }
+
+    [Fact]
     public void Plan_Cap_EndsAtItsExpiry()
     {
         PolicySet set = Sample.Applied("caps: [{match: {}, max: 5 IOPS, expires: 2027-02-01T00:00Z}]");

@@ -14,7 +14,7 @@ public sealed class PolicyDocumentTests
             	"shares": {"x": {"capacity": ["50000iops", "400 MiB/s"], "path": "//FS1/VMS/"}},
             	"caps": {"max": "100 IOPS", "match": {"vms": "WEB-7"}, "expires": "2027-01-04 09:00 +01:00"},
             	"policies": [
-            	  {"name": "sql-log", "priority": 6, "max": ["4000 IOPS", 0], "weight": 100, "per": "policy", "id": "11111111222233334444555555555555",
+            	  {"name": "sql-log", "priority": 6, "max": ["4000 IOPS", "0 MB/s"], "weight": 100, "per": "policy", "id": "11111111222233334444555555555555",
             	   "match": {"vms": ["sql2", "SQL1"], "disks": "LOG.VHDX", "operations": "Write", "shares": "x"}},
             	  {"name": "B\u00fcro", "weight": 200, "min": "10240 KB/s", "max": ["1000 Mbps", "5000 IOPS"],
             	   "match": [{"files": "/Backup/**/*.BAK", "operations": ["write", "read"]}, {"vms": ["test-*", "vm3", "vm1..2"]}]}]}

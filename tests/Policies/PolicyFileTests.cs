@@ -64,6 +64,9 @@ public sealed class PolicyFileTests
     [InlineData("max: 5 Mb/s", "'Mb/s' is ambiguous")]
     [InlineData("max: 1,000 IOPS", "'1,000' is ambiguous: write 1000")]
     [InlineData("\tmax: 5 IOPS", "not tabs")]
+    [InlineData("max: [500 IOPS, 0,5 MB/s]", "write 0.5")]
+    [InlineData("max: []", "empty list")]
+    [InlineData("match: {files: ['/D:/a.vhdx']}", "relative to the share")]
     [InlineData("max: 500", "needs a unit")]
     [InlineData("max: -5 IOPS", "negative")]
     [InlineData("max: 1e30 IOPS", "out of range")]
@@ -211,8 +214,9 @@ public sealed class PolicyFileTests
     [InlineData("combinations")]
     [InlineData("policies")]
     [InlineData("wildcards")]
+    [InlineData("declared VMs")]
     [InlineData("characters")]
-    public void Read_PastALimit_IsRefusedByName(string limit)
+    public void Read_PastALimit_NamesIt(string limit)
     {
         static string Each(int count, Func<int, string> line) => string.Concat(Enumerable.Range(1, count).Select(line));
         string text = limit switch
@@ -223,7 +227,9 @@ public sealed class PolicyFileTests
             "combinations" =>
                 $"policies: [{{name: a, match: {{vms: [VM1..100000], disks: [{Each(11, i => $"d{i}, ")}]}}}}]",
             "policies" => $"policies:\n{Each(Limits.Entries + 1, _ => "- a\n")}",
-            "wildcards" => $"policies:\n{Each(5000, i => $"- {{name: p{i}, match: {{vms: '*-{i}-*'}}}}\n")}",
+            "declared VMs" =>
+                $"vms: {{{Each(2000, i => $"v{i}: {{uid: {i}}}, ")}}}\npolicies: [{{name: a, match: {{vms: 'v*', disks: [{Each(600, i => $"d{i}, ")}]}}}}]",
+            "wildcards" => $"policies:\n{Each(10_000, i => $"- {{name: p{i}, match: {{vms: '*-{i}-*'}}}}\n")}",
             _ => $"policies: [{{name: {new string('a', 2000)}}}]",
         };
 

@@ -1,5 +1,4 @@
 using System.CommandLine;
-using System.CommandLine.Parsing;
 using System.Globalization;
 using Grpc.Core;
 using IOFlow.Cli;
@@ -22,12 +21,15 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
 
 // A file's name may start with @, so there are no response files.
 ParseResult parsed = root.Parse(args, new ParserConfiguration { ResponseFileTokenReplacer = null });
-if (parsed.Errors.Count > 0)
+List<string> errors = [.. parsed.Errors.Select(error => error.Message)];
+errors.AddRange(
+    parsed.Tokens.Any(token => string.IsNullOrWhiteSpace(token.Value))
+        ? ["an argument is empty; is a shell variable unset?"]
+        : []
+);
+if (errors.Count > 0)
 {
-    foreach (ParseError error in parsed.Errors)
-    {
-        Output.Message($"ioflow: {error.Message}");
-    }
+    errors.ForEach(error => Output.Message($"ioflow: {error}"));
 
     Output.Message(
         $"See 'ioflow {(parsed.CommandResult.Command == root ? "" : $"{parsed.CommandResult.Command.Name} ")}--help'."

@@ -58,14 +58,22 @@ internal static class ServiceCommands
             State,
             Port,
         };
-        command.SetAction((arguments, _) => RuntimeFeature.IsDynamicCodeSupported ? UpAsync(arguments, arguments.GetValue(policy)) : ServiceProgram.TakeOver());
+        command.SetAction(
+            (arguments, _) =>
+                RuntimeFeature.IsDynamicCodeSupported
+                    ? UpAsync(arguments, arguments.GetValue(policy))
+                    : ServiceProgram.TakeOver()
+        );
         return command;
     }
 
     public static Command Controller()
     {
         Command command = new("controller", "Run the controller alone.") { State, Port };
-        command.SetAction((arguments, _) => RuntimeFeature.IsDynamicCodeSupported ? ControllerAsync(arguments) : ServiceProgram.TakeOver());
+        command.SetAction(
+            (arguments, _) =>
+                RuntimeFeature.IsDynamicCodeSupported ? ControllerAsync(arguments) : ServiceProgram.TakeOver()
+        );
         return command;
     }
 
@@ -91,7 +99,12 @@ internal static class ServiceCommands
             host,
             ControllerOptions.Url,
         };
-        command.SetAction((arguments, _) => RuntimeFeature.IsDynamicCodeSupported ? SlaveAsync(arguments, arguments.GetRequiredValue(host), arguments.GetRequiredValue(role)) : ServiceProgram.TakeOver());
+        command.SetAction(
+            (arguments, _) =>
+                RuntimeFeature.IsDynamicCodeSupported
+                    ? SlaveAsync(arguments, arguments.GetRequiredValue(host), arguments.GetRequiredValue(role))
+                    : ServiceProgram.TakeOver()
+        );
         return command;
     }
 
@@ -114,8 +127,13 @@ internal static class ServiceCommands
             host,
             arguments.GetRequiredValue(State),
             ControllerOptions.FromUrlOrEnvironment(arguments),
-            [.. arguments.GetRequiredValue(Shares).Select(share => share with { Role = chosen })]);
-        await using SlaveService slave = await SlaveService.StartAsync(options, TimeProvider.System, logs.CreateLogger("slave"));
+            [.. arguments.GetRequiredValue(Shares).Select(share => share with { Role = chosen })]
+        );
+        await using SlaveService slave = await SlaveService.StartAsync(
+            options,
+            TimeProvider.System,
+            logs.CreateLogger("slave")
+        );
         Output.Result($"ready: {Describe(options)}");
         await await Task.WhenAny(stop.Received, slave.Failure);
         return ExitCode.Done;
@@ -148,16 +166,23 @@ internal static class ServiceCommands
 
         // The file is applied once the stages are there, so that a start that fails leaves the stored policies alone.
         await WaitForStagesAsync(controller, options);
+        using GrpcChannel channel = ControllerAddress.Connect(controller.Address);
+        Administration.AdministrationClient admin = new(channel);
         if (document is not null)
         {
-            using GrpcChannel channel = ControllerAddress.Connect(controller.Address);
-            PolicyCommands.ReportProblems(
-                path!,
-                await new Administration.AdministrationClient(channel).ApplyAsync(
-                    new ApplyRequest { Document = document }
-                )
-            );
+            PolicyCommands.ReportProblems(path!, await admin.ApplyAsync(new ApplyRequest { Document = document }));
             await WaitForStagesAsync(controller, options);
+        }
+
+        foreach (
+            StageStatus stage in (await admin.GetStatusAsync(new GetStatusRequest())).Stages.Where(stage =>
+                stage.Status == "LostCommunication"
+            )
+        )
+        {
+            Output.Message(
+                $"warning: {stage.Stage} is out of contact, and may still have older rules; if it is gone, use 'ioflow forget {stage.Host}'"
+            );
         }
 
         Output.Result($"ready: {Describe(options)}; controller at {controller.Address}");

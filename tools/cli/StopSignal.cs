@@ -1,3 +1,4 @@
+using System.Diagnostics;
 using System.Runtime.InteropServices;
 
 namespace IOFlow.Cli;
@@ -6,6 +7,7 @@ namespace IOFlow.Cli;
 internal sealed class StopSignal : IDisposable
 {
     private readonly TaskCompletionSource _received = new(TaskCreationOptions.RunContinuationsAsynchronously);
+    private readonly Stopwatch _sinceFirst = new();
     private readonly List<PosixSignalRegistration> _registrations;
 
     public StopSignal() =>
@@ -15,7 +17,9 @@ internal sealed class StopSignal : IDisposable
                     signal,
                     context =>
                     {
-                        context.Cancel = true;
+                        // A wrapper such as sudo passes on a signal that came here too; only a later one means "now".
+                        _sinceFirst.Start();
+                        context.Cancel = _sinceFirst.Elapsed < TimeSpan.FromSeconds(2);
                         _received.TrySetResult();
                     }
                 )

@@ -108,7 +108,7 @@ typedef struct ioflow_request {
     ioflow_operation operation;
     uint32_t length;
     uint64_t offset;
-    /* The host is short of slots or memory: a flow with a deep backlog must give up its oldest request. */
+    /* This VM is using up the host's slots or memory, so the flow must give up its oldest request. */
     bool crowded;
 
     /* Set by the core on release: an index into the host's hops. */
@@ -117,12 +117,15 @@ typedef struct ioflow_request {
     /* The core's own. */
     uint8_t state;
     bool high_priority;
+    bool forced;
+    bool sequential;
     uint32_t amounts[IOFLOW_CURRENCIES];
     uint64_t since_ns;
     struct ioflow_flow *flow;
     ioflow_link in_line;
     ioflow_link by_age;
     ioflow_link in_file;
+    ioflow_link in_handle;
 } ioflow_request;
 
 /* NULL when out of memory. The stage copies `host`. */
@@ -134,9 +137,13 @@ void ioflow_stage_destroy(ioflow_stage *stage);
 /* [control] Devices are numbered from 0 as they are added. NULL when out of memory. */
 ioflow_device *ioflow_device_add(ioflow_stage *stage, ioflow_text share, ioflow_text location, void *device_context);
 
+/* [control] Frees a device whose handles are all closed. Its number is not used again. */
+void ioflow_device_remove(ioflow_device *device);
+
 /*
  * [control] Runs one control message (ioflow_wire.h) and returns the length of its reply. Any bytes are safe,
- * provided that they do not change during the call. `capacity` is at least IOFLOW_REPLY_MINIMUM.
+ * provided that they do not change during the call. `capacity` is at least IOFLOW_REPLY_MINIMUM, and the reply is
+ * written under device locks, so it must be memory that cannot fault.
  */
 size_t ioflow_control(ioflow_stage *stage, const uint8_t *message, size_t length, uint8_t *reply, size_t capacity,
                       uint64_t now_ns);
@@ -162,8 +169,8 @@ ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns);
 /* [device] After ioflow_next returned NULL: "not before T", or IOFLOW_NEVER when no timer is needed. */
 uint64_t ioflow_wake_time_ns(const ioflow_device *device);
 
-/* [device] Ends a request that is in flight. */
-void ioflow_complete(ioflow_device *device, ioflow_request *request, uint64_t now_ns);
+/* [device] Ends a request that is in flight. A read that came back short is charged for what it returned. */
+void ioflow_complete(ioflow_device *device, ioflow_request *request, uint32_t transferred, uint64_t now_ns);
 
 /* [device] Ends a held request. False when it is in flight already. */
 bool ioflow_cancel(ioflow_device *device, ioflow_request *request, uint64_t now_ns);

@@ -113,8 +113,9 @@ void ioflow_backlog_remove(ioflow_device *device, ioflow_request *request) {
 void ioflow_backlog_force(ioflow_device *device, ioflow_request *request) {
     ioflow_flow *flow = request->flow;
     for (uint32_t gate = flow->head == request ? flow->next_gate : 0; gate < flow->gate_count; gate++) {
-        ioflow_gate_pay(device, &flow->gates[gate], request);
+        ioflow_gate_owe(device, &flow->gates[gate], request);
     }
+    request->forced = true;
     ioflow_backlog_remove(device, request);
 }
 

@@ -7,7 +7,7 @@
 void ioflow_backlog_add(ioflow_device *device, ioflow_flow *flow, ioflow_request *request);
 void ioflow_backlog_remove(ioflow_device *device, ioflow_request *request);
 
-/* Removes a request out of turn, and charges it at the gates that it has not passed. */
+/* Removes a request out of turn, with a debt at the gates that it has not passed. */
 void ioflow_backlog_force(ioflow_device *device, ioflow_request *request);
 
 ioflow_request *ioflow_backlog_oldest(const ioflow_flow *flow);

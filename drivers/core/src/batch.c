@@ -1,6 +1,6 @@
 /*
  * A batch applies whole or not at all: every call is checked and given its memory first, and nothing after that can
- * fail. A device's rates and service change under one hold of its lock; its handles then move one by one.
+ * fail. IO goes on meanwhile: a device's rates and service change first, and then its handles move one by one.
  */
 #include "backlog.h"
 #include "bucket.h"
@@ -11,6 +11,8 @@
 
 /* The memory that a batch can claim is bounded by this, not by how small its records are. */
 #define CALL_LIMIT 4000000
+/* The device lock may be a spin lock. */
+#define CALLS_PER_HOLD 64
 
 static void swap_buckets(ioflow_change *change) {
     ioflow_queue *queue = change->queue;
@@ -67,9 +69,9 @@ static void apply_to_scheduler(const ioflow_change *change) {
 }
 
 static void finish_device(ioflow_device *device, const ioflow_change *changes, size_t count, uint64_t now_ns) {
-    if (device->in_batch) {
+    for (size_t first = 0; device->in_batch && first < count; first += CALLS_PER_HOLD) {
         ioflow_device_lock(device, now_ns);
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = first; i < count && i < first + CALLS_PER_HOLD; i++) {
             if (changes[i].device == device) {
                 apply_to_scheduler(&changes[i]);
             }

@@ -53,32 +53,54 @@ bool ioflow_bucket_open(const ioflow_device *device, const ioflow_bucket *bucket
 
 static uint64_t pay(const ioflow_device *device, uint64_t paid_until_ns, uint64_t price_ns, bool used) {
     uint64_t now_ns = device->now_ns;
-    if (paid_until_ns > now_ns) {
-        /* Only a forced release pays into debt, and that debt stops at one hold limit. */
-        return ioflow_max(paid_until_ns, ioflow_min(paid_until_ns + price_ns, now_ns + device->settings.hold_limit_ns));
-    }
     uint64_t credit_ns = now_ns - paid_until_ns;
     uint64_t depth_ns = used && credit_ns <= COLD_AFTER_NS ? DEPTH_NS : COLD_DEPTH_NS;
     depth_ns = ioflow_max(depth_ns, ioflow_max(2 * device->host->timer_tick_ns, price_ns));
     return now_ns - ioflow_min(credit_ns, depth_ns) + price_ns;
 }
 
+/* A bucket's flows take turns by start-time fair queuing, over the currency in which a request costs most. */
+static uint64_t price_in_turns(const ioflow_bucket *bucket, const uint32_t amounts[IOFLOW_CURRENCIES]) {
+    uint64_t dearest_ns = 0;
+    for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
+        dearest_ns = ioflow_max(dearest_ns, ioflow_rate_time_ns(&bucket->rates[currency], amounts[currency]));
+    }
+    return dearest_ns;
+}
+
 void ioflow_gate_pay(ioflow_device *device, ioflow_gate *gate, const ioflow_request *request) {
     ioflow_bucket *bucket = gate->bucket;
-    uint64_t dearest_ns = 0;
     for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
         uint64_t price_ns = ioflow_rate_time_ns(&bucket->rates[currency], request->amounts[currency]);
         if (price_ns != 0) {
             bucket->paid_until_ns[currency] = pay(device, bucket->paid_until_ns[currency], price_ns, bucket->used);
-            dearest_ns = ioflow_max(dearest_ns, price_ns);
         }
     }
     bucket->used = true;
-    /* Start-time fair queuing, over the currency in which the request costs most. */
     bucket->turn = ioflow_later(bucket->turn, gate->turn);
-    gate->turn = bucket->turn + dearest_ns;
+    gate->turn = bucket->turn + price_in_turns(bucket, request->amounts);
     bucket->latest_turn = ioflow_later(bucket->latest_turn, gate->turn);
     set_timer(device, bucket);
+}
+
+void ioflow_gate_refund(ioflow_device *device, ioflow_gate *gate, const uint32_t paid[IOFLOW_CURRENCIES],
+                        const ioflow_request *request) {
+    ioflow_bucket *bucket = gate->bucket;
+    for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
+        uint32_t excess = paid[currency] - (uint32_t)ioflow_min(request->amounts[currency], paid[currency]);
+        uint64_t *paid_until_ns = &bucket->paid_until_ns[currency];
+        *paid_until_ns -= ioflow_min(ioflow_rate_time_ns(&bucket->rates[currency], excess), *paid_until_ns);
+    }
+    gate->turn -= price_in_turns(bucket, paid) - price_in_turns(bucket, request->amounts);
+    set_timer(device, bucket);
+}
+
+void ioflow_gate_owe(const ioflow_device *device, ioflow_gate *gate, const ioflow_request *request) {
+    ioflow_bucket *bucket = gate->bucket;
+    uint64_t owed = ioflow_later(gate->turn, bucket->turn) - bucket->turn;
+    uint64_t more = owed + price_in_turns(bucket, request->amounts);
+    gate->turn = bucket->turn + ioflow_max(owed, ioflow_min(more, device->settings.hold_limit_ns));
+    bucket->latest_turn = ioflow_later(bucket->latest_turn, gate->turn);
 }
 
 void ioflow_gate_join(ioflow_device *device, ioflow_gate *gate, ioflow_flow *flow) {

@@ -10,7 +10,19 @@ void ioflow_bucket_set_rates(ioflow_device *device, ioflow_bucket *bucket, const
 /* Whether a newcomer may pay now: there is no debt, and nobody is ahead of it. */
 bool ioflow_bucket_open(const ioflow_device *device, const ioflow_bucket *bucket);
 
+/* Only when the bucket has no debt. */
 void ioflow_gate_pay(ioflow_device *device, ioflow_gate *gate, const ioflow_request *request);
+
+/* Gives back the difference between what a request paid and what it has turned out to cost. */
+void ioflow_gate_refund(ioflow_device *device, ioflow_gate *gate, const uint32_t paid[IOFLOW_CURRENCIES],
+                        const ioflow_request *request);
+
+/*
+ * For a forced release. The debt is the flow's own, of one hold limit at most, and sends it back among the bucket's
+ * other flows. In the bucket it would shut them all out for as long as one flow is too deep for its ceiling.
+ */
+void ioflow_gate_owe(const ioflow_device *device, ioflow_gate *gate, const ioflow_request *request);
+
 void ioflow_gate_join(ioflow_device *device, ioflow_gate *gate, ioflow_flow *flow);
 void ioflow_gate_leave(ioflow_device *device, ioflow_gate *gate, ioflow_flow *flow);
 

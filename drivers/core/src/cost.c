@@ -28,9 +28,8 @@ static uint64_t device_time_ns(const ioflow_costs *costs, uint32_t size, size_t 
            (above->size - below->size);
 }
 
-void ioflow_costs_price(const ioflow_costs *costs, ioflow_request *request, bool sequential) {
-    uint32_t size = request->length;
-    size_t cost_class = (request->operation == IOFLOW_READ ? 0U : 1U) + (sequential ? 2U : 0U);
+void ioflow_costs_price(const ioflow_costs *costs, ioflow_request *request, uint32_t size) {
+    size_t cost_class = (request->operation == IOFLOW_READ ? 0U : 1U) + (request->sequential ? 2U : 0U);
     request->amounts[IOFLOW_NORMALIZED_IOS] =
         costs->normalization == 0 || size == 0 ? 1 : (size - 1) / costs->normalization + 1;
     request->amounts[IOFLOW_BYTES] = size;

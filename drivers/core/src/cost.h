@@ -19,6 +19,6 @@ typedef struct ioflow_costs {
 } ioflow_costs;
 
 void ioflow_costs_set_default(ioflow_costs *costs);
-void ioflow_costs_price(const ioflow_costs *costs, ioflow_request *request, bool sequential);
+void ioflow_costs_price(const ioflow_costs *costs, ioflow_request *request, uint32_t size);
 
 #endif

@@ -58,6 +58,17 @@ static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *i
     return flow;
 }
 
+/* In the same hold of the lock as the switch, or a new request could get ahead of them. */
+static void move_held_requests(ioflow_handle *handle, ioflow_operation operation, ioflow_flow *flow) {
+    for (ioflow_link *link = handle->held.next; link != &handle->held; link = link->next) {
+        ioflow_request *request = IOFLOW_CONTAINER(link, ioflow_request, in_handle);
+        if (request->operation == operation) {
+            ioflow_backlog_remove(handle->device, request);
+            ioflow_backlog_add(handle->device, flow, request);
+        }
+    }
+}
+
 static void classify(ioflow_handle *handle, uint64_t now_ns) {
     ioflow_device *device = handle->device;
     for (ioflow_operation operation = IOFLOW_READ; operation <= IOFLOW_CREATE; operation++) {
@@ -66,6 +77,7 @@ static void classify(ioflow_handle *handle, uint64_t now_ns) {
         if (flow != old) {
             ioflow_device_lock(device, now_ns);
             handle->flows[operation] = flow;
+            move_held_requests(handle, operation, flow != NULL ? flow : device->fallback_flow);
             if (flow != NULL && (flow->flags & IOFLOW_FLOW_RULE_MISS) != 0) {
                 ioflow_device_raise(device, IOFLOW_EVENT_RULE_MISS);
             }
@@ -75,24 +87,10 @@ static void classify(ioflow_handle *handle, uint64_t now_ns) {
     }
 }
 
-static void move_held_requests(ioflow_device *device, uint64_t now_ns) {
-    ioflow_device_lock(device, now_ns);
-    for (ioflow_link *link = device->held_by_age.next; link != &device->held_by_age; link = link->next) {
-        ioflow_request *request = IOFLOW_CONTAINER(link, ioflow_request, by_age);
-        ioflow_flow *flow = request->handle->flows[request->operation];
-        if (flow != request->flow) {
-            ioflow_backlog_remove(device, request);
-            ioflow_backlog_add(device, flow != NULL ? flow : device->fallback_flow, request);
-        }
-    }
-    ioflow_device_unlock(device);
-}
-
 void ioflow_handles_reclassify(ioflow_device *device, uint64_t now_ns) {
     for (ioflow_link *link = device->handles.next; link != &device->handles; link = link->next) {
         classify(IOFLOW_CONTAINER(link, ioflow_handle, in_device), now_ns);
     }
-    move_held_requests(device, now_ns);
 }
 
 ioflow_handle *ioflow_handle_open(ioflow_device *device, const ioflow_header *header, ioflow_file *file,
@@ -105,6 +103,7 @@ ioflow_handle *ioflow_handle_open(ioflow_device *device, const ioflow_header *he
     }
     handle->device = device;
     handle->file = file;
+    ioflow_list_initialize(&handle->held);
     handle->identity = identity;
     ioflow_list_insert_before(&device->handles, &handle->in_device);
     classify(handle, now_ns);
@@ -120,7 +119,6 @@ bool ioflow_handle_identify(ioflow_handle *handle, const ioflow_header *header, 
     ioflow_free(device->host, handle->identity);
     handle->identity = identity;
     classify(handle, now_ns);
-    move_held_requests(device, now_ns);
     return true;
 }
 

@@ -86,9 +86,10 @@ typedef enum ioflow_request_state {
 } ioflow_request_state;
 
 typedef struct ioflow_counters {
+    /* These two count at completion. */
     uint64_t requests[IOFLOW_RULED_OPERATIONS];
     uint64_t amounts[IOFLOW_CURRENCIES];
-    uint64_t completed;
+    uint64_t released;
     uint64_t forced;
     uint64_t cancelled;
     uint64_t past_size;
@@ -146,6 +147,7 @@ struct ioflow_handle {
     ioflow_identity *identity; /* [control] */
     /* Written under both locks. Only the flow for creates can be NULL. */
     ioflow_flow *flows[IOFLOW_RULED_OPERATIONS];
+    ioflow_link held;
     uint64_t next_offset;
 };
 

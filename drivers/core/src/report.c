@@ -73,7 +73,7 @@ static bool write_flow(ioflow_writer *reply, const ioflow_flow *flow, bool histo
     for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
         ioflow_write_u64(reply, counters->amounts[currency]);
     }
-    ioflow_write_u64(reply, counters->completed);
+    ioflow_write_u64(reply, counters->released);
     ioflow_write_u64(reply, counters->forced);
     ioflow_write_u64(reply, counters->cancelled);
     ioflow_write_u64(reply, counters->past_size);

@@ -1,9 +1,7 @@
 /* The IO path: a request from submission to completion. */
 #include "backlog.h"
+#include "bucket.h"
 #include "scheduler.h"
-
-/* A flow that holds fewer requests than this is not the cause when the host is crowded. */
-#define DEEP_BACKLOG 1024
 
 void ioflow_file_initialize(ioflow_file *file) {
     ioflow_list_initialize(&file->ordered);
@@ -23,14 +21,16 @@ static void leave_file(ioflow_device *device, ioflow_request *request) {
     }
 }
 
+static void stop_holding(ioflow_device *device, ioflow_request *request) {
+    ioflow_list_remove(&request->by_age);
+    ioflow_list_remove(&request->in_handle);
+    device->held--;
+}
+
 static void send_down(ioflow_device *device, ioflow_request *request) {
     ioflow_flow *flow = request->flow;
-    ioflow_list_remove(&request->by_age);
-    device->held--;
-    flow->counters.requests[request->operation]++;
-    for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
-        flow->counters.amounts[currency] += request->amounts[currency];
-    }
+    stop_holding(device, request);
+    flow->counters.released++;
     ioflow_histogram_add(&flow->counters.held, device->now_ns - request->since_ns);
     if ((flow->flags & IOFLOW_FLOW_RULE_MISS) != 0 || flow == device->fallback_flow) {
         device->bypassed[IOFLOW_BYPASS_NO_RULE]++;
@@ -66,11 +66,14 @@ static bool submit_flush(ioflow_request *request) {
 
 static void hold(ioflow_device *device, ioflow_flow *flow, ioflow_request *request) {
     ioflow_handle *handle = request->handle;
-    ioflow_costs_price(&device->settings.costs, request, request->offset == handle->next_offset);
+    request->sequential = request->offset == handle->next_offset;
+    request->forced = false;
+    ioflow_costs_price(&device->settings.costs, request, request->length);
     handle->next_offset = request->offset + request->length;
     request->state = IOFLOW_REQUEST_HELD;
     request->since_ns = device->now_ns;
     ioflow_list_insert_before(&device->held_by_age, &request->by_age);
+    ioflow_list_insert_before(&handle->held, &request->in_handle);
     device->held++;
     ioflow_backlog_add(device, flow, request);
 
@@ -81,7 +84,7 @@ static void hold(ioflow_device *device, ioflow_flow *flow, ioflow_request *reque
         flow->counters.past_size++;
         ioflow_device_raise(device, IOFLOW_EVENT_QUEUE_SIZE);
     }
-    if (request->crowded && flow->held > DEEP_BACKLOG) {
+    if (request->crowded) {
         ioflow_request *oldest = ioflow_backlog_oldest(flow);
         ioflow_list_remove(&oldest->by_age);
         ioflow_list_insert_before(&device->overdue, &oldest->by_age);
@@ -167,17 +170,31 @@ uint64_t ioflow_wake_time_ns(const ioflow_device *device) {
     return wake_ns;
 }
 
-void ioflow_complete(ioflow_device *device, ioflow_request *request, uint64_t now_ns) {
+static void charge_for_short_read(ioflow_device *device, ioflow_request *request, uint32_t transferred) {
+    const uint32_t paid[IOFLOW_CURRENCIES] = {request->amounts[0], request->amounts[1], request->amounts[2]};
+    ioflow_costs_price(&device->settings.costs, request, transferred);
+    for (uint32_t gate = 0; !request->forced && gate < request->flow->gate_count; gate++) {
+        ioflow_gate_refund(device, &request->flow->gates[gate], paid, request);
+    }
+}
+
+void ioflow_complete(ioflow_device *device, ioflow_request *request, uint32_t transferred, uint64_t now_ns) {
     ioflow_device_set_time(device, now_ns);
     if (request->state == IOFLOW_REQUEST_IN_FLIGHT) {
         ioflow_flow *flow = request->flow;
-        flow->counters.completed++;
         ioflow_histogram_add(&flow->counters.below, device->now_ns - request->since_ns);
         flow->changed = true;
         flow->in_flight--;
         device->in_flight--;
         device->in_flight_ns -= request->amounts[IOFLOW_DEVICE_NS];
         device->high_in_flight_ns -= request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
+        if (request->operation == IOFLOW_READ && transferred < request->length) {
+            charge_for_short_read(device, request, transferred);
+        }
+        flow->counters.requests[request->operation]++;
+        for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
+            flow->counters.amounts[currency] += request->amounts[currency];
+        }
         ioflow_backlog_check_depth(device, flow);
     }
     leave_file(device, request);
@@ -188,8 +205,7 @@ bool ioflow_cancel(ioflow_device *device, ioflow_request *request, uint64_t now_
     ioflow_device_set_time(device, now_ns);
     if (request->state == IOFLOW_REQUEST_HELD) {
         request->flow->counters.cancelled++;
-        ioflow_list_remove(&request->by_age);
-        device->held--;
+        stop_holding(device, request);
         ioflow_backlog_remove(device, request);
     } else if (request->state == IOFLOW_REQUEST_FLUSH_HELD) {
         ioflow_list_remove(&request->in_line);

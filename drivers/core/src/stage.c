@@ -14,8 +14,9 @@ ioflow_stage *ioflow_stage_create(const ioflow_host *host) {
     return stage;
 }
 
-static void free_device(ioflow_device *device) {
+void ioflow_device_remove(ioflow_device *device) {
     const ioflow_host *host = device->host;
+    ioflow_list_remove(&device->in_stage);
     ioflow_rules_clear(device);
     ioflow_flows_free_all(device);
     ioflow_queue_release(device, device->fallback_queue);
@@ -30,9 +31,7 @@ static void free_device(ioflow_device *device) {
 
 void ioflow_stage_destroy(ioflow_stage *stage) {
     while (!ioflow_list_empty(&stage->devices)) {
-        ioflow_device *device = IOFLOW_CONTAINER(stage->devices.next, ioflow_device, in_stage);
-        ioflow_list_remove(&device->in_stage);
-        free_device(device);
+        ioflow_device_remove(IOFLOW_CONTAINER(stage->devices.next, ioflow_device, in_stage));
     }
     ioflow_host host = stage->host;
     ioflow_free(&host, stage);
@@ -50,6 +49,7 @@ ioflow_device *ioflow_device_add(ioflow_stage *stage, ioflow_text share, ioflow_
     device->context = device_context;
     device->settings.hold_limit_ns = DEFAULT_HOLD_LIMIT_NS;
     ioflow_costs_set_default(&device->settings.costs);
+    ioflow_list_initialize(&device->in_stage);
     ioflow_list_initialize(&device->rules.all);
     ioflow_list_initialize(&device->flows);
     ioflow_list_initialize(&device->unused_flows);
@@ -64,7 +64,7 @@ ioflow_device *ioflow_device_add(ioflow_stage *stage, ioflow_text share, ioflow_
         device->fallback_flow = ioflow_flow_acquire(device, &key, 0);
     }
     if (device->fallback_flow == NULL) {
-        free_device(device);
+        ioflow_device_remove(device);
         return NULL;
     }
     device->id = stage->device_count++;

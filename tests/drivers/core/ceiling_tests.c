@@ -173,3 +173,20 @@ TEST(reads_and_writes_in_one_flow_do_not_starve_each_other) {
     run_for(5 * SECOND);
     assert_true(reader->iops > 300 && reader->longest_latency_ns < 5 * MS);
 }
+
+TEST(a_flow_too_deep_for_a_shared_ceiling_does_not_shut_out_the_others) {
+    set_ceiling(100, 0, 0);
+    start((workload){"a", "1.vhdx", .size = MB, .depth = 16});
+    workload *modest = start((workload){"a", "2.vhdx", .size = 8 * KB, .depth = 2});
+    run_for(20 * SECOND);
+    run_for(60 * SECOND);
+    assert_true(modest->iops >= 50 && modest->longest_hold_ns < 2 * SECOND);
+}
+
+TEST(a_read_that_comes_back_short_is_charged_for_what_it_returned) {
+    set_ceiling(0, MB, 0);
+    workload *vm = start((workload){"a", .size = 128 * KB, .depth = 1, .returns = 4 * KB});
+    run_for(10 * SECOND);
+    assert_within(vm->iops, 256, 0.02);
+    assert_int_equal(report_of("a").amounts[IOFLOW_BYTES], vm->completed * 4 * KB);
+}

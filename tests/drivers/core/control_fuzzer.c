@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size_t ended = 0;
     for (size_t i = 0; i < REQUESTS; i++) {
         if (passed[i]) {
-            ioflow_complete(rig.device, &requests[i], rig.now_ns);
+            ioflow_complete(rig.device, &requests[i], 512, rig.now_ns);
             ended++;
         }
     }
@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     while (ended < REQUESTS) {
         ioflow_request *next = ioflow_next(rig.device, rig.now_ns);
         if (next != NULL) {
-            ioflow_complete(rig.device, next, rig.now_ns);
+            ioflow_complete(rig.device, next, 512, rig.now_ns);
             ended++;
         } else if ((rig.now_ns = ioflow_wake_time_ns(rig.device)) > deadline_ns) {
             abort();

@@ -97,6 +97,16 @@ TEST(queue_info_lists_the_role_hops_and_devices) {
     assert_memory_equal(rig.records.at, expected, sizeof expected - 1);
 }
 
+TEST(a_removed_device_is_gone_with_its_rules) {
+    begin_batch();
+    add_tight_policy();
+    commit();
+    ioflow_device_remove(rig.device);
+    assert_int_equal(rig.live_allocations, 1);
+    rig.device = ioflow_device_add(rig.stage, (ioflow_text){"Y", 1}, (ioflow_text){"", 0}, NULL);
+    assert_int_equal(ask_for_stats(0, 0, 0), IOFLOW_NO_SUCH_DEVICE);
+}
+
 static uint64_t count_flows(uint32_t flags, uint64_t queue, int *replies) {
     uint64_t flows = 0;
     uint64_t next = 0;
@@ -159,14 +169,14 @@ static void *race(void *argument) {
             *request = (ioflow_request){self->handle, (ioflow_operation)(submitted++ % 4), 4 * KB};
             self->busy[step % DEPTH] = true;
             if (ioflow_submit(rig.device, request, now_ns)) {
-                ioflow_complete(rig.device, request, now_ns);
+                ioflow_complete(rig.device, request, 4 * KB, now_ns);
                 note_end(request);
             }
         } else if (self->busy[step % DEPTH] && step % 7 == 0 && ioflow_cancel(rig.device, request, now_ns)) {
             note_end(request);
         }
         while ((request = ioflow_next(rig.device, now_ns)) != NULL) {
-            ioflow_complete(rig.device, request, now_ns);
+            ioflow_complete(rig.device, request, 4 * KB, now_ns);
             note_end(request);
         }
         done = self->ended;

@@ -21,7 +21,7 @@ static ioflow_request *next_after(uint64_t wait_ns) {
 }
 
 static void complete(ioflow_request *request) {
-    ioflow_complete(rig.device, request, rig.now_ns);
+    ioflow_complete(rig.device, request, 4 * KB, rig.now_ns);
 }
 
 TEST(a_flush_follows_the_writes_before_it_from_any_handle_but_not_those_after) {
@@ -88,18 +88,21 @@ TEST(a_queue_past_its_size_raises_an_event_and_drops_nothing) {
     assert_int_equal(vm->outstanding, 0);
 }
 
-TEST(a_crowded_host_forces_out_only_a_deep_backlog) {
-    open_limited(0);
-    workload *vm = start((workload){"a", .size = 4 * KB, .depth = 100});
-    run_for(MS);
-    ioflow_request extra = {vm->handle, IOFLOW_WRITE, 4 * KB, .crowded = true};
-    for (uint64_t forced = 0; forced <= 1; forced++) {
-        assert_false(ioflow_submit(rig.device, &extra, rig.now_ns));
-        vm->depth = 2000;
-        run_for(MS);
-        assert_int_equal(report_of("a").forced, forced);
-        assert_true(ioflow_cancel(rig.device, &extra, rig.now_ns));
-    }
+TEST(a_request_that_crowds_the_host_forces_out_its_flows_oldest) {
+    ioflow_handle *handle = open_limited(0);
+    ioflow_request passed;
+    ioflow_request oldest;
+    ioflow_request crowding = {handle, IOFLOW_WRITE, 4 * KB, .crowded = true};
+    assert_true(submit(&passed, handle, IOFLOW_READ));
+    assert_false(submit(&oldest, handle, IOFLOW_READ));
+    assert_null(next_after(MS));
+    assert_false(ioflow_submit(rig.device, &crowding, rig.now_ns));
+    assert_ptr_equal(next_after(0), &oldest);
+    assert_null(next_after(0));
+    assert_int_equal(report_of("a").forced, 1);
+    complete(&passed);
+    complete(&oldest);
+    assert_true(ioflow_cancel(rig.device, &crowding, rig.now_ns));
 }
 
 TEST(creates_are_charged_only_when_a_rule_names_them) {

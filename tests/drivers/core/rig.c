@@ -212,7 +212,7 @@ ioflow_status ask_for_stats(uint32_t flags, uint64_t queue, uint64_t first_flow)
 
 static void read_counters(flow_report *flow, ioflow_reader *fields) {
     uint64_t *const counters[] = {&flow->requests[0], &flow->requests[1], &flow->requests[2],   &flow->amounts[0],
-                                  &flow->amounts[1],  &flow->amounts[2],  &flow->completed,     &flow->forced,
+                                  &flow->amounts[1],  &flow->amounts[2],  &flow->released,      &flow->forced,
                                   &flow->cancelled,   &flow->past_size,   &flow->window_wait_ns};
     for (size_t i = 0; i < sizeof counters / sizeof *counters; i++) {
         *counters[i] = ioflow_read_u64(fields);

@@ -87,7 +87,7 @@ typedef struct flow_report {
     uint32_t held;
     uint64_t requests[3];
     uint64_t amounts[IOFLOW_CURRENCIES];
-    uint64_t completed, forced, cancelled, past_size, window_wait_ns;
+    uint64_t released, forced, cancelled, past_size, window_wait_ns;
     uint64_t gate_count, gate_ids, gate_wait_ns; /* Sums over the gates. */
     uint64_t total_ns[2];                        /* Held, then below. */
     uint32_t bins[2][IOFLOW_HISTOGRAM_BINS];

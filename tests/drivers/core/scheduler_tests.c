@@ -32,10 +32,10 @@ TEST(floors_come_first_and_weights_divide_the_rest) {
     run_for(SECOND);
     assert_within(b->iops, 10000, 0.01);
 
-    /* Idle time earns neither of them anything to speak of. */
+    /* However long the idle time, it earns 10 ms of the floor, and 20 ms and four requests by weight. */
     a->depth = 16;
     run_for(500 * MS);
-    assert_within(a->iops, 6000, 0.02);
+    assert_in_range(a->completed, 3000, 3000 + 40 + 204);
 }
 
 TEST(a_floor_in_bytes_is_met_with_large_requests) {

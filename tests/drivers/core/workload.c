@@ -59,7 +59,7 @@ static void complete_first(void) {
     transfer *each = STAILQ_FIRST(&in_device);
     workload *owner = each->owner;
     STAILQ_REMOVE_HEAD(&in_device, link);
-    ioflow_complete(rig.device, &each->request, rig.now_ns);
+    ioflow_complete(rig.device, &each->request, owner->returns != 0 ? owner->returns : owner->size, rig.now_ns);
     owner->completed++;
     owner->outstanding--;
     owner->longest_latency_ns = ioflow_max(owner->longest_latency_ns, rig.now_ns - each->submitted_ns);

@@ -9,7 +9,8 @@ typedef struct workload {
     const char *path; /* NULL stands for disk.vhdx. */
     ioflow_operation operation;
     uint32_t size;
-    uint32_t depth; /* May be changed between runs. */
+    uint32_t depth;   /* May be changed between runs. */
+    uint32_t returns; /* What a read gets; 0 stands for all that it asks. */
     uint32_t outstanding;
 
     /* Over the last run. */

@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -238,6 +239,38 @@ static void byte_range_locks_follow_posix_and_hold_behind_the_mount(void **state
     close(file);
 }
 
+static void waiting_for_a_lock_in_a_circle_is_refused(void **state) {
+    int files[] = {create("a", 0666, "x"), create("b", 0666, "x")};
+    assert_int_equal(lock(files[0], F_SETLK, F_WRLCK, 0, 0), 0);
+    if (fork_as(0, false) == 0) {
+        bool got_both = lock(files[1], F_SETLK, F_WRLCK, 0, 0) == 0 && lock(files[0], F_SETLKW, F_WRLCK, 0, 0) == 0;
+        _exit(got_both ? 0 : errno);
+    }
+    while (lock_holder(files[1]) != child) {
+        usleep(1000);
+    }
+    usleep(100000);
+    int own_error = lock(files[1], F_SETLKW, F_WRLCK, 0, 0) == 0 ? 0 : errno;
+    close(files[0]);
+    assert_int_equal(own_error + child_status(), EDEADLK); /* Whichever came second. */
+    close(files[1]);
+}
+
+static void a_user_with_too_many_open_files_leaves_descriptors_for_others(void **state) {
+    close(create("file", 0666, "x"));
+    int files[STAGE_DESCRIPTORS];
+    setfsuid(ALICE);
+    for (size_t i = 0; i < STAGE_DESCRIPTORS; i++) {
+        files[i] = open(i % 2 == 0 ? "file" : ".", O_RDONLY);
+        assert_true(files[i] >= 0 || errno == EMFILE);
+    }
+    setfsuid(0);
+    assert_int_equal(ERROR_AS(BOB, false, create("other", 0666, "x")), 0);
+    for (size_t i = 0; i < STAGE_DESCRIPTORS; i++) {
+        close(files[i]);
+    }
+}
+
 static void on_alarm(int number) {
 }
 
@@ -359,9 +392,11 @@ int main(int count, char **arguments) {
         IN_NEW_FOLDER(times_sizes_and_holes_are_the_backing_files),
         IN_NEW_FOLDER(appends_mappings_copies_and_direct_io_keep_the_data),
         IN_NEW_FOLDER(byte_range_locks_follow_posix_and_hold_behind_the_mount),
+        IN_NEW_FOLDER(waiting_for_a_lock_in_a_circle_is_refused),
         IN_NEW_FOLDER(handle_locks_last_until_the_last_close_and_waits_can_be_interrupted),
         IN_NEW_FOLDER(more_files_and_folders_than_the_stage_has_descriptors_can_be_used),
-        IN_NEW_FOLDER(only_root_can_tag_a_handle_and_only_at_a_server_stage)};
+        IN_NEW_FOLDER(only_root_can_tag_a_handle_and_only_at_a_server_stage),
+        IN_NEW_FOLDER(a_user_with_too_many_open_files_leaves_descriptors_for_others)};
     static const char *const views[] = {"backing", "server", "client"};
     int failures = 0;
     for (size_t i = 0; i < sizeof views / sizeof *views; i++) {

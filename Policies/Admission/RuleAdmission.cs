@@ -1,0 +1,29 @@
+using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
+
+namespace IOFlow.Policies.Admission;
+
+/// <summary>A stage gets a rule for each VM that a wildcard fits, so a short file can ask for more than it can hold.</summary>
+internal static class RuleAdmission
+{
+    public static void Check(PolicySet set, ProblemList problems)
+    {
+        VmDirectory declared = new(set, new Dictionary<string, string>());
+        double rules = 0;
+        foreach ((Position position, Selector selector) in set.Selectors)
+        {
+            rules +=
+                Math.Max(1, selector.VmPatterns.Sum(pattern => (double)declared.Matching(pattern).Count()))
+                * Math.Max(1, selector.Disks.Count)
+                * Math.Max(1, selector.Files.Count);
+            if (rules > Limits.Rules)
+            {
+                problems.Error(
+                    position,
+                    $"with the declared VMs that wildcards fit, the matches are past the limit of {Limits.Rules:N0} combinations of VM, disk and file"
+                );
+                return;
+            }
+        }
+    }
+}
