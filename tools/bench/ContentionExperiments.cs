@@ -1,9 +1,13 @@
+using System.Diagnostics;
+using System.Globalization;
+using System.Numerics;
 using IOFlow.Lab;
 
 namespace IOFlow.Bench;
 
+/// <param name="OneProcessor">A hypervisor pauses a machine that keeps all its processors busy, and no stage can hide that.</param>
 /// <param name="Shares">The policy file's line that declares the disk's capacity, if it is known.</param>
-internal sealed record Disk(string Name, string Backing, string Mount, string Shares);
+internal sealed record Disk(string Name, string Backing, string Mount, string Shares, bool OneProcessor = false);
 
 /// <summary>Floors, weights and priorities: each on an emulated disk of known capacity, and on this machine's own.</summary>
 internal static class ContentionExperiments
@@ -12,7 +16,7 @@ internal static class ContentionExperiments
     private const int EmulatedIops = 4000;
     private const int EmulatedMegabytes = 100;
 
-    public static async IAsyncEnumerable<Figure> OnBothDisksAsync(
+    public static async IAsyncEnumerable<Figure> OnEachDiskAsync(
         Deployment lab,
         Func<Deployment, Disk, IAsyncEnumerable<Figure>> experiment
     )
@@ -26,9 +30,15 @@ internal static class ContentionExperiments
                 $"shares: {{X: {{capacity: [{EmulatedIops} IOPS, {EmulatedMegabytes} MB/s]}}}}"
             ),
             new("local disk", lab.Folder("disk", megabytes: 64), lab.PathOf("up"), ""),
+            new("local disk, one CPU", lab.PathOf("disk"), lab.PathOf("up"), "", OneProcessor: true),
         ];
+        long processors = Process.GetCurrentProcess().ProcessorAffinity;
+        Task UseAsync(long mask) =>
+            lab.RunAsync("taskset", "--all-tasks", "--pid", $"{mask:x}", $"{Environment.ProcessId}");
         foreach (Disk disk in disks)
         {
+            await UseAsync(disk.OneProcessor ? 1L << BitOperations.Log2((ulong)processors) : processors);
+            (double stolen, double all) = ProcessorTicks();
             Child up = await lab.UpAsync(Deployment.Policy(""), disk.Backing);
             await foreach (Figure figure in experiment(lab, disk))
             {
@@ -39,8 +49,16 @@ internal static class ContentionExperiments
             }
 
             yield return Figure.AtMost($"{disk.Name}: forced releases", await lab.ForcedReleasesAsync(), 0, "");
+            (double stolenAfter, double allAfter) = ProcessorTicks();
+            yield return new Figure(
+                $"{disk.Name}: time taken by the hypervisor",
+                (stolenAfter - stolen) / (allAfter - all) * 100,
+                "%"
+            );
             await up.StopAsync();
         }
+
+        await UseAsync(processors);
     }
 
     /// <summary>vm1 at depth 32 against vm2 at depth 128.</summary>
@@ -95,6 +113,18 @@ internal static class ContentionExperiments
         FioResult beside = await RunAsync("priority: high", depth: 1, flood: "bs=64m size=64m");
         yield return new Figure("p99 with priority, beside requests of 64 MB", beside.P99Ms, "ms");
         yield return new Figure("  the longest", beside.LongestMs, "ms");
+    }
+
+    private static (double Stolen, double All) ProcessorTicks()
+    {
+        double[] ticks =
+        [
+            .. File.ReadLines("/proc/stat")
+                .First()
+                .Split(' ', StringSplitOptions.RemoveEmptyEntries)[1..9]
+                .Select(count => double.Parse(count, CultureInfo.InvariantCulture)),
+        ];
+        return (ticks[7], ticks.Sum());
     }
 
     private static Task ApplyAsync(Deployment lab, Disk disk, string own, string neighbour) =>

@@ -10,8 +10,8 @@ Dictionary<string, Func<Deployment, IAsyncEnumerable<Figure>>> experiments = new
 {
     ["ceilings"] = CeilingExperiments.OneStageAsync,
     ["shared"] = CeilingExperiments.SeveralStagesAsync,
-    ["floors"] = lab => ContentionExperiments.OnBothDisksAsync(lab, ContentionExperiments.FloorsAsync),
-    ["priority"] = lab => ContentionExperiments.OnBothDisksAsync(lab, ContentionExperiments.PriorityAsync),
+    ["floors"] = lab => ContentionExperiments.OnEachDiskAsync(lab, ContentionExperiments.FloorsAsync),
+    ["priority"] = lab => ContentionExperiments.OnEachDiskAsync(lab, ContentionExperiments.PriorityAsync),
     ["apply"] = ApplyExperiments.RunAsync,
 };
 string[] chosen = [.. args.Skip(1).Where(argument => argument != "--json")];
