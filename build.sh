@@ -32,6 +32,10 @@ install_packages() {
         echo "Installing ${missing[*]}" >&2
         as_root apt-get update -qq >&2
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+        # The tests run an smbd of their own. Debian would leave another listening on the network.
+        if [[ " ${missing[*]} " == *" samba "* ]] && [ -d /run/systemd/system ]; then
+            as_root systemctl disable --now smbd nmbd >&2
+        fi
     fi
 }
 
@@ -44,7 +48,7 @@ install_dotnet() {
     if [ ! -x "$own/lib/dotnet/dotnet" ]; then
         echo "Installing the .NET 10 SDK in $own" >&2
         if command -v micromamba >/dev/null; then
-            micromamba create -q -y -p "$own" -c conda-forge dotnet=10 >&2
+            micromamba create -q -y -p "$own" -c conda-forge 'dotnet-sdk>=10.0.400,<11' >&2
         else
             curl -fsSL https://dot.net/v1/dotnet-install.sh | bash -s -- --channel 10.0 --install-dir "$own/lib/dotnet" >&2
         fi
