@@ -354,8 +354,23 @@ static pid_t start_stage(const char *role, const char *below) {
     return stage;
 }
 
+static size_t count_descriptors(pid_t process) {
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/fd", process);
+    size_t count = 0;
+    DIR *folder = opendir(path);
+    while (folder != NULL && readdir(folder) != NULL) {
+        count++;
+    }
+    return folder != NULL && closedir(folder) == 0 ? count : 0;
+}
+
 /* A sanitizer's report makes the stage's exit status non-zero. */
 static bool stop_stage(pid_t stage) {
+    /* The kernel sends a file's release in the background and drops it at an unmount, which would read as a leak. */
+    for (size_t before = SIZE_MAX, now = 0; (now = count_descriptors(stage)) != before; before = now) {
+        usleep(500000);
+    }
     child = stage;
     return kill(stage, SIGTERM) == 0 && child_status() == 0;
 }
