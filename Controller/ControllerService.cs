@@ -4,6 +4,7 @@ using IOFlow.Controller.Api;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using Microsoft.AspNetCore.Builder;
@@ -75,8 +76,10 @@ public sealed class ControllerService : IAsyncDisposable
 
     private static WebApplication Build(ControllerStore store, int port, TimeProvider time, ILogger log)
     {
-        (ulong epoch, uint generation, PolicySet policies, List<Registration> stages) = store.Open(time.GetUtcNow());
-        Fleet fleet = new(epoch, generation, policies);
+        (ulong epoch, uint generation, PolicySet policies, List<Registration> stages, VmBindings bindings) = store.Open(
+            time.GetUtcNow()
+        );
+        Fleet fleet = new(epoch, generation, policies, bindings);
         stages.ForEach(stage => fleet.Register(stage, send: null, TimeSpan.Zero));
 
         // The empty builder reads no settings, so no environment variable can open a port off loopback.

@@ -1,3 +1,7 @@
+using System.Runtime.Versioning;
+using System.Security.AccessControl;
+using System.Security.Principal;
+
 namespace IOFlow.Protocol;
 
 /// <summary>The folder in which a controller or a slave keeps what must outlive it.</summary>
@@ -22,11 +26,20 @@ public static class StateFolder
         }
     }
 
-    /// <summary>A folder that already holds files keeps its mode: others may depend on it.</summary>
+    /// <summary>A folder that already holds files keeps its mode or ACL: others may depend on it.</summary>
     public static void CreatePrivate(string folder)
     {
         DirectoryInfo created = Directory.CreateDirectory(folder);
-        if (!OperatingSystem.IsWindows() && !created.EnumerateFileSystemInfos().Any())
+        if (created.EnumerateFileSystemInfos().Any())
+        {
+            return;
+        }
+
+        if (OperatingSystem.IsWindows())
+        {
+            created.SetAccessControl(PrivateAcl());
+        }
+        else
         {
             created.UnixFileMode = UnixFileMode.UserRead | UnixFileMode.UserWrite | UnixFileMode.UserExecute;
         }
@@ -43,5 +56,34 @@ public static class StateFolder
         }
 
         File.Move(temporary, path, overwrite: true);
+    }
+
+    // Nothing is inherited, since %ProgramData% lets every user add files.
+    [SupportedOSPlatform("windows")]
+    private static DirectorySecurity PrivateAcl()
+    {
+        using WindowsIdentity creator = WindowsIdentity.GetCurrent();
+        DirectorySecurity acl = new();
+        acl.SetAccessRuleProtection(isProtected: true, preserveInheritance: false);
+        SecurityIdentifier[] accounts =
+        [
+            new(WellKnownSidType.LocalSystemSid, null),
+            new(WellKnownSidType.BuiltinAdministratorsSid, null),
+            creator.User!,
+        ];
+        foreach (SecurityIdentifier account in accounts)
+        {
+            acl.AddAccessRule(
+                new FileSystemAccessRule(
+                    account,
+                    FileSystemRights.FullControl,
+                    InheritanceFlags.ContainerInherit | InheritanceFlags.ObjectInherit,
+                    PropagationFlags.None,
+                    AccessControlType.Allow
+                )
+            );
+        }
+
+        return acl;
     }
 }

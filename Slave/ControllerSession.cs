@@ -1,12 +1,14 @@
 using System.Threading.Channels;
 using Grpc.Core;
 using IOFlow.Protocol.Control;
+using IOFlow.Protocol.Wire;
 
 namespace IOFlow.Slave;
 
 /// <summary>One stage's call to the controller: batches come down, and acknowledgements and statistics go up.</summary>
 internal sealed class ControllerSession(
     AsyncDuplexStreamingCall<StageMessage, ControllerMessage> call,
+    string host,
     IStage stage,
     StageKeeper keeper,
     ChannelReader<bool> events,
@@ -18,29 +20,18 @@ internal sealed class ControllerSession(
     private static readonly TimeSpan FarewellPatience = TimeSpan.FromSeconds(1);
 
     private readonly SemaphoreSlim _oneWriter = new(1);
-    private readonly HashSet<string> _namedVms = [];
+    private readonly NameFeed _names = new(stage.NameAsync, time);
+    private StageReply _registered = keeper.Info;
+    private Inventory? _inventory;
     private Task<bool> _nextMessage = Task.FromResult(true);
 
     /// <summary>Runs until the controller or the stage has gone, which it reports by throwing, or until told to stop.</summary>
     /// <param name="onBatch">Called for each batch, which shows that the controller is there.</param>
-    public async Task RunAsync(Registration registration, Action onBatch, CancellationToken stopping)
+    public async Task RunAsync(Action onBatch, CancellationToken stopping)
     {
-        // The controller needs the names of VMs with open files before its first batch, or they would lose their rules.
-        List<Report> reports = [];
-        foreach (Device device in registration.Devices)
-        {
-            reports.Add((await keeper.ReportAsync(device.Id, unchangedToo: true, histograms: true, stopping)).Report);
-            registration.VmNames.Add(NewVms(reports[^1]));
-        }
-
-        await SendAsync(new StageMessage { Registration = registration }, stopping);
-        foreach (Report report in reports)
-        {
-            await SendAsync(new StageMessage { Report = report }, stopping);
-        }
-
+        await RegisterAsync(stopping);
         using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(stopping);
-        Task[] loops = [TakeBatchesAsync(onBatch, ending.Token), ReportAsync(registration.Devices, ending.Token)];
+        Task[] loops = [TakeBatchesAsync(onBatch, ending.Token), ReportAsync(ending.Token)];
         Task first = await Task.WhenAny(loops);
         await ending.CancelAsync();
         await Task.WhenAll(loops).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
@@ -61,11 +52,41 @@ internal sealed class ControllerSession(
 
     public void Dispose() => call.Dispose();
 
-    private Dictionary<string, string> NewVms(Report report) =>
-        report
-            .Flows.Select(flow => flow.Vm)
-            .Where(vm => vm.Length > 0 && _namedVms.Add(vm))
-            .ToDictionary(vm => vm, stage.NameVm);
+    private async Task RegisterAsync(CancellationToken cancellation)
+    {
+        _registered = keeper.Info;
+        List<Report> reports = [];
+        foreach (Device device in _registered.Devices)
+        {
+            reports.Add(
+                (await keeper.ReportAsync(device.Id, unchangedToo: true, histograms: true, cancellation)).Report
+            );
+        }
+
+        // The controller needs the names of those with open files before its first batch, or they would lose their rules.
+        Registration registration = new()
+        {
+            Host = host,
+            Stage = stage.Name,
+            Role = _registered.Role,
+            Devices = { _registered.Devices },
+            AccountNames = { await _names.NewsAsync(reports.SelectMany(report => report.Flows), cancellation) },
+            Inventory = _inventory = stage.Inventory,
+        };
+        await SendAsync(new StageMessage { Registration = registration }, cancellation);
+        foreach (Report report in reports)
+        {
+            await SendAsync(new StageMessage { Report = report }, cancellation);
+        }
+    }
+
+    private async Task SendInventoryAsync(CancellationToken cancellation)
+    {
+        if (stage.Inventory is { } inventory && !inventory.Equals(_inventory))
+        {
+            await SendAsync(new StageMessage { Inventory = _inventory = inventory }, cancellation);
+        }
+    }
 
     // Cancelling a read or a write would end the whole call, and with it the chance of a farewell.
     private async Task SendAsync(StageMessage message, CancellationToken cancellation)
@@ -106,7 +127,7 @@ internal sealed class ControllerSession(
         throw new RpcException(new Status(StatusCode.Unavailable, "the controller ended the call"));
     }
 
-    private async Task ReportAsync(IList<Device> devices, CancellationToken cancellation)
+    private async Task ReportAsync(CancellationToken cancellation)
     {
         long lastFull = time.GetTimestamp();
         bool followUp = false;
@@ -126,9 +147,21 @@ internal sealed class ControllerSession(
             bool full = (!events.TryRead(out _) && !followUp) || time.GetElapsedTime(lastFull) >= FullReportPeriod;
             lastFull = full ? time.GetTimestamp() : lastFull;
 
+            if (keeper.Info != _registered)
+            {
+                await RegisterAsync(cancellation);
+            }
+
+            await SendInventoryAsync(cancellation);
+            if (_registered.Devices.Count == 0)
+            {
+                // Silence would count as lost contact.
+                await SendAsync(new StageMessage { Report = new Report() }, cancellation);
+            }
+
             // Going idle raises no event, so a watched device is asked again until it has nothing to say.
             followUp = false;
-            foreach (Device device in devices)
+            foreach (Device device in _registered.Devices)
             {
                 (Report report, bool watched) = await keeper.ReportAsync(
                     device.Id,
@@ -136,7 +169,10 @@ internal sealed class ControllerSession(
                     full,
                     cancellation
                 );
-                report.VmNames.Add(NewVms(report));
+                report.AccountNames.Add(await _names.NewsAsync(report.Flows, cancellation));
+
+                // Naming may have found a VM, which the controller must know before it answers the VM's first open.
+                await SendInventoryAsync(cancellation);
                 followUp |= watched && report.Flows.Count > 0;
                 await SendAsync(new StageMessage { Report = report }, cancellation);
             }

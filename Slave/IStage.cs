@@ -1,3 +1,4 @@
+using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
 
 namespace IOFlow.Slave;
@@ -11,15 +12,30 @@ internal interface IStage
     /// <summary>Whether the stage was running before this slave, which then only took it over.</summary>
     bool WasTakenOver { get; }
 
-    /// <summary>Connects to the stage, and starts it first if it is not running.</summary>
-    /// <param name="onEvent">Called when the stage has news for getQueueStats.</param>
-    Task<IStageConnection> ConnectAsync(Action onEvent, CancellationToken cancellation);
+    /// <summary>
+    /// Whether the stage is part of a driver, which the slave neither starts nor stops. It keeps its rules when the
+    /// slave ends, and a lost connection means that it was unloaded.
+    /// </summary>
+    bool IsInDriver { get; }
+
+    /// <summary>Null where VMs are not discovered.</summary>
+    Inventory? Inventory { get; }
+
+    /// <summary>Completes when the inventory or the directory may next have changed.</summary>
+    Task NextChange { get; }
+
+    /// <summary>Connects to the stage. If it is not running, starts it or waits for it.</summary>
+    /// <param name="onEvent">Must not block.</param>
+    Task<IStageConnection> ConnectAsync(Action<StageReply> onEvent, CancellationToken cancellation);
 
     /// <summary>Drains the stage and takes it off the IO path.</summary>
     Task StopAsync();
 
-    /// <summary>A name for the VM that the stage knows by this identity.</summary>
-    string NameVm(string identity);
+    /// <summary>Null for a stage that takes none.</summary>
+    StageDirectory? ComposeDirectory(Peers peers);
+
+    /// <summary>The account's name, or else the identity itself. Cheap when asked again; never faults.</summary>
+    Task<string> NameAsync(string identity);
 }
 
 internal interface IStageConnection : IDisposable

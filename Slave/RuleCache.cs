@@ -12,13 +12,19 @@ namespace IOFlow.Slave;
 /// </summary>
 internal sealed class RuleCache(string stateFolder, string stage)
 {
+    /// <summary>A client stage has a device for each share in use, so those that have gone must not pile up.</summary>
+    private const int MostAbsentDevices = 256;
+
     private readonly Dictionary<uint, DeviceRules> _devices = [];
+    private uint _generation;
     private (ulong Epoch, ulong Sequence) _version;
 
     public string FilePath { get; } = Path.Combine(stateFolder, $"stage-{FileNameFor(stage)}.rules");
 
     /// <summary>Whether the file is behind. Slices that follow demand are not kept, so they don't count.</summary>
     public bool IsDirty { get; private set; }
+
+    public Peers Peers { get; private set; } = new();
 
     public static string FileNameFor(string stage) =>
         Convert.ToHexString(SHA256.HashData(Encoding.UTF8.GetBytes(stage)), 0, 12).ToLowerInvariant();
@@ -52,10 +58,20 @@ internal sealed class RuleCache(string stateFolder, string stage)
     public void Add(Batch batch)
     {
         _version = (batch.Epoch, batch.Sequence);
-        if (batch.Replace)
-        {
-            _devices.Clear();
-        }
+
+        // A device that is not there now keeps its rules for its return, until the policy set changes.
+        HashSet<uint> named = [.. batch.Devices.Select(changes => changes.Device)];
+        bool outdated = batch.HasGeneration && batch.Generation != _generation;
+        IEnumerable<uint> absent = _devices
+            .Keys.Except(named)
+            .Skip(
+                outdated ? 0
+                : batch.Replace ? MostAbsentDevices
+                : int.MaxValue
+            );
+        absent.Concat(batch.Replace ? named : []).ToList().ForEach(id => _devices.Remove(id));
+        IsDirty |= outdated || (batch.Peers is not null && !batch.Peers.Equals(Peers));
+        (_generation, Peers) = (outdated ? batch.Generation : _generation, batch.Peers ?? Peers);
 
         foreach (DeviceChanges changes in batch.Devices)
         {
@@ -71,6 +87,8 @@ internal sealed class RuleCache(string stateFolder, string stage)
             Epoch = _version.Epoch,
             Sequence = _version.Sequence,
             Replace = true,
+            Generation = _generation,
+            Peers = Peers,
             Devices = { _devices.Select(device => device.Value.Everything(device.Key)) },
         };
 

@@ -1,11 +1,16 @@
+using System.Runtime.Versioning;
 using Grpc.Net.Client;
 using IOFlow.Protocol;
+using IOFlow.Protocol.Control;
 using IOFlow.Slave.Fuse;
+using IOFlow.Slave.Minifilter;
+using IOFlow.Slave.Windows;
 using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Slave;
 
-public sealed record SlaveOptions(string Host, string StateFolder, Uri Controller, IReadOnlyList<FuseShare> Shares);
+/// <param name="Account">The name or SID as which this host opens files on others; null for its machine account.</param>
+public sealed record SlaveOptions(string Host, string StateFolder, Uri Controller, string? Account = null);
 
 /// <summary>The service on each machine: runs its stages, and relays between them and the controller.</summary>
 public sealed class SlaveService : IAsyncDisposable
@@ -14,6 +19,7 @@ public sealed class SlaveService : IAsyncDisposable
     private readonly List<(IStage Stage, StageRelay Relay, Task Run)> _running = [];
     private readonly IDisposable _stateFolder;
     private readonly GrpcChannel _controller;
+    private MachineWatcher? _machine;
 
     private SlaveService(SlaveOptions options)
     {
@@ -21,22 +27,25 @@ public sealed class SlaveService : IAsyncDisposable
         _controller = ControllerAddress.Connect(options.Controller);
     }
 
-    /// <summary>Faults if a relay fails in a way that it cannot recover from.</summary>
-    public Task Failure => Task.WhenAny(_running.Select(each => each.Run)).Unwrap();
+    /// <summary>Faults if a part fails in a way that it cannot recover from.</summary>
+    public Task Failure =>
+        Task.WhenAny(_running.Select(each => each.Run).Append(_machine?.Failure).OfType<Task>()).Unwrap();
 
     /// <summary>Returns when every stage is serving. They start in order, so one may be the next one's backing.</summary>
-    public static async Task<SlaveService> StartAsync(SlaveOptions options, TimeProvider time, ILogger log)
+    public static async Task<SlaveService> StartFuseAsync(
+        SlaveOptions options,
+        IReadOnlyList<FuseShare> shares,
+        TimeProvider time,
+        ILogger log
+    )
     {
-        if (options.Shares.GroupBy(share => share.Mount).FirstOrDefault(same => same.Count() > 1) is { } repeated)
+        if (shares.GroupBy(share => share.Mount).FirstOrDefault(same => same.Count() > 1) is { } repeated)
         {
             throw new IOFlowException($"two shares have the mount point {repeated.Key}");
         }
 
         string state = $"{Path.GetFullPath(options.StateFolder)}/";
-        if (
-            options.Shares.FirstOrDefault(share => state.StartsWith($"{share.Mount}/", StringComparison.Ordinal)) is
-            { } over
-        )
+        if (shares.FirstOrDefault(share => state.StartsWith($"{share.Mount}/", StringComparison.Ordinal)) is { } over)
         {
             throw new IOFlowException($"the state folder is under the mount point {over.Mount}, which would hide it");
         }
@@ -44,18 +53,9 @@ public sealed class SlaveService : IAsyncDisposable
         SlaveService slave = new(options);
         try
         {
-            foreach (FuseStage stage in options.Shares.Select(share => new FuseStage(share, log)))
+            foreach (FuseStage stage in shares.Select(share => new FuseStage(share, options.Host, time, log)))
             {
-                StageRelay relay = new(
-                    stage,
-                    options.Host,
-                    new RuleCache(options.StateFolder, stage.Name),
-                    slave._controller,
-                    time,
-                    log
-                );
-                slave._running.Add((stage, relay, relay.RunAsync(slave._stopping.Token)));
-                await await Task.WhenAny(relay.Started, slave._running[^1].Run);
+                await slave.RunAsync(stage, options, time, log);
             }
 
             return slave;
@@ -69,7 +69,48 @@ public sealed class SlaveService : IAsyncDisposable
         }
     }
 
-    /// <summary>Drains and unmounts the stages.</summary>
+    /// <summary>Returns when each stage of ioflow.sys is serving, or has been found missing and is waited for.</summary>
+    [SupportedOSPlatform("windows")]
+    public static Task<SlaveService> StartMinifilterAsync(SlaveOptions options, TimeProvider time, ILogger log) =>
+        StartMinifilterAsync(options, FilterPort.DefaultName, new WindowsMachine(), time, log);
+
+    internal static Task<SlaveService> StartMinifilterAsync(
+        SlaveOptions options,
+        string port,
+        IMachine machine,
+        TimeProvider time,
+        ILogger log
+    ) => StartMinifilterAsync(options, (role, onEvent) => PortConnection.Open(port, role, onEvent), machine, time, log);
+
+    internal static async Task<SlaveService> StartMinifilterAsync(
+        SlaveOptions options,
+        StageConnector connect,
+        IMachine machine,
+        TimeProvider time,
+        ILogger log
+    )
+    {
+        SlaveService slave = new(options);
+        try
+        {
+            slave._machine = await MachineWatcher.StartAsync(machine, options, time, log);
+            AccountNames names = new(machine.AccountName, time);
+            foreach (Role role in (Role[])[Role.Client, Role.Server, Role.Guest])
+            {
+                MinifilterStage stage = new(role, connect, options.Host, slave._machine, names, time, log);
+                await await Task.WhenAny(slave.RunAsync(stage, options, time, log), stage.FoundMissing);
+            }
+
+            return slave;
+        }
+        catch
+        {
+            await slave.DisposeAsync();
+            throw;
+        }
+    }
+
+    /// <summary>Drains and unmounts FUSE stages. A driver goes on under the rules that it has.</summary>
     public async ValueTask DisposeAsync()
     {
         await _stopping.CancelAsync();
@@ -79,8 +120,24 @@ public sealed class SlaveService : IAsyncDisposable
             await stage.StopAsync();
         }
 
+        _machine?.Dispose();
         _controller.Dispose();
         _stateFolder.Dispose();
         _stopping.Dispose();
+    }
+
+    /// <summary>Starts the stage's relay, and returns when the stage is serving.</summary>
+    private Task RunAsync(IStage stage, SlaveOptions options, TimeProvider time, ILogger log)
+    {
+        StageRelay relay = new(
+            stage,
+            options.Host,
+            new RuleCache(options.StateFolder, stage.Name),
+            _controller,
+            time,
+            log
+        );
+        _running.Add((stage, relay, relay.RunAsync(_stopping.Token)));
+        return Task.WhenAny(relay.Started, _running[^1].Run).Unwrap();
     }
 }

@@ -5,43 +5,76 @@ using Microsoft.Extensions.Logging;
 namespace IOFlow.Slave;
 
 /// <summary>Makes the calls to one connected stage, and keeps its cache in step with what it has taken.</summary>
-internal sealed class StageKeeper(IStageConnection stage, RuleCache cache, TimeProvider time, ILogger log) : IDisposable
+internal sealed class StageKeeper(
+    IStageConnection stage,
+    Func<Peers, StageDirectory?> composeDirectory,
+    RuleCache cache,
+    TimeProvider time,
+    ILogger log
+) : IDisposable
 {
+    /// <summary>Each new attempt follows the loss of a device in the moment between two calls.</summary>
+    private const int MostAttempts = 4;
+
     private readonly SemaphoreSlim _oneChange = new(1);
     private (ulong Epoch, ulong Sequence) _version;
+    private StageDirectory? _directory;
+    private HashSet<uint> _devices = [];
 
-    /// <summary>Returns getQueueInfo's answer. A stage that has never had a batch gets the cached one.</summary>
-    public async Task<StageReply> StartAsync(CancellationToken cancellation)
+    /// <summary>getQueueInfo's answer. It is another object each time that the stage must register anew.</summary>
+    public StageReply Info { get; private set; } = null!;
+
+    /// <summary>A stage that has never had a batch gets the cached one.</summary>
+    public async Task StartAsync(CancellationToken cancellation)
     {
-        StageReply info = await stage.CallAsync(StageCalls.GetQueueInfo(), cancellation);
-        _version = info.Version;
-        if (_version == default && await ChangeAsync(cache.Everything, cancellation) is { Length: > 0 } error)
-        {
-            log.LogWarning("The stage refused the rules in {Path}: {Error}", cache.FilePath, error);
-        }
-
+        await RefreshAsync(devicesChanged: true, cancellation);
         await AmendAsync(rest: false, cancellation);
-        return info;
     }
+
+    /// <summary>Brings the stage's directory up to date, and gives devices with no rules their cached ones.</summary>
+    public Task RefreshAsync(bool devicesChanged, CancellationToken cancellation) =>
+        ExclusiveAsync(
+            async () =>
+            {
+                if (await SendDirectoryAsync() || devicesChanged)
+                {
+                    StageReply info = await ReadDevicesAsync();
+                    await RestoreAsync(_devices);
+
+                    // The event also stands for a device that was made again, which the list does not show.
+                    Info = devicesChanged || !info.Devices.SequenceEqual(Info.Devices) ? info : Info;
+                }
+
+                return "";
+            },
+            cancellation
+        );
 
     /// <summary>Returns why the stage refused, or an empty text.</summary>
     public Task<string> ApplyAsync(Batch batch, CancellationToken cancellation) =>
-        ChangeAsync(() => batch, cancellation);
+        ExclusiveAsync(
+            async () =>
+            {
+                string error = await ChangeAsync(batch);
+                if (error.Length == 0 && batch.Replace)
+                {
+                    // The controller may have made this batch before it heard of the latest device.
+                    await RestoreAsync(_devices.Except(batch.Devices.Select(changes => changes.Device)));
+                }
 
-    /// <summary>Makes the changes that are due without the controller, under the version that the stage has.</summary>
-    public Task AmendAsync(bool rest, CancellationToken cancellation) =>
-        ChangeAsync(
-            () =>
-                cache.Due(time.GetUtcNow(), rest) is { Count: > 0 } due
-                    ? new Batch
-                    {
-                        Epoch = _version.Epoch,
-                        Sequence = _version.Sequence,
-                        Devices = { due },
-                    }
-                    : null,
+                if (batch.Peers is not null)
+                {
+                    await SendDirectoryAsync();
+                }
+
+                return error;
+            },
             cancellation
         );
+
+    /// <summary>Makes the changes that are due without the controller.</summary>
+    public Task AmendAsync(bool rest, CancellationToken cancellation) =>
+        ExclusiveAsync(() => AmendAsync(cache.Due(time.GetUtcNow(), rest)), cancellation);
 
     public async Task SaveAsync()
     {
@@ -56,6 +89,7 @@ internal sealed class StageKeeper(IStageConnection stage, RuleCache cache, TimeP
         catch (Exception error) when (error is IOException or UnauthorizedAccessException)
         {
             log.LogWarning(
+                SlaveEvents.StateFile,
                 "Cannot save {Path}, so a restart would bring back older rules: {Error}",
                 cache.FilePath,
                 error.Message
@@ -97,32 +131,119 @@ internal sealed class StageKeeper(IStageConnection stage, RuleCache cache, TimeP
 
     public void Dispose() => _oneChange.Dispose();
 
-    private async Task<string> ChangeAsync(Func<Batch?> make, CancellationToken cancellation)
+    private async Task<string> ExclusiveAsync(Func<Task<string>> change, CancellationToken cancellation)
     {
         await _oneChange.WaitAsync(cancellation);
         try
         {
-            if (make() is not { } batch)
-            {
-                return "";
-            }
-
-            // Once it is sent, the cache must learn the outcome, even if the controller has gone meanwhile.
-            StageReply reply = await stage.CallAsync(StageCalls.Apply(batch), CancellationToken.None);
-            _version = reply.Version;
-            if (reply.Status != StageStatusCode.Ok)
-            {
-                return reply.Status == StageStatusCode.StaleVersion
-                    ? $"the stage has rules from a later controller (epoch {reply.Version.Epoch}, against {batch.Epoch})"
-                    : $"{reply.Status} at call {reply.FailedCall}";
-            }
-
-            cache.Add(batch);
-            return "";
+            return await change();
         }
         finally
         {
             _oneChange.Release();
         }
+    }
+
+    // Once a change is sent, the cache must learn the outcome, even if the controller has gone meanwhile.
+    private Task<StageReply> CallAsync(byte[] message) => stage.CallAsync(message, CancellationToken.None);
+
+    private async Task<StageReply> ReadDevicesAsync()
+    {
+        StageReply info = await CallAsync(StageCalls.GetQueueInfo());
+        (_version, _devices) = (info.Version, [.. info.Devices.Select(device => device.Id)]);
+        return info;
+    }
+
+    /// <summary>Returns whether the stage took a new one. After a refusal the next call tries again.</summary>
+    private async Task<bool> SendDirectoryAsync()
+    {
+        if (composeDirectory(cache.Peers) is not { } directory || directory.Equals(_directory))
+        {
+            return false;
+        }
+
+        StageStatusCode status = (await CallAsync(StageCalls.SetDirectory(directory))).Status;
+        if (status != StageStatusCode.Ok)
+        {
+            log.LogWarning(
+                SlaveEvents.Refused,
+                "The stage refused its list of shares, hosts and disks: {Status}",
+                status
+            );
+            return false;
+        }
+
+        _directory = directory;
+        return true;
+    }
+
+    private async Task RestoreAsync(IEnumerable<uint> devices)
+    {
+        Batch cached = cache.Everything();
+        List<DeviceChanges> missing = [];
+        foreach (DeviceChanges rules in cached.Devices.IntersectBy(devices, rules => rules.Device))
+        {
+            if ((await CallAsync(StageCalls.GetDeviceStats(rules.Device))).Report.Rules == 0)
+            {
+                missing.Add(rules);
+            }
+        }
+
+        if (await (_version == default ? ChangeAsync(cached) : AmendAsync(missing)) is { Length: > 0 } error)
+        {
+            log.LogWarning(
+                SlaveEvents.Refused,
+                "The stage refused the rules in {Path}: {Error}",
+                cache.FilePath,
+                error
+            );
+        }
+    }
+
+    /// <summary>Under the version that the stage has.</summary>
+    private async Task<string> AmendAsync(List<DeviceChanges> changes) =>
+        changes.Count == 0
+            ? ""
+            : await ChangeAsync(
+                new Batch
+                {
+                    Epoch = _version.Epoch,
+                    Sequence = _version.Sequence,
+                    Devices = { changes },
+                }
+            );
+
+    /// <summary>The stage gets the part for the devices that it has, and the cache all of it.</summary>
+    private async Task<string> ChangeAsync(Batch batch)
+    {
+        StageReply reply;
+        for (int attempt = 1; ; attempt++)
+        {
+            Batch present = new()
+            {
+                Epoch = batch.Epoch,
+                Sequence = batch.Sequence,
+                Replace = batch.Replace,
+                Devices = { batch.Devices.Where(changes => _devices.Contains(changes.Device)) },
+            };
+            reply = await CallAsync(StageCalls.Apply(present));
+            if (reply.Status != StageStatusCode.NoSuchDevice || attempt == MostAttempts)
+            {
+                break;
+            }
+
+            await ReadDevicesAsync();
+        }
+
+        _version = reply.Version;
+        if (reply.Status != StageStatusCode.Ok)
+        {
+            return reply.Status == StageStatusCode.StaleVersion
+                ? $"the stage has rules from a later controller (epoch {reply.Version.Epoch}, against {batch.Epoch})"
+                : $"{reply.Status} at call {reply.FailedCall}";
+        }
+
+        cache.Add(batch);
+        return "";
     }
 }

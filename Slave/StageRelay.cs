@@ -26,6 +26,7 @@ internal sealed class StageRelay(
     private static readonly TimeSpan RestAfter = TimeSpan.FromSeconds(10);
 
     private readonly Channel<bool> _events = Channel.CreateBounded<bool>(1);
+    private readonly Channel<bool> _deviceEvents = Channel.CreateBounded<bool>(1);
     private readonly TaskCompletionSource _started = new(TaskCreationOptions.RunContinuationsAsynchronously);
     private long _detachedAt = time.GetTimestamp();
     private volatile bool _attached;
@@ -34,9 +35,9 @@ internal sealed class StageRelay(
     public Task Started => _started.Task;
 
     /// <summary>Whether the stage ends with this relay. If not, the controller must go on counting on it.</summary>
-    public bool EndsStage { get; set; } = true;
+    public bool EndsStage { get; set; } = !stage.IsInDriver;
 
-    /// <summary>Throws only if the stage cannot be started the first time.</summary>
+    /// <summary>Throws only if the stage cannot be started the first time, or this account may not use it.</summary>
     public async Task RunAsync(CancellationToken stopping)
     {
         try
@@ -45,7 +46,7 @@ internal sealed class StageRelay(
         }
         catch (IOException error)
         {
-            log.LogWarning("Ignoring {Path}: {Error}", cache.FilePath, error.Message);
+            log.LogWarning(SlaveEvents.StateFile, "Ignoring {Path}: {Error}", cache.FilePath, error.Message);
         }
 
         while (!stopping.IsCancellationRequested)
@@ -53,7 +54,7 @@ internal sealed class StageRelay(
             try
             {
                 using IStageConnection connection = await stage.ConnectAsync(
-                    () => _events.Writer.TryWrite(true),
+                    news => (news.DevicesChanged ? _deviceEvents : _events).Writer.TryWrite(true),
                     stopping
                 );
                 await ServeAsync(connection, stopping);
@@ -62,13 +63,17 @@ internal sealed class StageRelay(
             {
                 return;
             }
-            catch (Exception error) when (error is IOException or IOFlowException && Started.IsCompleted)
+            catch (Exception error)
+                when (error is IOException or IOFlowException && (Started.IsCompleted || stage.IsInDriver))
             {
                 log.LogWarning(
-                    "Lost the stage at {Stage}, and will start it again: {Error}",
+                    SlaveEvents.StageLost,
+                    "Lost the stage {Stage}, and will {Remedy}: {Error}",
                     stage.Name,
+                    stage.IsInDriver ? "wait for it" : "start it again",
                     error.Message
                 );
+                _started.TrySetResult();
                 await Task.Delay(RestartPause, time, stopping).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
             }
         }
@@ -76,25 +81,25 @@ internal sealed class StageRelay(
 
     private async Task ServeAsync(IStageConnection connection, CancellationToken stopping)
     {
-        using StageKeeper keeper = new(connection, cache, time, log);
-        StageReply info = await keeper.StartAsync(stopping);
+        using StageKeeper keeper = new(connection, stage.ComposeDirectory, cache, time, log);
+        _deviceEvents.Reader.TryRead(out _);
+        await keeper.StartAsync(stopping);
         _started.TrySetResult();
-        Registration registration = new()
-        {
-            Host = host,
-            Stage = stage.Name,
-            Role = info.Role,
-            Devices = { info.Devices },
-        };
 
         using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(stopping);
-        Task[] loops = [AttachAsync(keeper, registration, ending.Token, stopping), AmendAsync(keeper, ending.Token)];
+        Task[] loops =
+        [
+            AttachAsync(keeper, connection.Closed, ending.Token, stopping),
+            AmendAsync(keeper, ending.Token),
+            FollowDevicesAsync(keeper, ending.Token),
+            FollowMachineAsync(keeper, ending.Token),
+        ];
         Task first = await Task.WhenAny([.. loops, connection.Closed]);
         await ending.CancelAsync();
         await Task.WhenAll(loops).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
         await keeper.SaveAsync();
         await first;
-        throw new IOException("it closed its socket");
+        throw new IOException("it closed the connection");
     }
 
     private async Task AmendAsync(StageKeeper keeper, CancellationToken cancellation)
@@ -107,17 +112,49 @@ internal sealed class StageRelay(
         }
     }
 
+    private async Task FollowDevicesAsync(StageKeeper keeper, CancellationToken cancellation)
+    {
+        await foreach (bool _ in _deviceEvents.Reader.ReadAllAsync(cancellation))
+        {
+            await keeper.RefreshAsync(devicesChanged: true, cancellation);
+            _events.Writer.TryWrite(true);
+        }
+    }
+
+    private async Task FollowMachineAsync(StageKeeper keeper, CancellationToken cancellation)
+    {
+        while (true)
+        {
+            Task changed = stage.NextChange;
+            await keeper.RefreshAsync(devicesChanged: false, cancellation);
+            _events.Writer.TryWrite(true);
+            await changed.WaitAsync(cancellation);
+        }
+    }
+
     private async Task AttachAsync(
         StageKeeper keeper,
-        Registration registration,
+        Task closed,
         CancellationToken ending,
         CancellationToken stopping
     )
     {
-        for (bool warned = false; ; await Task.Delay(RetryPeriod, time, ending))
+        bool warned = false;
+        void OnBatch()
+        {
+            if (warned && !_attached)
+            {
+                log.LogInformation(SlaveEvents.ControllerFound, "The controller is back for {Stage}", stage.Name);
+            }
+
+            _attached = true;
+        }
+
+        for (; ; await Task.Delay(RetryPeriod, time, ending))
         {
             using ControllerSession session = new(
                 new StageControl.StageControlClient(controller).Attach(cancellationToken: CancellationToken.None),
+                host,
                 stage,
                 keeper,
                 _events.Reader,
@@ -125,9 +162,12 @@ internal sealed class StageRelay(
             );
             try
             {
-                await session.RunAsync(registration.Clone(), onBatch: () => _attached = true, ending);
+                await session.RunAsync(OnBatch, ending);
             }
-            catch (OperationCanceledException) when (stopping.IsCancellationRequested && EndsStage)
+            catch (Exception error)
+                when (error is OperationCanceledException or IOException
+                    && (stage.IsInDriver ? closed.IsCompleted : stopping.IsCancellationRequested && EndsStage)
+                )
             {
                 await session.SayFarewellAsync().ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
                 throw;
@@ -140,7 +180,12 @@ internal sealed class StageRelay(
                     string cause = error is RpcException { Status: var status }
                         ? status.DebugException?.Message ?? status.Detail
                         : error.Message;
-                    log.LogWarning("No controller for {Stage}, which keeps its rules: {Cause}", stage.Name, cause);
+                    log.LogWarning(
+                        SlaveEvents.ControllerLost,
+                        "No controller for {Stage}, which keeps its rules: {Cause}",
+                        stage.Name,
+                        cause
+                    );
                     warned = true;
                 }
             }

@@ -3,6 +3,7 @@ using IOFlow.Controller.Flows;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 
@@ -26,9 +27,16 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
             return reply;
         }
 
-        Revision revision = Revise(file.Policies, request.DryRun, out uint generation);
+        (Revision revision, Rebinding rebinding, uint generation) = Revise(file.Policies, request.DryRun);
+        reply.Problems.AddRange(rebinding.Problems.Select(Describe));
+        if (rebinding.IsRefused)
+        {
+            reply.Accepted = false;
+            return reply;
+        }
+
         (reply.Generation, DateTimeOffset now) = (generation, time.GetUtcNow());
-        reply.Changes.AddRange(revision.Changes);
+        reply.Changes.AddRange(revision.Changes.Concat(rebinding.Changes));
         if (!request.DryRun)
         {
             await loop.WaitAsync(
@@ -42,7 +50,7 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
             (fleet, elapsed) =>
             {
                 IEnumerable<Problem> unmatched = (
-                    request.DryRun ? fleet.PlanFor(revision.Policies, now) : fleet.CurrentPlan(now)
+                    request.DryRun ? fleet.PlanFor(revision.Policies, rebinding.Bindings, now) : fleet.CurrentPlan(now)
                 ).UnmatchedSelectors(file.Policies);
                 reply.Problems.AddRange(revision.Warnings.Concat(unmatched).Select(Describe));
                 reply.Pending.AddRange(
@@ -99,7 +107,7 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
             );
         }
 
-        Store(() => store.SaveStages(loop.Registrations));
+        Store(() => store.SaveStages(loop.Enrolment));
         return Task.FromResult(new ForgetHostReply { Stages = (uint)forgotten });
     }
 
@@ -125,26 +133,29 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
     }
 
     // The set is stored before any stage hears of it, so a crash cannot leave stages ahead of the database.
-    private Revision Revise(PolicySet file, bool dryRun, out uint generation)
+    private (Revision, Rebinding, uint Generation) Revise(PolicySet file, bool dryRun)
     {
         lock (_oneApply)
         {
-            (PolicySet running, generation) = loop.Read((fleet, _) => (fleet.Policies, fleet.Generation));
+            (PolicySet running, uint generation, VmBindings bindings, Inventories found) = loop.Read(
+                (fleet, _) => (fleet.Policies, fleet.Generation, fleet.Bindings, fleet.Inventories)
+            );
             Revision revision = Revision.Of(running, file, time.GetUtcNow(), Guid.NewGuid);
-            if (!dryRun && revision.Changes.Count > 0)
+            Rebinding rebinding = bindings.Apply(revision.Policies, found.Vms);
+            if (!dryRun && !rebinding.IsRefused && revision.Changes.Count + rebinding.Changes.Count > 0)
             {
                 uint next = ++generation;
-                Store(() => store.SavePolicies(next, revision.Policies));
+                Store(() => store.SavePolicies(next, revision.Policies, rebinding.Bindings));
                 loop.Change(
                     (fleet, _) =>
                     {
-                        fleet.SetPolicies(next, revision.Policies);
+                        fleet.SetPolicies(next, revision.Policies, rebinding.Bindings);
                         return true;
                     }
                 );
             }
 
-            return revision;
+            return (revision, rebinding, generation);
         }
     }
 }

@@ -35,7 +35,7 @@ internal sealed class StageControlService(
             throw new RpcException(
                 new Status(
                     StatusCode.InvalidArgument,
-                    "the first message must register a host, a stage, its role and its devices"
+                    "the first message must register a host, a stage and its role, and no device twice"
                 )
             );
         }
@@ -70,7 +70,7 @@ internal sealed class StageControlService(
             loop.Change(
                 (fleet, _) =>
                 {
-                    stage.Disconnect();
+                    fleet.Disconnect(stage);
                     fleet.Forget(each => leaving && each == stage);
                     return true;
                 }
@@ -86,7 +86,7 @@ internal sealed class StageControlService(
     }
 
     private static bool IsComplete(Registration registration) =>
-        registration is { Host.Length: > 0, Stage.Length: > 0, Role: Role.Client or Role.Server, Devices.Count: > 0 }
+        registration is { Host.Length: > 0, Stage.Length: > 0, Role: Role.Client or Role.Server or Role.Guest }
         && registration.Devices.DistinctBy(device => device.Id).Count() == registration.Devices.Count;
 
     private static async Task SendAsync(
@@ -111,13 +111,26 @@ internal sealed class StageControlService(
                 case { Farewell: not null }:
                     return true;
                 case { Report: { } report }:
-                    loop.Change(
-                        (fleet, now) =>
-                        {
-                            fleet.Learn(report.VmNames);
-                            return stage.Take(report, now);
-                        }
-                    );
+                    loop.Change((fleet, now) => fleet.Learn(report.AccountNames) | stage.Take(report, now));
+                    break;
+                case { Registration: { } again }:
+                    if (
+                        !IsComplete(again)
+                        || (again.Host, again.Stage) != (stage.Registration.Host, stage.Registration.Stage)
+                    )
+                    {
+                        throw new RpcException(
+                            new Status(
+                                StatusCode.InvalidArgument,
+                                "a later registration must be a whole one, of the same stage"
+                            )
+                        );
+                    }
+
+                    ChangeAndSave((fleet, now) => fleet.Reregister(stage, again, now));
+                    break;
+                case { Inventory: { } inventory }:
+                    ChangeAndSave((fleet, _) => fleet.Take(stage.Registration.Host, inventory));
                     break;
                 case { Acknowledgement: { } answer }:
                     if (answer.Error.Length > 0 && answer.Error != stage.Error)
@@ -138,12 +151,24 @@ internal sealed class StageControlService(
         return false;
     }
 
+    private void ChangeAndSave(Action<Fleet, TimeSpan> change)
+    {
+        loop.Change(
+            (fleet, now) =>
+            {
+                change(fleet, now);
+                return true;
+            }
+        );
+        SaveStages();
+    }
+
     // Enforcement must go on with a full disk, so this is not fatal.
     private void SaveStages()
     {
         try
         {
-            store.SaveStages(loop.Registrations);
+            store.SaveStages(loop.Enrolment);
         }
         catch (IOFlowException error)
         {

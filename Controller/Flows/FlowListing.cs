@@ -36,13 +36,14 @@ internal static class FlowListing
                 (
                     part.Counters.Queue,
                     part.Counters.Vm,
+                    Identity.IsVm(part.Counters.Vm) ? "" : part.Host.ToUpperInvariant(),
                     part.Counters.Disk.ToUpperInvariant(),
                     part.Share.ToUpperInvariant()
                 )
             )
             .Select(flow => Row([.. flow], plan, shortOfFloor.Contains(flow.Key.Queue)))
             .OrderByDescending(flow => flow.NormalizedIops)
-            .ThenBy(flow => flow.Vm, StringComparer.Ordinal);
+            .ThenBy(flow => $"{flow.Vm} {flow.User} {flow.Host}", StringComparer.Ordinal);
     }
 
     /// <summary>A request that crosses two stages counts once, at the first.</summary>
@@ -86,7 +87,12 @@ internal static class FlowListing
         return new Flow
         {
             Policy = plan.PoliciesByQueue.GetValueOrDefault(any.Queue)?.Name ?? "",
-            Vm = plan.Vms.NameOf(any.Vm),
+            Vm = Identity.IsVm(any.Vm) ? plan.Vms.NameOf(any.Vm) : "",
+            User =
+                any.Vm.Length == 0 ? "unknown"
+                : Identity.IsAccount(any.Vm) ? plan.Users.NameOf(any.Vm)
+                : "",
+            Host = parts.Where(part => part.Host.Length > 0).MaxBy(part => part.Recent.Requests)?.Host ?? "",
             Disk = any.Disk,
             Share = parts[0].Share,
             Status =
@@ -149,5 +155,11 @@ internal static class FlowListing
     private sealed record Part(Stage Stage, string Share, FlowMeter Meter, FlowInterval Recent, bool IsLost)
     {
         public FlowCounters Counters => Meter.Counters;
+
+        /// <summary>Where the IO starts. Only a server stage sees that of other hosts.</summary>
+        public string Host =>
+            Counters.Host == HostDirectory.OwnHost || Stage.Registration.Role != Role.Server
+                ? Stage.Registration.Host
+                : Counters.Host;
     }
 }

@@ -24,7 +24,7 @@ internal sealed class FlowTable
         Dictionary<ulong, FlowCounters> reported = report
             .Flows.DistinctBy(flow => flow.Id)
             .ToDictionary(flow => flow.Id);
-        foreach (FlowCounters flow in reported.Values.Where(flow => !_flows.ContainsKey(flow.Id)))
+        foreach (FlowCounters flow in reported.Values.Where(IsUnknown))
         {
             // Of a flow that was there before, the first report is only a starting point.
             bool isNew = Latest.TimeNs != 0 && report.TimeNs - Math.Min(flow.CreatedNs, report.TimeNs) < MemoryNs;
@@ -45,4 +45,8 @@ internal sealed class FlowTable
         report.Flows.Clear();
         Latest = report;
     }
+
+    // A device that is made again uses the same ids for other flows.
+    private bool IsUnknown(FlowCounters flow) =>
+        _flows.GetValueOrDefault(flow.Id)?.Counters.CreatedNs != flow.CreatedNs;
 }

@@ -26,8 +26,9 @@ internal sealed class ControlLoop(Fleet fleet, TimeProvider time) : BackgroundSe
         }
     }
 
-    public List<Registration> Registrations() =>
-        Read((state, _) => state.Stages.Select(stage => stage.Registration).ToList());
+    /// <summary>What the store keeps of the stages.</summary>
+    public (List<Registration> Stages, VmBindings Bindings) Enrolment() =>
+        Read((state, _) => (state.Stages.Select(stage => stage.Registration).ToList(), state.Bindings));
 
     /// <summary>Changes the fleet, and asks for a round if the change returns true.</summary>
     public void Change(Func<Fleet, TimeSpan, bool> change)

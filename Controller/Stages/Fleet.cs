@@ -8,10 +8,12 @@ namespace IOFlow.Controller.Stages;
 /// The stages, the policy set, and the two halves of a control round. It reads no clock, does no IO, and is not
 /// thread-safe. Times of type <see cref="TimeSpan"/> are on a monotonic clock.
 /// </summary>
-internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
+internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, VmBindings? bindings = null)
 {
     private readonly Dictionary<(string Host, string Name), Stage> _stages = [];
-    private readonly Dictionary<string, string> _foundVms = [];
+    private readonly Dictionary<string, string> _accountNames = [];
+    private VmBindings _bindings = bindings ?? VmBindings.None;
+    private Inventories? _inventories;
     private Plan? _plan;
     private ulong _sequence;
 
@@ -24,17 +26,70 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
     /// <summary>Whether the next round has more to do than follow demand.</summary>
     public bool NeedsPlan => _plan is null;
 
-    public void SetPolicies(uint generation, PolicySet policies) =>
-        (Generation, Policies, _plan) = (generation, policies, null);
+    /// <summary>The same object for as long as they stay the same.</summary>
+    public VmBindings Bindings
+    {
+        get
+        {
+            _ = Inventories;
+            return _bindings;
+        }
+    }
+
+    /// <summary>Worked out on demand, so that no name is bound anew while the stored stages are only partly loaded.</summary>
+    public Inventories Inventories
+    {
+        get
+        {
+            if (_inventories is null)
+            {
+                _inventories = new Inventories(Stages);
+                _bindings = _bindings.Follow(Policies, _inventories.Vms);
+            }
+
+            return _inventories;
+        }
+    }
+
+    public void SetPolicies(uint generation, PolicySet policies, VmBindings? bindings = null)
+    {
+        (Generation, Policies, _bindings) = (generation, policies, bindings ?? _bindings);
+        Outdate();
+    }
 
     /// <summary>Takes the place of any stage of the same name.</summary>
     public Stage Register(Registration registration, Action<Batch>? send, TimeSpan now)
     {
         (string, string) key = (registration.Host, registration.Stage);
         _stages.GetValueOrDefault(key)?.Disconnect();
-        _plan = null;
-        Learn(registration.VmNames);
-        return _stages[key] = new Stage(registration, send, now);
+        return Enroll(_stages[key] = new Stage(registration, send, now), registration);
+    }
+
+    /// <summary>For a stage whose devices have changed.</summary>
+    public void Reregister(Stage stage, Registration registration, TimeSpan now)
+    {
+        stage.Take(registration, now);
+        Enroll(stage, registration);
+    }
+
+    /// <summary>Goes to all the stages that the host's slave has, so that a lost one does not keep an old inventory.</summary>
+    public void Take(string host, Inventory inventory)
+    {
+        foreach (Stage stage in Stages.Where(stage => stage.Registration.Host == host))
+        {
+            stage.Take(inventory);
+        }
+
+        Outdate();
+    }
+
+    public void Disconnect(Stage stage)
+    {
+        stage.Disconnect();
+        if (stage.Registration.Inventory is not null)
+        {
+            Outdate();
+        }
     }
 
     /// <summary>Drops the chosen stages that are not connected, and returns how many.</summary>
@@ -45,23 +100,49 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
             .. _stages.Where(stage => !stage.Value.IsConnected && chosen(stage.Value)).Select(stage => stage.Key),
         ];
         gone.ForEach(key => _stages.Remove(key));
-        _plan = gone.Count > 0 ? null : _plan;
+        if (gone.Count > 0)
+        {
+            Outdate();
+        }
+
         return gone.Count;
     }
 
-    public void Learn(IDictionary<string, string> vmNames)
+    /// <summary>Returns whether any was news.</summary>
+    public bool Learn(IDictionary<string, string> accountNames)
     {
-        foreach ((string identity, string name) in vmNames)
+        bool news = false;
+        foreach ((string identity, string name) in accountNames.Where(account => account.Key.Length > 0))
         {
-            _plan = _foundVms.TryAdd(identity, name) ? null : _plan;
+            // An account on Windows can be renamed. Hosts may disagree on a uid, and then the first name stays.
+            if (
+                !_accountNames.TryGetValue(identity, out string? known)
+                || (name != known && name != identity && (known == identity || Identity.IsSid(identity)))
+            )
+            {
+                (_accountNames[identity], _plan, news) = (name, null, true);
+            }
         }
+
+        return news;
     }
 
     public Plan CurrentPlan(DateTimeOffset now) =>
-        _plan is not null && now < _plan.ValidUntil ? _plan : _plan = PlanFor(Policies, now);
+        _plan is not null && now < _plan.ValidUntil ? _plan : _plan = PlanFor(Policies, Bindings, now);
 
-    public Plan PlanFor(PolicySet policies, DateTimeOffset now) =>
-        new(policies, Stages.SelectMany(stage => stage.Flows.Keys), _foundVms, now);
+    public Plan PlanFor(PolicySet policies, VmBindings bindings, DateTimeOffset now) =>
+        new(
+            policies,
+            Stages.SelectMany(stage => stage.Flows.Keys),
+            new Census
+            {
+                AccountNames = _accountNames,
+                Vms = Inventories.Vms,
+                Hosts = Inventories.Addresses,
+                Bindings = bindings,
+            },
+            now
+        );
 
     /// <summary>Decides, and sends the slices that fall. Returns the sequence number of those batches.</summary>
     public (Plan Plan, Allocation Allocation, ulong Sequence) BeginRound(DateTimeOffset wallClock, TimeSpan now)
@@ -95,9 +176,23 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies)
         Batch version = NextVersion();
         foreach (Stage stage in plan == _plan ? Stages : [])
         {
-            stage.Update(plan, allocation, version, Generation, now);
+            stage.Update(plan, allocation, Inventories.Peers, version, Generation, now);
         }
     }
+
+    private Stage Enroll(Stage stage, Registration registration)
+    {
+        Learn(registration.AccountNames);
+        if (registration.Inventory is { } inventory)
+        {
+            Take(registration.Host, inventory);
+        }
+
+        Outdate();
+        return stage;
+    }
+
+    private void Outdate() => (_plan, _inventories) = (null, null);
 
     private Batch NextVersion() => new() { Epoch = epoch, Sequence = ++_sequence };
 }

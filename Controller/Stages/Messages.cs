@@ -34,7 +34,7 @@ internal static class Messages
     {
         Wire.Rule message = rule.IsCap ? new() { CapBucket = rule.Target } : new() { Queue = rule.Target };
         (message.Id, message.Rank, message.Operations) = (id, rule.Rank, (uint)rule.Operations);
-        (message.Vm, message.File, message.Disk) = (rule.Vm, rule.File, rule.Disk);
+        (message.Vm, message.File, message.Disk, message.Host) = (rule.Vm, rule.File, rule.Disk, rule.Host);
         message.ExpiresUnixMs = rule.Expires?.ToUnixTimeMilliseconds() ?? 0;
         return message;
     }

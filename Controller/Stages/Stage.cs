@@ -1,11 +1,12 @@
 using System.Collections.ObjectModel;
+using System.Diagnostics.CodeAnalysis;
 using IOFlow.Controller.Flows;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Control;
 
 namespace IOFlow.Controller.Stages;
 
-/// <summary>A stage, from one registration until the next. It stays after its slave is lost, until it is forgotten.</summary>
+/// <summary>A stage, from one call of its slave until the next. It stays after its slave is lost, until it is forgotten.</summary>
 internal sealed class Stage
 {
     /// <summary>A stage that is this far behind gets no more batches until it answers.</summary>
@@ -16,6 +17,7 @@ internal sealed class Stage
     private readonly Queue<(ulong Sequence, uint Generation)> _unacknowledged = [];
     private Action<Batch>? _send;
     private Dictionary<Site, SiteState>? _sent;
+    private Peers? _sentPeers;
     private TimeSpan _heardAt;
     private TimeSpan _retryAt;
     private uint _sentGeneration;
@@ -23,31 +25,16 @@ internal sealed class Stage
     /// <param name="send">Must not block. Null for a stage known only from the store.</param>
     public Stage(Registration registration, Action<Batch>? send, TimeSpan now)
     {
-        Registration = new Registration
-        {
-            Host = registration.Host,
-            Stage = registration.Stage,
-            Role = registration.Role,
-            Devices = { registration.Devices },
-        };
-        (_send, _heardAt) = (send, now);
-        Flows = registration.Devices.ToDictionary(
-            device => new Site(
-                $"{registration.Host}:{registration.Stage}",
-                device.Id,
-                registration.Role == Role.Server,
-                device.Share,
-                device.Location
-            ),
-            _ => new FlowTable()
-        );
+        _send = send;
+        Take(registration, now);
     }
 
-    public Registration Registration { get; }
+    /// <summary>Replaced and never altered, since the store reads it outside the fleet's lock.</summary>
+    public Registration Registration { get; private set; }
 
-    public string RoleName => Registration.Role == Role.Server ? "server" : "client";
+    public string RoleName => Registration.Role.ToString().ToLowerInvariant();
 
-    public Dictionary<Site, FlowTable> Flows { get; }
+    public Dictionary<Site, FlowTable> Flows { get; private set; } = [];
 
     public bool IsConnected => _send is not null;
 
@@ -66,6 +53,34 @@ internal sealed class Stage
         _sent?[site].Buckets ?? ReadOnlyDictionary<ulong, Slice>.Empty;
 
     public void Disconnect() => _send = null;
+
+    /// <summary>The stage will get everything anew. Devices that stay keep what is known of their flows.</summary>
+    [MemberNotNull(nameof(Registration))]
+    public void Take(Registration registration, TimeSpan now)
+    {
+        Registration = new Registration
+        {
+            Host = registration.Host,
+            Stage = registration.Stage,
+            Role = registration.Role,
+            Devices = { registration.Devices },
+            Inventory = registration.Inventory,
+        };
+        Flows = registration
+            .Devices.Select(device => new Site(
+                registration.Host,
+                registration.Stage,
+                device.Id,
+                (SiteRole)registration.Role,
+                device.Share,
+                device.Location
+            ))
+            .ToDictionary(site => site, site => Flows.GetValueOrDefault(site) ?? new FlowTable());
+        (_heardAt, _retryAt, _sent, Generation) = (now, TimeSpan.Zero, null, null);
+        _unacknowledged.Clear();
+    }
+
+    public void Take(Inventory inventory) => Registration = new Registration(Registration) { Inventory = inventory };
 
     /// <summary>Returns whether the report can change an allocation.</summary>
     public bool Take(Report report, TimeSpan now)
@@ -108,25 +123,30 @@ internal sealed class Stage
         }
     }
 
-    public void Update(Plan plan, Allocation allocation, Batch version, uint generation, TimeSpan now)
+    public void Update(Plan plan, Allocation allocation, Peers peers, Batch version, uint generation, TimeSpan now)
     {
         if (IsConnected && _unacknowledged.Count < MostUnacknowledged && now >= _retryAt)
         {
             Batch batch = new(version) { Replace = _sent is null };
+            if (Registration.Role == Role.Server && (batch.Replace || !peers.Equals(_sentPeers)))
+            {
+                batch.Peers = peers;
+            }
+
+            _sentPeers = peers;
             _sent ??= Flows.Keys.ToDictionary(site => site, site => new SiteState(site));
-            Send(
-                batch,
-                _sent.Select(site => site.Value.Update(plan.Sites[site.Key], allocation)),
-                _sentGeneration = generation
-            );
+            Send(batch, _sent.Select(site => site.Value.Update(plan.Sites[site.Key], allocation)), generation);
         }
     }
 
     private void Send(Batch version, IEnumerable<DeviceChanges?> changes, uint generation)
     {
-        Batch batch = new(version) { Devices = { changes.OfType<DeviceChanges>() } };
-        if (batch.Devices.Count > 0)
+        Batch batch = new(version) { Generation = generation, Devices = { changes.OfType<DeviceChanges>() } };
+
+        // A stage with no devices must acknowledge each generation too.
+        if (batch.Devices.Count > 0 || batch.Replace || batch.Peers is not null || generation != _sentGeneration)
         {
+            _sentGeneration = generation;
             _unacknowledged.Enqueue((batch.Sequence, generation));
             _send?.Invoke(batch);
         }

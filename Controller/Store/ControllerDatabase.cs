@@ -10,6 +10,8 @@ internal sealed class ControllerDatabase(DbContextOptions<ControllerDatabase> op
 
     public DbSet<StoredStage> Stages => Set<StoredStage>();
 
+    public DbSet<StoredVmBinding> VmBindings => Set<StoredVmBinding>();
+
     protected override void OnModelCreating(ModelBuilder modelBuilder)
     {
         modelBuilder.Entity<StoredPolicySet>().HasKey(set => set.Generation);
@@ -17,6 +19,7 @@ internal sealed class ControllerDatabase(DbContextOptions<ControllerDatabase> op
         modelBuilder.Entity<StoredEpoch>().HasKey(epoch => epoch.Value);
         modelBuilder.Entity<StoredEpoch>().Property(epoch => epoch.Value).ValueGeneratedNever();
         modelBuilder.Entity<StoredStage>().HasKey(stage => new { stage.Host, stage.Name });
+        modelBuilder.Entity<StoredVmBinding>().HasKey(binding => binding.Name);
     }
 }
 
@@ -27,3 +30,6 @@ internal sealed record StoredEpoch(long Value);
 
 /// <param name="Registration">The protobuf message.</param>
 internal sealed record StoredStage(string Host, string Name, byte[] Registration);
+
+/// <summary>The VM that a name in the policy set stands for.</summary>
+internal sealed record StoredVmBinding(string Name, Guid VmId);

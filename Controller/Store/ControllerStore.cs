@@ -1,6 +1,7 @@
 using System.Data.Common;
 using Google.Protobuf;
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using Microsoft.Data.Sqlite;
@@ -8,14 +9,17 @@ using Microsoft.EntityFrameworkCore;
 
 namespace IOFlow.Controller.Store;
 
-/// <summary>What the controller keeps in SQLite: the policy set, its epoch, and the stages that it waits for.</summary>
+/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, and the stages that it waits for.</summary>
 internal sealed class ControllerStore(string stateFolder)
 {
     private readonly string _path = Path.Combine(stateFolder, "ioflow.db");
     private readonly object _oneWriter = new();
+    private VmBindings? _savedBindings;
 
     /// <summary>Migrates the database, and starts a new epoch.</summary>
-    public (ulong Epoch, uint Generation, PolicySet Policies, List<Registration> Stages) Open(DateTimeOffset now) =>
+    public (ulong Epoch, uint Generation, PolicySet Policies, List<Registration> Stages, VmBindings Bindings) Open(
+        DateTimeOffset now
+    ) =>
         Use(database =>
         {
             if (database.Database.GetAppliedMigrations().Except(database.Database.GetMigrations()).Any())
@@ -46,11 +50,14 @@ internal sealed class ControllerStore(string stateFolder)
             [
                 .. database.Stages.AsEnumerable().Select(stage => Registration.Parser.ParseFrom(stage.Registration)),
             ];
-            return ((ulong)epoch, (uint)(stored?.Generation ?? 0), policies, stages);
+            VmBindings bindings = new(
+                database.VmBindings.AsEnumerable().Select(binding => (binding.Name, binding.VmId))
+            );
+            return ((ulong)epoch, (uint)(stored?.Generation ?? 0), policies, stages, bindings);
         });
 
     /// <summary>Durable when it returns.</summary>
-    public void SavePolicies(uint generation, PolicySet policies)
+    public void SavePolicies(uint generation, PolicySet policies, VmBindings bindings)
     {
         // A set that did not read back would keep the controller from ever starting again.
         string document = PolicyDocument.ToCompactJson(policies);
@@ -59,23 +66,37 @@ internal sealed class ControllerStore(string stateFolder)
             throw new IOFlowException($"the policy set cannot be stored: {problem.Message}");
         }
 
-        Replace<StoredPolicySet>(() => [new StoredPolicySet(generation, document)]);
+        Replace<StoredPolicySet>(() => ([new StoredPolicySet(generation, document)], bindings));
     }
 
-    /// <param name="stages">Called under the store's lock, so that the latest list is the one written last.</param>
-    public void SaveStages(Func<IEnumerable<Registration>> stages) =>
-        Replace(() => stages().Select(stage => new StoredStage(stage.Host, stage.Stage, stage.ToByteArray())));
+    /// <param name="latest">Called under the store's lock, so that the latest list is the one written last.</param>
+    public void SaveStages(Func<(List<Registration> Stages, VmBindings Bindings)> latest) =>
+        Replace(() =>
+        {
+            (List<Registration> stages, VmBindings bindings) = latest();
+            return (stages.Select(stage => new StoredStage(stage.Host, stage.Stage, stage.ToByteArray())), bindings);
+        });
 
-    private void Replace<T>(Func<IEnumerable<T>> rows)
+    // Bindings follow from both the policies and the stages' inventories, so they go in one transaction with either.
+    private void Replace<T>(Func<(IEnumerable<T> Rows, VmBindings Bindings)> content)
         where T : class =>
         Use(database =>
         {
+            (IEnumerable<T> rows, VmBindings bindings) = content();
             using var transaction = database.Database.BeginTransaction();
             database.Set<T>().ExecuteDelete();
-            database.Set<T>().AddRange(rows());
-            int written = database.SaveChanges();
+            database.Set<T>().AddRange(rows);
+            if (bindings != _savedBindings)
+            {
+                database.VmBindings.ExecuteDelete();
+                database.VmBindings.AddRange(
+                    bindings.Ids.Select(binding => new StoredVmBinding(binding.Key, binding.Value))
+                );
+            }
+
+            database.SaveChanges();
             transaction.Commit();
-            return written;
+            return _savedBindings = bindings;
         });
 
     private T Use<T>(Func<ControllerDatabase, T> work)

@@ -62,7 +62,8 @@ public sealed class FloorAdmission
     }
 
     private IEnumerable<Floors> On(Share share) =>
-        new[] { share.Name, NamePattern.NormalizePath(share.Path ?? share.Name) }
+        NamePattern
+            .NamesOfShare(share.Name, share.Path)
             .SelectMany(name => _wildcards.Covering(name).Append(name))
             .Append(Everywhere)
             .SelectMany(pattern => _byPattern[pattern])

@@ -8,19 +8,23 @@ internal static class RuleAdmission
 {
     public static void Check(PolicySet set, ProblemList problems)
     {
-        VmDirectory declared = new(set, new Dictionary<string, string>());
+        VmDirectory declared = new(set, new Census());
         double rules = 0;
         foreach ((Position position, Selector selector) in set.Selectors)
         {
             rules +=
-                Math.Max(1, selector.VmPatterns.Sum(pattern => (double)declared.Matching(pattern).Count()))
+                Math.Max(
+                    Math.Max(1, selector.Users.Count),
+                    selector.VmPatterns.Sum(pattern => (double)declared.Matching(pattern).Count())
+                )
+                * Math.Max(1, selector.HostPatterns.Count())
                 * Math.Max(1, selector.Disks.Count)
                 * Math.Max(1, selector.Files.Count);
             if (rules > Limits.Rules)
             {
                 problems.Error(
                     position,
-                    $"with the declared VMs that wildcards fit, the matches are past the limit of {Limits.Rules:N0} combinations of VM, disk and file"
+                    $"with the declared VMs that wildcards fit, the matches are past the limit of {Limits.Rules:N0} combinations of VM, user, host, disk and file"
                 );
                 return;
             }

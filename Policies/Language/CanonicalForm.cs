@@ -46,7 +46,11 @@ internal static class CanonicalForm
                 Of(selector.Files),
                 Of(selector.Shares),
                 selector.Operations
-            )),
+            )
+            {
+                Users = Of(selector.Users),
+                Hosts = Of(selector.HostPatterns),
+            }),
         ];
         return selectors.Length < 2
             ? selectors

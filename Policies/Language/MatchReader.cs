@@ -1,9 +1,12 @@
+using System.Net;
+using System.Text.RegularExpressions;
+
 namespace IOFlow.Policies.Language;
 
 /// <summary>Reads <c>match</c>, and keeps count of the rules that the file would make.</summary>
-internal sealed class MatchReader(ProblemList problems)
+internal sealed partial class MatchReader(ProblemList problems)
 {
-    private static readonly string[] Keys = ["vms", "disks", "files", "shares", "operations"];
+    private static readonly string[] Keys = ["vms", "disks", "files", "shares", "operations", "users", "hosts"];
     private static readonly string[] OperationNames = ["read", "write", "create"];
     private double _rules;
 
@@ -22,6 +25,31 @@ internal sealed class MatchReader(ProblemList problems)
         NameRange.Count(text);
         return text;
     }
+
+    private static string ParseUser(string text) =>
+        text.Replace('/', '\\') switch
+        {
+            _ when Identity.IsVmSid(text) => throw new ProblemException(
+                $"'{text}' is a VM's SID; name the VM in 'vms'"
+            ),
+            _ when Identity.IsSid(text) && !NamePattern.HasWildcard(text) && !Sid().IsMatch(text) =>
+                throw new ProblemException($"'{text}' is not a SID like S-1-5-21-1-2-3-1104"),
+            string name when name.Split('\\') is [_] or [not ("" or "."), not ""] => name,
+            _ => throw new ProblemException($@"'{text}' is not an account like CONTOSO\backup or backup"),
+        };
+
+    // Stages compare addresses as text, so an IPv6 address must be in its one canonical spelling.
+    private static string ParseHost(string text) =>
+        text.StartsWith('.') || text.AsSpan().ContainsAny(@"/\%[")
+            ? throw new ProblemException(
+                $"'{text}' is not a host's name or IP address; for a subnet write a wildcard like 10.0.1.*"
+            )
+        : NameRange.Count(text) == 1 && text.Contains(':') && IPAddress.TryParse(text, out IPAddress? address)
+            ? $"{address}"
+        : text;
+
+    [GeneratedRegex("^S-1(-(0|[1-9][0-9]*))+$", RegexOptions.IgnoreCase)]
+    private static partial Regex Sid();
 
     private static string ParseDisk(string text) =>
         text.AsSpan().ContainsAny('/', '\\')
@@ -57,7 +85,7 @@ internal sealed class MatchReader(ProblemList problems)
             problems.Error(node.Position, "this alternative is empty; write {} to match everything");
         }
 
-        Fields fields = new(node, problems, "a match", Keys, "users", "hosts");
+        Fields fields = new(node, problems, "a match", Keys);
         Operations operations = ReadList(fields, "operations", ParseOperation)
             .Aggregate(Operations.None, (all, one) => all | one);
         Selector selector = new(
@@ -66,17 +94,23 @@ internal sealed class MatchReader(ProblemList problems)
             ReadList(fields, "files", ParseFile),
             ReadList(fields, "shares", ParseShare),
             operations == Operations.None ? Operations.Default : operations
-        );
+        )
+        {
+            Users = ReadList(fields, "users", ParseUser),
+            Hosts = ReadList(fields, "hosts", ParseHost),
+        };
 
         _rules +=
             Math.Max(1, selector.Vms.Sum(vm => (double)NameRange.Count(vm)))
+            * Math.Max(1, selector.Users.Count)
+            * Math.Max(1, selector.Hosts.Sum(host => (double)NameRange.Count(host)))
             * Math.Max(1, selector.Disks.Count)
             * Math.Max(1, selector.Files.Count)
             * Math.Max(1, selector.Shares.Count);
         return _rules <= Limits.Rules
             ? selector
             : throw new ProblemException(
-                $"the matches are past the limit of {Limits.Rules:N0} combinations of VM, share, disk and file; use wildcards",
+                $"the matches are past the limit of {Limits.Rules:N0} combinations of VM, user, host, share, disk and file; use wildcards",
                 node.Position
             );
     }

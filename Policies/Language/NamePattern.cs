@@ -9,11 +9,28 @@ public static class NamePattern
 
     public static bool HasWildcard(string pattern) => pattern.AsSpan().ContainsAny('*', '?');
 
-    /// <summary>A share goes by its name or by its path.</summary>
     public static bool MatchesShare(string pattern, string name, string? path) =>
-        pattern == "*" || Covers(pattern, name) || (path is not null && Covers(pattern, NormalizePath(path)));
+        pattern == "*" || NamesOfShare(name, path).Any(alias => Covers(pattern, alias));
 
-    public static string NormalizePath(string path) => path.Replace('\\', '/').TrimEnd('/');
+    /// <summary>A share goes by its name, by its path, and by the last part of a UNC path.</summary>
+    public static IEnumerable<string> NamesOfShare(string name, string? path)
+    {
+        foreach (string text in new[] { name, path }.OfType<string>().Select(NormalizePath))
+        {
+            yield return text;
+            if (UncPath.Parse(text) is not null)
+            {
+                yield return text[(text.LastIndexOf('/') + 1)..];
+            }
+        }
+    }
+
+    /// <summary>Forward slashes, none at the end, and a UNC path's server by its first label.</summary>
+    public static string NormalizePath(string path) =>
+        UncPath.Parse(path)?.Canonical.ToString() ?? path.Replace('\\', '/').TrimEnd('/');
+
+    public static bool SamePath(string a, string b) =>
+        NormalizePath(a).Equals(NormalizePath(b), StringComparison.OrdinalIgnoreCase);
 
     /// <summary>Whether <paramref name="wide"/> matches all that <paramref name="narrow"/>, a name or pattern, does.</summary>
     public static bool Covers(string wide, string narrow)

@@ -26,6 +26,22 @@ internal sealed class PatternIndex
     /// <summary>Characters compared so far.</summary>
     public long Work { get; private set; }
 
+    /// <summary>
+    /// The patterns for users that fit an account's name or SID, whether or not exact ones are in use. One with no
+    /// domain is for the name alone, and only one that looks like a SID is for SIDs.
+    /// </summary>
+    public IEnumerable<string> CoveringAccount(string account)
+    {
+        string bare = account[(account.IndexOf('\\') + 1)..];
+        return Identity.IsSid(account)
+            ? Covering(account).Where(pattern => pattern == "*" || Identity.IsSid(pattern)).Append(account)
+            : Covering(account)
+                .Where(pattern => pattern.Contains('\\'))
+                .Concat(Covering(bare))
+                .Append(account)
+                .Append(bare);
+    }
+
     public IEnumerable<string> Covering(string name)
     {
         string upper = name.ToUpperInvariant();

@@ -97,6 +97,8 @@ public static partial class PolicyDocument
                 .. match.Select(selector =>
                     Map(
                         ("vms", List(selector.Vms)),
+                        ("users", List(selector.Users)),
+                        ("hosts", List(selector.Hosts)),
                         ("disks", List(selector.Disks)),
                         ("files", List(selector.Files)),
                         ("shares", List(selector.Shares)),

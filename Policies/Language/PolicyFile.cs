@@ -33,7 +33,7 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
                 );
             }
 
-            PolicySetReader reader = new(problems);
+            PolicySetReader reader = new(problems, stored: !admit);
             set = reader.Read(
                 Node.Parse(text, admit ? Limits.Values : int.MaxValue, admit ? Limits.Entries : int.MaxValue)
                     ?? throw new ProblemException("the file is empty; the least it needs is 'version: 1'", new(1, 1))

@@ -67,6 +67,17 @@ public sealed record Selector(
     Operations Operations
 )
 {
+    /// <summary>Account names, SIDs and wildcards. A domain is followed by a backslash.</summary>
+    public IReadOnlyList<string> Users { get; init; } = [];
+
+    /// <summary>As written: an entry may be a range.</summary>
+    public IReadOnlyList<string> Hosts { get; init; } = [];
+
+    /// <summary>A policy for VMs, or for everything, must not throttle a guest's own disks a second time.</summary>
+    public bool ReachesGuests => Users.Count + Hosts.Count > 0;
+
+    public IEnumerable<string> HostPatterns => Hosts.SelectMany(NameRange.Expand);
+
     /// <summary>The VM names and wildcards, with ranges written out.</summary>
     public IEnumerable<string> VmPatterns => Vms.SelectMany(NameRange.Expand);
 

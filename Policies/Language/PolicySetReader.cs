@@ -4,7 +4,8 @@ using System.Text.RegularExpressions;
 namespace IOFlow.Policies.Language;
 
 /// <summary>From the YAML tree to a <see cref="PolicySet"/>, with the checks that concern one entry at a time.</summary>
-internal sealed partial class PolicySetReader(ProblemList problems)
+/// <param name="stored">The set was admitted once, perhaps when two spellings of a server counted as two.</param>
+internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
 {
     private static readonly string[] FileKeys =
     [
@@ -124,7 +125,7 @@ internal sealed partial class PolicySetReader(ProblemList problems)
     {
         Fields share = new(node, problems, "a share", ["path", "capacity"]);
         string? path = share.Get("path", text => text);
-        CheckUnique(path is null ? null : $"the path '{NamePattern.NormalizePath(path)}'", node.Position);
+        CheckUnique(path is null || stored ? null : $"the path '{NamePattern.NormalizePath(path)}'", node.Position);
         Rates capacity = ReadRates(share, "capacity", allowZero: false);
         return new Share(name, path, capacity);
     }

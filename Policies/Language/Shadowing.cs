@@ -6,10 +6,12 @@ internal sealed class Shadowing
     private static readonly Operations[] EachOperation = [Operations.Read, Operations.Write, Operations.Create];
 
     private readonly Dimension _vms;
+    private readonly Dimension _users;
+    private readonly Dimension _hosts;
     private readonly Dimension _shares;
     private readonly Dimension _disks;
     private readonly Dimension _files;
-    private readonly Dictionary<(int Vm, int Share, int Disk, int File, Operations Operation), Policy> _claims = [];
+    private readonly Dictionary<Request, Policy> _claims = [];
     private readonly Dictionary<string, string> _namesByPath = new(StringComparer.OrdinalIgnoreCase);
     private long _lookups;
 
@@ -21,13 +23,25 @@ internal sealed class Shadowing
         }
 
         _vms = new Dimension(selectors.SelectMany(selector => selector.VmPatterns), everything: null);
-        _shares = new Dimension(selectors.SelectMany(SharesOf), "*");
+        _users = new Dimension(
+            selectors.SelectMany(selector => selector.Users),
+            everything: null,
+            (index, user) => index.CoveringAccount(user)
+        );
+        _hosts = new Dimension(selectors.SelectMany(selector => selector.HostPatterns), everything: null, CoveringHost);
+        _shares = new Dimension(
+            selectors.SelectMany(SharesOf),
+            "*",
+            (index, share) =>
+                NamePattern.NamesOfShare(share, null).SelectMany(name => index.Covering(name).Append(name))
+        );
         _disks = new Dimension(selectors.SelectMany(selector => selector.Disks), "*");
         _files = new Dimension(selectors.SelectMany(selector => selector.Files), "**");
     }
 
     private bool IsExhausted =>
-        (10 * _lookups) + _vms.Work + _shares.Work + _disks.Work + _files.Work > Limits.WildcardWork;
+        (10 * _lookups) + _vms.Work + _users.Work + _hosts.Work + _shares.Work + _disks.Work + _files.Work
+        > Limits.WildcardWork;
 
     public static void Check(PolicySet set, ProblemList problems)
     {
@@ -43,74 +57,121 @@ internal sealed class Shadowing
                 return;
             }
 
-            if (search.Claim(policy) is { } earlier)
+            if (search.Claim(policy, out bool inGuests) is { } earlier)
             {
                 string names = string.Join(
                     ", ",
                     earlier.Take(3).Select(other => $"'{other.Name}' (line {other.Position.Line})")
                 );
-                problems.Error(
-                    policy.Position,
-                    $"'{policy.Name}' can never match: its requests go to {names}{(earlier.Count > 3 ? " and others" : "")}; the first policy that fits wins, so move it up"
-                );
+                string cause =
+                    $"its requests go to {names}{(earlier.Count > 3 ? " and others" : "")}; the first policy that fits wins, so move it up";
+                if (inGuests)
+                {
+                    problems.Warn(policy.Position, $"'{policy.Name}' can match only inside guests: elsewhere {cause}");
+                }
+                else
+                {
+                    problems.Error(policy.Position, $"'{policy.Name}' can never match: {cause}");
+                }
             }
         }
     }
+
+    private static IEnumerable<string> CoveringHost(PatternIndex index, string host) =>
+        HostName.IsAddress(host)
+            ? index.Covering(host).Where(pattern => pattern == "*" || HostName.IsAddress(pattern))
+            : index.Covering(host).Concat(index.Covering(HostName.FirstLabel(host))).Append(HostName.FirstLabel(host));
 
     private IEnumerable<string> SharesOf(Selector selector) =>
         selector.Shares.Select(share => _namesByPath.GetValueOrDefault(share, share));
 
     /// <summary>Records what the policy claims. Returns those that shadow it, or null if any request is its own.</summary>
-    private HashSet<Policy>? Claim(Policy policy)
+    /// <param name="inGuests">Whether it still has requests at guest stages, which those policies do not reach.</param>
+    private HashSet<Policy>? Claim(Policy policy, out bool inGuests)
     {
         HashSet<Policy>? earlier = new(ReferenceEqualityComparer.Instance);
+        inGuests = false;
         foreach (Selector selector in policy.Match)
         {
-            IEnumerable<(int, int, int, int, Operations)> requests =
+            IEnumerable<Request> requests =
                 from vm in _vms.Ids(selector.VmPatterns)
+                from user in _users.Ids(selector.Users)
+                from host in _hosts.Ids(selector.HostPatterns)
                 from share in _shares.Ids(SharesOf(selector))
                 from disk in _disks.Ids(selector.Disks)
                 from file in _files.Ids(selector.Files)
                 from operation in EachOperation
                 where selector.Operations.HasFlag(operation)
-                select (vm, share, disk, file, operation);
-            foreach ((int, int, int, int, Operations) request in requests)
+                select new Request(vm, user, host, share, disk, file, operation);
+            foreach (Request request in requests)
             {
-                if (earlier is not null && Owner(request) is { } owner)
+                if (earlier is not null && ClaimOn(request) is { } claim)
                 {
-                    earlier.Add(owner);
-                    continue;
+                    earlier.Add(_claims[claim]);
+                    if (claim.OccursInGuests || !request.OccursInGuests)
+                    {
+                        continue;
+                    }
+
+                    inGuests = true;
+                }
+                else
+                {
+                    earlier = null;
                 }
 
-                earlier = null;
                 _claims.TryAdd(request, policy);
             }
         }
 
+        earlier?.Remove(policy);
         return earlier;
     }
 
-    private Policy? Owner((int Vm, int Share, int Disk, int File, Operations Operation) request)
+    /// <summary>An earlier claim that covers the request: one that reaches guests, if there is such.</summary>
+    private Request? ClaimOn(Request request)
     {
-        (int[] vms, int[] shares, int[] disks, int[] files) = (
+        (int[] vms, int[] users, int[] hosts, int[] shares, int[] disks, int[] files) = (
             _vms.Wider(request.Vm),
+            _users.Wider(request.User),
+            _hosts.Wider(request.Host),
             _shares.Wider(request.Share),
             _disks.Wider(request.Disk),
             _files.Wider(request.File)
         );
-        _lookups += (long)vms.Length * shares.Length * disks.Length * files.Length;
+        _lookups += (long)
+            Math.Min(
+                Limits.WildcardWork,
+                (double)vms.Length * users.Length * hosts.Length * shares.Length * disks.Length * files.Length
+            );
         if (IsExhausted)
         {
             return null;
         }
 
+        // "Anything" is last in each list, so the claims that name neither user nor host come last.
         return (
             from vm in vms
+            from user in users
+            from host in hosts
             from share in shares
             from disk in disks
             from file in files
-            select _claims.GetValueOrDefault((vm, share, disk, file, request.Operation))
-        ).FirstOrDefault(owner => owner is not null);
+            select (Request?)new Request(vm, user, host, share, disk, file, request.Operation)
+        ).FirstOrDefault(claim => _claims.ContainsKey(claim!.Value));
+    }
+
+    private readonly record struct Request(
+        int Vm,
+        int User,
+        int Host,
+        int Share,
+        int Disk,
+        int File,
+        Operations Operation
+    )
+    {
+        public bool OccursInGuests => Vm == 0 && (User != 0 || Host != 0);
     }
 
     /// <summary>The distinct patterns of one selector key, numbered from 1; 0 stands for "anything".</summary>
@@ -120,9 +181,16 @@ internal sealed class Shadowing
         private readonly List<string> _patterns = [""];
         private readonly Dictionary<int, int[]> _wider = new() { [0] = [0] };
         private readonly PatternIndex _index;
+        private readonly Func<PatternIndex, string, IEnumerable<string>> _covering;
 
-        public Dimension(IEnumerable<string> patterns, string? everything)
+        /// <param name="covering">The patterns that cover one, if not just by their wildcards. It may name some that are not in use.</param>
+        public Dimension(
+            IEnumerable<string> patterns,
+            string? everything,
+            Func<PatternIndex, string, IEnumerable<string>>? covering = null
+        )
         {
+            _covering = covering ?? ((index, pattern) => index.Covering(pattern));
             if (everything is not null)
             {
                 _ids[everything] = 0;
@@ -144,7 +212,9 @@ internal sealed class Shadowing
                 ? known
                 : _wider[id] = [
                     id,
-                    .. _index.Covering(_patterns[id]).Select(pattern => _ids[pattern]).Where(other => other != id),
+                    .. _covering(_index, _patterns[id])
+                        .Select(pattern => _ids.GetValueOrDefault(pattern))
+                        .Except([id, 0]),
                     0,
                 ];
     }

@@ -21,28 +21,28 @@ public sealed class Plan
     private static readonly TimeSpan HoldLimit = TimeSpan.FromSeconds(10);
 
     private readonly PolicySet _set;
+    private readonly HostDirectory _hosts;
     private readonly HashSet<Site> _schedulers;
     private readonly HashSet<Site> _ordered = [];
     private readonly HashSet<Site> _divided = [];
 
     /// <param name="set">Its policies have ids.</param>
-    public Plan(
-        PolicySet set,
-        IEnumerable<Site> sites,
-        IReadOnlyDictionary<string, string> foundVms,
-        DateTimeOffset now
-    )
+    public Plan(PolicySet set, IEnumerable<Site> sites, Census census, DateTimeOffset now)
     {
         _set = set;
-        Vms = new VmDirectory(set, foundVms);
+        Vms = new VmDirectory(set, census);
+        Users = new UserDirectory(set, census);
+        _hosts = new HostDirectory(census);
         Sites = sites.ToDictionary(site => site, site => new SitePlan { Share = ShareOf(site) });
 
-        // A share's backlog is ordered at its server stage or, with none, at each client stage.
+        // A share's backlog is ordered at its server or guest stage or, with none, at each client stage.
         _schedulers =
         [
             .. Sites
                 .GroupBy(site => site.Value.Share.Name, site => site.Key, StringComparer.OrdinalIgnoreCase)
-                .SelectMany(path => path.Where(site => site.IsServer || !path.Any(other => other.IsServer))),
+                .SelectMany(path =>
+                    path.Where(site => site.Role != SiteRole.Client || path.All(other => other.Role != SiteRole.Server))
+                ),
         ];
 
         for (int rank = 0; rank < set.Policies.Count; rank++)
@@ -63,6 +63,8 @@ public sealed class Plan
 
     public VmDirectory Vms { get; }
 
+    public UserDirectory Users { get; }
+
     public Dictionary<Site, SitePlan> Sites { get; }
 
     public Dictionary<ulong, Policy> PoliciesByQueue { get; } = [];
@@ -74,14 +76,24 @@ public sealed class Plan
     /// <summary>When the first cap expires.</summary>
     public DateTimeOffset ValidUntil { get; private set; } = DateTimeOffset.MaxValue;
 
-    /// <summary>Warnings for the VMs and shares that selectors name, and that nobody has seen.</summary>
+    /// <summary>Warnings for the VMs, users, hosts and shares that selectors name, and that nobody has seen.</summary>
     /// <param name="file">The file that the plan's policy set came from, for its line numbers.</param>
     public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) =>
         from owner in file.Selectors
         let selector = owner.Selector
         from unmatched in selector
-            .Vms.Where(vm => !NameRange.Expand(vm).SelectMany(Vms.Matching).Any())
+            .Vms.Where(vm => !NameRange.Expand(vm).SelectMany(Vms.Matching).Any(Vms.Exists))
             .Select(vm => $"'{vm}' matches no VM")
+            .Concat(
+                selector
+                    .Users.Where(user => !Users.Matching(user).Any(Users.HasSeen))
+                    .Select(user => $"'{user}' matches no user")
+            )
+            .Concat(
+                selector
+                    .Hosts.Where(host => !NameRange.Expand(host).Any(_hosts.CanMatch))
+                    .Select(host => $"'{host}' matches no host")
+            )
             .Concat(
                 selector
                     .Shares.Where(share => !Sites.Keys.Any(site => Fits(selector with { Shares = [share] }, site)))
@@ -92,22 +104,35 @@ public sealed class Plan
     private static ulong Hash(string text) => Math.Max(1, XxHash64.HashToUInt64(Encoding.UTF8.GetBytes(text)));
 
     private static void AddRule(SitePlan plan, Rule rule) =>
-        plan.Rules[Hash($"{rule.IsCap} {rule.Target} {(int)rule.Operations}\n{rule.Vm}\n{rule.File}\n{rule.Disk}")] =
-            rule;
+        plan.Rules[
+            Hash($"{rule.IsCap} {rule.Target} {(int)rule.Operations}\n{rule.Vm}\n{rule.File}\n{rule.Disk}\n{rule.Host}")
+        ] = rule;
 
-    private Share ShareOf(Site site) =>
-        _set.Shares.FirstOrDefault(share => share.Name.Equals(site.Share, StringComparison.OrdinalIgnoreCase))
-        ?? _set.Shares.FirstOrDefault(share =>
-            share.Path is not null
-            && NamePattern
-                .NormalizePath(share.Path)
-                .Equals(NamePattern.NormalizePath(site.Location), StringComparison.OrdinalIgnoreCase)
-        )
-        ?? new Share(site.Share, site.Location, default);
+    private Share ShareOf(Site site)
+    {
+        UncPath? unc = UncPath.Parse(site.Share);
+        return _set.Shares.FirstOrDefault(share => NamePattern.SamePath(share.Name, site.Share))
+            ?? _set.Shares.FirstOrDefault(share =>
+                share.Path is not null && NamePattern.SamePath(share.Path, site.Location)
+            )
+            ?? _set.Shares.FirstOrDefault(share =>
+                share.Path is null && share.Name.Equals(unc?.Share, StringComparison.OrdinalIgnoreCase)
+            )
+            ?? new Share(unc is { Rest: "" } ? unc.Canonical.Name : site.Share, site.Location, default);
+    }
 
     // A declared share goes only by what is declared, since that is all that admission sees.
     private bool Fits(Selector selector, Site site) =>
         selector.MatchesShare(Sites[site].Share.Name, Sites[site].Share.Path);
+
+    private IEnumerable<string> IdentitiesOf(Selector selector) =>
+        (selector.Vms.Count, selector.Users.Count) switch
+        {
+            (0, 0) => [""],
+            (_, 0) => selector.VmPatterns.SelectMany(Vms.Matching),
+            (0, _) => selector.Users.SelectMany(Users.Matching),
+            _ => selector.VmPatterns.SelectMany(Vms.Matching).Intersect(selector.Users.SelectMany(Users.Matching)),
+        };
 
     /// <summary>Returns the sites that got a rule.</summary>
     private List<Site> AddRules(IReadOnlyList<Selector> match, Rule template)
@@ -118,8 +143,9 @@ public sealed class Plan
             int before = plan.Rules.Count;
             IEnumerable<Rule> rules =
                 from selector in match
-                where Fits(selector, site)
-                from vm in selector.Vms.Count == 0 ? [""] : selector.VmPatterns.SelectMany(Vms.Matching)
+                where Fits(selector, site) && (site.Role != SiteRole.Guest || selector.ReachesGuests)
+                from host in _hosts.PatternsAt(site, selector)
+                from vm in IdentitiesOf(selector)
                 from file in selector.Files.DefaultIfEmpty("")
                 from disk in selector.Disks.DefaultIfEmpty("")
                 select template with
@@ -128,6 +154,7 @@ public sealed class Plan
                     Vm = vm,
                     File = file,
                     Disk = disk,
+                    Host = host,
                 };
             foreach (Rule rule in rules)
             {
@@ -208,8 +235,13 @@ public sealed class Plan
 
     private void Finish(Site site, SitePlan plan)
     {
-        // A stage takes a VM that any rule names as resolved, and asks about the rest.
-        IEnumerable<string> unnamed = Vms.IsOpenEnded ? Vms.All.Except(plan.Rules.Values.Select(rule => rule.Vm)) : [];
+        // A stage takes an identity that any rule names as resolved, and asks about the rest. A declared uid is not
+        // resolved for 'users' until its account's name is known.
+        bool asks = Users.IsOpenEnded || (Vms.IsOpenEnded && site.Role != SiteRole.Guest);
+        IEnumerable<string> known = Users.All.Concat(
+            Vms.All.Where(vm => site.Role != SiteRole.Guest && !(Users.IsOpenEnded && Identity.IsAccount(vm)))
+        );
+        IEnumerable<string> unnamed = asks ? known.Except(plan.Rules.Values.Select(rule => rule.Vm)) : [];
         foreach (string vm in unnamed.Append("").ToList())
         {
             AddRule(
@@ -235,7 +267,7 @@ public sealed class Plan
             FlowDepth,
             HoldLimit,
             _divided.Contains(site),
-            Vms.IsOpenEnded
+            asks
         );
     }
 }

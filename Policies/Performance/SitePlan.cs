@@ -5,7 +5,15 @@ namespace IOFlow.Policies.Performance;
 /// <summary>One device at one stage: a place where policies are enforced.</summary>
 /// <param name="Share">The name that the slave gave the share.</param>
 /// <param name="Location">The share's path on that machine.</param>
-public sealed record Site(string Stage, uint Device, bool IsServer, string Share, string Location);
+public sealed record Site(string Host, string Stage, uint Device, SiteRole Role, string Share, string Location);
+
+/// <summary>Numbered as on the wire.</summary>
+public enum SiteRole
+{
+    Client = 1,
+    Server = 2,
+    Guest = 3,
+}
 
 /// <summary>What a site should have, before demand is taken into account.</summary>
 public sealed class SitePlan
@@ -27,6 +35,7 @@ public sealed class SitePlan
 
 /// <summary>An empty text matches anything.</summary>
 /// <param name="Target">A queue or, for a cap, a bucket.</param>
+/// <param name="Vm">The identity of a VM or of a user.</param>
 public sealed record Rule(
     ulong Rank,
     bool IsCap,
@@ -35,7 +44,8 @@ public sealed record Rule(
     string Vm,
     string File,
     string Disk,
-    DateTimeOffset? Expires
+    DateTimeOffset? Expires,
+    string Host = ""
 );
 
 public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Size, ulong? Bucket);
@@ -46,7 +56,7 @@ public readonly record struct Slice(Rates Rates, Rates Resting);
 
 /// <param name="Window">Zero for none.</param>
 /// <param name="ReportActivity">A budget here is divided by demand, so the controller wants to hear of any change.</param>
-/// <param name="AskUnknownVms">Some selector may fit a VM that has not been seen yet.</param>
+/// <param name="AskUnknownVms">Some selector may fit a VM or a user that has not been seen yet.</param>
 public sealed record DeviceSettings(
     DeviceModel Model,
     TimeSpan Window,

@@ -1,4 +1,3 @@
-using System.Buffers.Binary;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Policies.Performance;
@@ -8,16 +7,25 @@ public sealed class VmDirectory
 {
     private readonly Dictionary<string, string> _names = [];
     private readonly ILookup<string, string> _byPattern;
+    private readonly VmBindings _bindings;
 
-    /// <param name="found">Names by identity, from the slaves. The policy file's declarations come first.</param>
-    public VmDirectory(PolicySet set, IReadOnlyDictionary<string, string> found)
+    /// <summary>The policy file's declarations come before what was found.</summary>
+    public VmDirectory(PolicySet set, Census census)
     {
+        _bindings = census.Bindings;
         foreach (Vm vm in set.Vms)
         {
-            Identities(vm).ForEach(identity => _names[identity] = vm.Name);
+            Identities(vm).ToList().ForEach(identity => _names[identity] = vm.Name);
         }
 
         HashSet<string> declared = new(_names.Values, StringComparer.OrdinalIgnoreCase);
+        IEnumerable<(string, string)> found = census
+            .Vms.Select(vm => (Identity.OfVm(vm.Key), vm.Value))
+            .Concat(
+                census
+                    .AccountNames.Where(seen => Identity.IsVm(seen.Key))
+                    .Select(seen => (seen.Key, Identity.IsSid(seen.Key) ? seen.Key : seen.Value))
+            );
         foreach ((string identity, string name) in found)
         {
             _names.TryAdd(identity, declared.Contains(name) ? identity : name);
@@ -26,8 +34,16 @@ public sealed class VmDirectory
         string[] patterns = [.. set.Selectors.SelectMany(each => each.Selector.VmPatterns)];
         IsOpenEnded = !patterns.All(declared.Contains);
         PatternIndex wildcards = new(patterns);
+
+        // A SID in place of a name must not fall to a wildcard such as "s*".
         _byPattern = _names
-            .SelectMany(vm => wildcards.Covering(vm.Value).Append(vm.Value).Select(pattern => (pattern, vm.Key)))
+            .SelectMany(vm =>
+                wildcards
+                    .Covering(vm.Value)
+                    .Where(pattern => pattern == "*" || !Identity.IsVmSid(vm.Value))
+                    .Append(vm.Value)
+                    .Select(pattern => (pattern, vm.Key))
+            )
             .ToLookup(pair => pair.pattern, pair => pair.Key, StringComparer.OrdinalIgnoreCase);
     }
 
@@ -36,22 +52,17 @@ public sealed class VmDirectory
 
     public IEnumerable<string> All => _names.Keys;
 
+    /// <summary>False for a VM that only a binding remembers.</summary>
+    public bool Exists(string identity) => _names.ContainsKey(identity);
+
     public string NameOf(string identity) => _names.GetValueOrDefault(identity, identity);
 
     /// <summary>The identities of the VMs that a name or wildcard from the policy set fits.</summary>
-    public IEnumerable<string> Matching(string pattern) => _byPattern[pattern];
+    public IEnumerable<string> Matching(string pattern) =>
+        _bindings.Ids.TryGetValue(pattern, out Guid bound)
+            ? _byPattern[pattern].Where(identity => !Identity.IsVmSid(identity)).Append(Identity.OfVm(bound))
+            : _byPattern[pattern];
 
-    private static List<string> Identities(Vm vm)
-    {
-        List<string> identities = vm.Uid is { } uid ? [$"uid:{uid}"] : [];
-        if (vm.Id?.ToByteArray() is { } id)
-        {
-            // Hyper-V runs a VM under a SID made of its id's bytes.
-            identities.Add(
-                $"S-1-5-83-1-{string.Join('-', id.Chunk(4).Select(word => BinaryPrimitives.ReadUInt32LittleEndian(word)))}"
-            );
-        }
-
-        return identities;
-    }
+    private static IEnumerable<string> Identities(Vm vm) =>
+        new[] { vm.Uid is { } uid ? $"uid:{uid}" : null, vm.Id is { } id ? Identity.OfVm(id) : null }.OfType<string>();
 }

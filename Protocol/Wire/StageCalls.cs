@@ -22,6 +22,37 @@ public static class StageCalls
             }
         );
 
+    /// <summary>getQueueStats for a queue that no stage has, so that no flow's news is used up.</summary>
+    public static byte[] GetDeviceStats(uint device) =>
+        Message(
+            WireRecord.GetQueueStats,
+            fields =>
+            {
+                const uint OneQueueOnly = 4;
+                fields.Write(device);
+                fields.Write(OneQueueOnly);
+                fields.Write(ulong.MaxValue);
+                fields.Write(0UL);
+            }
+        );
+
+    public static byte[] SetDirectory(StageDirectory directory) =>
+        Message(
+            WireRecord.Directory,
+            _ => { },
+            writer =>
+            {
+                Records(writer, WireRecord.Place, directory.Places, WritePlace);
+                Records(writer, WireRecord.EnrolledHost, directory.Hosts, WriteHost);
+                Records(
+                    writer,
+                    WireRecord.Disk,
+                    directory.Disks,
+                    (fields, disk) => WriteTexts(fields, [disk.Path, disk.VmSid, disk.Host])
+                );
+            }
+        );
+
     public static byte[] Apply(Batch batch) =>
         Message(
             WireRecord.Batch,
@@ -42,16 +73,17 @@ public static class StageCalls
 
     private static void Write(BinaryWriter writer, DeviceChanges changes)
     {
-        void Calls<T>(WireRecord kind, IEnumerable<T> items, Action<BinaryWriter, T> fields)
-        {
-            foreach (T item in items)
-            {
-                int start = Begin(writer, kind);
-                writer.Write(changes.Device);
-                fields(writer, item);
-                End(writer, start);
-            }
-        }
+        void Calls<T>(WireRecord kind, IEnumerable<T> items, Action<BinaryWriter, T> fields) =>
+            Records(
+                writer,
+                kind,
+                items,
+                (_, item) =>
+                {
+                    writer.Write(changes.Device);
+                    fields(writer, item);
+                }
+            );
 
         Calls(
             WireRecord.ConfigureTokenBucketCosts,
@@ -71,6 +103,20 @@ public static class StageCalls
         );
         Calls(WireRecord.RemoveQueueRule, changes.RemovedRules, (fields, id) => fields.Write(id));
         Calls(WireRecord.CreateQueueRule, changes.Rules, WriteRule);
+    }
+
+    private static void WritePlace(BinaryWriter fields, Place place)
+    {
+        fields.Write(place.DisksOnly ? 1u : 0);
+        WriteTexts(fields, [place.Root, place.Share, place.Location]);
+    }
+
+    private static void WriteHost(BinaryWriter fields, EnrolledHost host)
+    {
+        fields.Write(host.HasClientStage ? 1u : 0);
+        WriteTexts(fields, [host.Name, host.AccountSid]);
+        fields.Write(ushort.CreateSaturating(host.Addresses.Count));
+        WriteTexts(fields, host.Addresses);
     }
 
     private static void WriteSettings(BinaryWriter fields, DeviceSettings settings)
@@ -123,7 +169,12 @@ public static class StageCalls
         fields.Write(rule.HasCapBucket);
         fields.Write(rule.HasCapBucket ? rule.CapBucket : rule.Queue);
         fields.Write(byte.CreateSaturating(rule.Operations));
-        foreach (string text in (string[])[rule.Vm, rule.Share, rule.File, rule.Disk])
+        WriteTexts(fields, [rule.Vm, rule.Share, rule.File, rule.Disk, rule.Host]);
+    }
+
+    private static void WriteTexts(BinaryWriter fields, IEnumerable<string> texts)
+    {
+        foreach (string text in texts)
         {
             byte[] bytes = Encoding.UTF8.GetBytes(text);
             fields.Write(ushort.CreateSaturating(bytes.Length));
@@ -146,6 +197,21 @@ public static class StageCalls
         calls?.Invoke(writer);
         End(writer, 0);
         return bytes.ToArray();
+    }
+
+    private static void Records<T>(
+        BinaryWriter writer,
+        WireRecord kind,
+        IEnumerable<T> items,
+        Action<BinaryWriter, T> fields
+    )
+    {
+        foreach (T item in items)
+        {
+            int start = Begin(writer, kind);
+            fields(writer, item);
+            End(writer, start);
+        }
     }
 
     private static int Begin(BinaryWriter writer, WireRecord kind)

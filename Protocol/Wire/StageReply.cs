@@ -6,17 +6,32 @@ namespace IOFlow.Protocol.Wire;
 /// <summary>A message from a stage: the reply to a call, or an event. Unknown records and fields are skipped.</summary>
 public sealed class StageReply
 {
-    private static readonly string[] BypassReasons = ["draining", "unnamed-create", "no-rule", "no-data"];
+    private static readonly string[] BypassReasons =
+    [
+        "draining",
+        "unnamed-create",
+        "no-rule",
+        "no-data",
+        "paging",
+        "nested",
+        "irql",
+        "own-io",
+        "unresolved",
+        "no-memory",
+        "cleanup",
+        "offload",
+    ];
+    private const uint DevicesEvent = 16;
 
     /// <summary>Throws <see cref="IOException"/> if the message is cut short.</summary>
     public StageReply(byte[] message)
     {
         using BinaryReader fields = new(new MemoryStream(message));
-        for (long start = sizeof(uint); start < message.Length;)
+        for (long start = sizeof(uint); start < message.Length; )
         {
             fields.BaseStream.Position = start;
             start += fields.ReadUInt32();
-            Read((WireRecord)fields.ReadUInt16(), fields);
+            Read((WireRecord)fields.ReadUInt16(), fields, start);
             if (fields.BaseStream.Position > start)
             {
                 throw new EndOfStreamException("a record from the stage is shorter than its fields");
@@ -25,6 +40,9 @@ public sealed class StageReply
     }
 
     public bool IsEvent { get; private set; }
+
+    /// <summary>Whether this is the event that calls for getQueueInfo.</summary>
+    public bool DevicesChanged { get; private set; }
 
     public StageStatusCode Status { get; private set; }
 
@@ -53,7 +71,7 @@ public sealed class StageReply
             Bins = { Enumerable.Range(0, fields.ReadByte()).Select(_ => fields.ReadUInt32()) },
         };
 
-    private static FlowCounters ReadFlow(BinaryReader fields)
+    private static FlowCounters ReadFlow(BinaryReader fields, long end)
     {
         FlowCounters flow = new()
         {
@@ -79,15 +97,18 @@ public sealed class StageReply
         }
 
         (flow.TimeHeld, flow.TimeBelow) = (ReadHistogram(fields), ReadHistogram(fields));
+        flow.Host = fields.BaseStream.Position < end ? ReadText(fields) : "";
         return flow;
     }
 
-    private void Read(WireRecord kind, BinaryReader fields)
+    private void Read(WireRecord kind, BinaryReader fields, long end)
     {
         switch (kind)
         {
             case WireRecord.Event:
                 IsEvent = true;
+                fields.ReadUInt32();
+                DevicesChanged |= (fields.ReadUInt32() & DevicesEvent) != 0;
                 break;
             case WireRecord.Result:
                 (Status, FailedCall) = ((StageStatusCode)fields.ReadUInt32(), fields.ReadUInt32());
@@ -122,7 +143,7 @@ public sealed class StageReply
 
                 break;
             case WireRecord.FlowStats:
-                Report.Flows.Add(ReadFlow(fields));
+                Report.Flows.Add(ReadFlow(fields, end));
                 break;
             case WireRecord.MoreStats:
                 NextFlow = fields.ReadUInt64();

@@ -1,26 +1,34 @@
 using System.Diagnostics;
 using System.Globalization;
 using IOFlow.Protocol;
+using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
 using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Slave.Fuse;
 
 /// <summary>An ioflow-fuse process. It outlives a slave that is killed, and the next slave takes it over.</summary>
-internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
+internal sealed class FuseStage(FuseShare share, string host, TimeProvider time, ILogger log) : IStage
 {
     // Not in the state folder: a socket's path has at most 107 bytes, and one mount point must have one stage.
     private const string SocketFolder = "/run/ioflow";
     private static readonly TimeSpan Poll = TimeSpan.FromMilliseconds(5);
 
     private readonly string _socket = Path.Combine(SocketFolder, $"{RuleCache.FileNameFor(share.Mount)}.sock");
+    private readonly AccountNames _names = new(AccountName, time);
     private int _processId;
 
     public string Name => share.Mount;
 
     public bool WasTakenOver { get; private set; }
 
-    public async Task<IStageConnection> ConnectAsync(Action onEvent, CancellationToken cancellation)
+    public bool IsInDriver => false;
+
+    public Inventory? Inventory => null;
+
+    public Task NextChange { get; } = new TaskCompletionSource().Task;
+
+    public async Task<IStageConnection> ConnectAsync(Action<StageReply> onEvent, CancellationToken cancellation)
     {
         SocketConnection? running = SocketConnection.TryConnect(_socket, onEvent);
         WasTakenOver |= running is not null && _processId == 0;
@@ -69,11 +77,15 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
         }
     }
 
-    public string NameVm(string identity) =>
+    public StageDirectory? ComposeDirectory(Peers peers) => null;
+
+    public Task<string> NameAsync(string identity) => _names.NameAsync(identity);
+
+    private static string? AccountName(string identity) =>
         identity.Split(':') is ["uid", string number]
         && uint.TryParse(number, CultureInfo.InvariantCulture, out uint uid)
-            ? Libc.AccountName(uid) ?? identity
-            : identity;
+            ? Libc.AccountName(uid)
+            : null;
 
     // A zombie, or another program that has been given the same id, has no such command line.
     private static bool IsRunning(int processId)
@@ -88,7 +100,7 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
         }
     }
 
-    private async Task<SocketConnection> StartAsync(Action onEvent)
+    private async Task<SocketConnection> StartAsync(Action<StageReply> onEvent)
     {
         if (!OperatingSystem.IsLinux() || !Environment.IsPrivilegedProcess)
         {
@@ -107,6 +119,8 @@ internal sealed class FuseStage(FuseShare share, ILogger log) : IStage
         [
             "--role",
             share.Role.ToString().ToLowerInvariant(),
+            "--host",
+            host,
             "--share",
             share.Name,
             "--backing",

@@ -14,7 +14,7 @@ internal sealed class SocketConnection : IStageConnection
     private readonly Channel<StageReply> _replies = Channel.CreateUnbounded<StageReply>();
     private readonly SemaphoreSlim _oneCall = new(1);
 
-    private SocketConnection(Socket socket, Action onEvent)
+    private SocketConnection(Socket socket, Action<StageReply> onEvent)
     {
         const int SolSocket = 1,
             SoPeerCred = 17;
@@ -31,7 +31,7 @@ internal sealed class SocketConnection : IStageConnection
     public Task Closed { get; }
 
     /// <summary>Null if nothing listens at the path.</summary>
-    public static SocketConnection? TryConnect(string path, Action onEvent)
+    public static SocketConnection? TryConnect(string path, Action<StageReply> onEvent)
     {
         Socket socket = new(AddressFamily.Unix, SocketType.Stream, ProtocolType.Unspecified);
         try
@@ -73,7 +73,7 @@ internal sealed class SocketConnection : IStageConnection
         }
     }
 
-    private async Task ReceiveAsync(Action onEvent)
+    private async Task ReceiveAsync(Action<StageReply> onEvent)
     {
         byte[] prefix = new byte[sizeof(uint)];
         try
@@ -89,7 +89,7 @@ internal sealed class SocketConnection : IStageConnection
                 StageReply reply = new(message);
                 if (reply.IsEvent)
                 {
-                    onEvent();
+                    onEvent(reply);
                 }
                 else
                 {

@@ -1,5 +1,6 @@
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
 using Microsoft.Data.Sqlite;
 
@@ -14,9 +15,9 @@ public sealed class ControllerStoreTests : IDisposable
     {
         ControllerStore store = new(_folder.FullName);
         ulong first = store.Open(Sample.Now).Epoch;
-        store.SavePolicies(7, Sample.Valid(Sample.EveryKey));
+        store.SavePolicies(7, Sample.Valid(Sample.EveryKey), VmBindings.None);
 
-        (ulong epoch, uint generation, PolicySet policies, _) = new ControllerStore(_folder.FullName).Open(
+        (ulong epoch, uint generation, PolicySet policies, _, _) = new ControllerStore(_folder.FullName).Open(
             Sample.Now.AddDays(-1)
         );
 

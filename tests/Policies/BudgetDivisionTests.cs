@@ -8,7 +8,7 @@ public sealed class BudgetDivisionTests
 {
     private static readonly Site[] Sites =
     [
-        .. Enumerable.Range(0, 4).Select(i => new Site($"host{i}", 0, false, "X", "")),
+        .. Enumerable.Range(0, 4).Select(i => new Site($"host{i}", "s", 0, SiteRole.Client, "X", "")),
     ];
     private static readonly Budget Thousand = new(1, "", new Rates(1000, 0), Sites);
     private static readonly Rates Small = new(1, 4096);

@@ -5,9 +5,9 @@ namespace IOFlow.Tests.Policies;
 
 public sealed class PlanTests
 {
-    private static readonly Site Client = new("host", 0, IsServer: false, "vms", @"\\FS1\vms");
-    private static readonly Site Server = new("fs1", 0, IsServer: true, "X", "/srv/vms");
-    private static readonly Site Nas = new("host", 1, IsServer: false, "Y", "/mnt/nas");
+    private static readonly Site Client = new("host", "s", 0, SiteRole.Client, "vms", @"\\FS1\vms");
+    private static readonly Site Server = new("fs1", "s", 0, SiteRole.Server, "X", "/srv/vms");
+    private static readonly Site Nas = new("host", "s", 1, SiteRole.Client, "Y", "/mnt/nas");
 
     [Fact]
     public void Plan_Names_ResolveToEachStagesRules()
@@ -15,7 +15,10 @@ public sealed class PlanTests
         Plan plan = new(
             Applied(Sample.EveryKey),
             [Client, Server, Nas],
-            new Dictionary<string, string> { ["uid:7"] = "Test-a", ["uid:8"] = "sql1" },
+            new Census
+            {
+                AccountNames = new Dictionary<string, string> { ["uid:7"] = "Test-a", ["uid:8"] = "sql1" },
+            },
             Sample.Now
         );
 
@@ -53,7 +56,7 @@ public sealed class PlanTests
             $"shares: {{X: {{path: //fs1/vms, capacity: 4000 IOPS}}}}\npolicies: [{{name: a, match: {{}}, {keys}}}]"
         );
 
-        Plan plan = new(set, [Client, Server, Nas], new Dictionary<string, string>(), Sample.Now);
+        Plan plan = new(set, [Client, Server, Nas], new Census(), Sample.Now);
 
         Assert.Equal(
             ordered ? [0, 2000, 525] : [0, 0, 0],
@@ -68,7 +71,7 @@ public sealed class PlanTests
             "shares: {Z: {path: /srv/vms, capacity: 10 IOPS}}\npolicies: [{name: a, match: {shares: X}, min: 50 IOPS}]"
         );
 
-        Plan plan = new(set, [Server], new Dictionary<string, string>(), Sample.Now);
+        Plan plan = new(set, [Server], new Census(), Sample.Now);
 
         Assert.Equal([SitePlan.DefaultQueue], plan.Sites[Server].Queues.Keys);
         Assert.Equal("'X' matches no share now", Assert.Single(plan.UnmatchedSelectors(set)).Message);
@@ -79,8 +82,8 @@ public sealed class PlanTests
     {
         PolicySet set = Sample.Applied("caps: [{match: {}, max: 5 IOPS, expires: 2027-02-01T00:00Z}]");
 
-        Plan before = new(set, [Server], new Dictionary<string, string>(), Sample.Now);
-        Plan after = new(set, [Server], new Dictionary<string, string>(), before.ValidUntil);
+        Plan before = new(set, [Server], new Census(), Sample.Now);
+        Plan after = new(set, [Server], new Census(), before.ValidUntil);
 
         Assert.Equal(set.Caps[0].Expires, Assert.Single(before.Sites[Server].Rules.Values, rule => rule.IsCap).Expires);
         Assert.Empty(after.Sites[Server].Buckets);

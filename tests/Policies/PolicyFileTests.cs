@@ -95,7 +95,13 @@ public sealed class PolicyFileTests
     [InlineData("burst: {rate: 3 IOPS, for: 1 s}", "not yet supported")]
     [InlineData("gears: {base: 6 IOPS, count: 4}", "not yet supported")]
     [InlineData("route: scanner", "not yet supported")]
-    [InlineData("match: {users: [a]}", "not yet supported")]
+    [InlineData("match: {users: [S-1-5-83-1-1-2-3-4]}", "is a VM's SID")]
+    [InlineData("match: {users: [S-1-5-x]}", "not a SID")]
+    [InlineData(@"match: {users: ['a\b\c']}", "not an account")]
+    [InlineData("match: {hosts: [10.0.0.0/24]}", "for a subnet")]
+    [InlineData("match: {hosts: [.]}", "not a host's name")]
+    [InlineData("match: {hosts: [hv9..1]}", "runs backwards")]
+    [InlineData("match: {vms: [a1..2000], hosts: [h1..2000]}", "past the limit")]
     public void Read_WrongLine_NamesTheLineAndTheCause(string line, string cause)
     {
         PolicyFile file = PolicyFile.Read($"version: 1\npolicies:\n  - name: a\n    {line}\n");

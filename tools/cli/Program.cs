@@ -16,7 +16,7 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
     StatusCommands.Status(),
     StatusCommands.Forget(),
     ServiceCommands.Controller(),
-    ServiceCommands.Slave(),
+    SlaveCommand.Create(),
 };
 
 // A file's name may start with @, so there are no response files.

@@ -12,18 +12,13 @@ using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Cli;
 
-/// <summary>up, controller and slave: they run in the foreground until told to stop.</summary>
+/// <summary>up and controller: they run in the foreground until told to stop.</summary>
 /// <remarks>The native compiler drops the branches that need dynamic code; see <see cref="ServiceProgram"/>.</remarks>
 internal static class ServiceCommands
 {
     private static readonly TimeSpan StartPatience = TimeSpan.FromMinutes(1);
 
-    private static readonly Option<string> State = new("--state")
-    {
-        Description = "The folder for what must outlive the process. It is created, private to its owner.",
-        HelpName = "DIR",
-        Required = true,
-    };
+    private static readonly Option<string> State = StateOption();
 
     private static readonly Option<ushort> Port = new("--port")
     {
@@ -32,17 +27,28 @@ internal static class ServiceCommands
         DefaultValueFactory = _ => ControllerAddress.DefaultPort,
     };
 
-    private static readonly Option<FuseShare[]> Shares = new("--share")
-    {
-        Description = "A share: programs use MOUNT, and the data lives in BACKING. Repeat for more.",
-        HelpName = "NAME=BACKING:MOUNT",
-        Required = true,
-        CustomParser = result =>
-            ControllerOptions.Checked(
-                result,
-                () => result.Tokens.Select(token => FuseShare.Parse(token.Value, Role.Server)).ToArray()
-            ),
-    };
+    private static readonly Option<FuseShare[]> Shares = SharesOption();
+
+    public static Option<string> StateOption() =>
+        new("--state")
+        {
+            Description = "The folder for what must outlive the process. It is created, private to its owner.",
+            HelpName = "DIR",
+            Required = true,
+        };
+
+    public static Option<FuseShare[]> SharesOption() =>
+        new("--share")
+        {
+            Description = "A share: programs use MOUNT, and the data lives in BACKING. Repeat for more.",
+            HelpName = "NAME=BACKING:MOUNT",
+            Required = true,
+            CustomParser = result =>
+                ControllerOptions.Checked(
+                    result,
+                    () => result.Tokens.Select(token => FuseShare.Parse(token.Value, Role.Server)).ToArray()
+                ),
+        };
 
     public static Command Up()
     {
@@ -77,37 +83,6 @@ internal static class ServiceCommands
         return command;
     }
 
-    public static Command Slave()
-    {
-        Option<string> host = new("--host")
-        {
-            Description = "This host's name at the controller.",
-            HelpName = "NAME",
-            DefaultValueFactory = _ => Environment.MachineName,
-        };
-        Option<string> role = new("--role")
-        {
-            Description = "client on a VM host, server on a file server.",
-            Required = true,
-        };
-        role.AcceptOnlyFromAmong("client", "server");
-        Command command = new("slave", "Run a slave alone, with a stage for each share.")
-        {
-            role,
-            Shares,
-            State,
-            host,
-            ControllerOptions.Url,
-        };
-        command.SetAction(
-            (arguments, _) =>
-                RuntimeFeature.IsDynamicCodeSupported
-                    ? SlaveAsync(arguments, arguments.GetRequiredValue(host), arguments.GetRequiredValue(role))
-                    : ServiceProgram.TakeOver()
-        );
-        return command;
-    }
-
     private static async Task<int> ControllerAsync(ParseResult arguments)
     {
         using StopSignal stop = new();
@@ -115,27 +90,6 @@ internal static class ServiceCommands
         await using ControllerService controller = await StartControllerAsync(arguments, logs);
         Output.Result($"ready: controller at {controller.Address}");
         await await Task.WhenAny(stop.Received, controller.Failure);
-        return ExitCode.Done;
-    }
-
-    private static async Task<int> SlaveAsync(ParseResult arguments, string host, string role)
-    {
-        using StopSignal stop = new();
-        using ILoggerFactory logs = CreateLogs();
-        Role chosen = Enum.Parse<Role>(role, ignoreCase: true);
-        SlaveOptions options = new(
-            host,
-            arguments.GetRequiredValue(State),
-            ControllerOptions.FromUrlOrEnvironment(arguments),
-            [.. arguments.GetRequiredValue(Shares).Select(share => share with { Role = chosen })]
-        );
-        await using SlaveService slave = await SlaveService.StartAsync(
-            options,
-            TimeProvider.System,
-            logs.CreateLogger("slave")
-        );
-        Output.Result($"ready: {Describe(options)}");
-        await await Task.WhenAny(stop.Received, slave.Failure);
         return ExitCode.Done;
     }
 
@@ -152,26 +106,23 @@ internal static class ServiceCommands
         using StopSignal stop = new();
         using ILoggerFactory logs = CreateLogs();
         await using ControllerService controller = await StartControllerAsync(arguments, logs);
-        SlaveOptions options = new(
-            Environment.MachineName,
-            arguments.GetRequiredValue(State),
-            controller.Address,
-            arguments.GetRequiredValue(Shares)
-        );
-        await using SlaveService slave = await SlaveService.StartAsync(
+        SlaveOptions options = new(Environment.MachineName, arguments.GetRequiredValue(State), controller.Address);
+        FuseShare[] shares = arguments.GetRequiredValue(Shares);
+        await using SlaveService slave = await SlaveService.StartFuseAsync(
             options,
+            shares,
             TimeProvider.System,
             logs.CreateLogger("slave")
         );
 
         // The file is applied once the stages are there, so that a start that fails leaves the stored policies alone.
-        await WaitForStagesAsync(controller, options);
+        await WaitForStagesAsync(controller, options.Host, shares.Length);
         using GrpcChannel channel = ControllerAddress.Connect(controller.Address);
         Administration.AdministrationClient admin = new(channel);
         if (document is not null)
         {
             PolicyCommands.ReportProblems(path!, await admin.ApplyAsync(new ApplyRequest { Document = document }));
-            await WaitForStagesAsync(controller, options);
+            await WaitForStagesAsync(controller, options.Host, shares.Length);
         }
 
         foreach (
@@ -185,14 +136,14 @@ internal static class ServiceCommands
             );
         }
 
-        Output.Result($"ready: {Describe(options)}; controller at {controller.Address}");
+        Output.Result($"ready: {Describe(shares)}; controller at {controller.Address}");
         await await Task.WhenAny(stop.Received, controller.Failure, slave.Failure);
         return ExitCode.Done;
     }
 
-    private static async Task WaitForStagesAsync(ControllerService controller, SlaveOptions slave)
+    private static async Task WaitForStagesAsync(ControllerService controller, string host, int count)
     {
-        if (!await controller.WaitForStagesAsync(slave.Host, slave.Shares.Count, StartPatience, CancellationToken.None))
+        if (!await controller.WaitForStagesAsync(host, count, StartPatience, CancellationToken.None))
         {
             throw new IOFlowException($"the stages did not take the policy within {StartPatience.TotalSeconds} s");
         }
@@ -206,10 +157,10 @@ internal static class ServiceCommands
             logs.CreateLogger("controller")
         );
 
-    private static string Describe(SlaveOptions slave) =>
-        string.Join(", ", slave.Shares.Select(share => $"{share.Name} at {share.Mount}"));
+    public static string Describe(IEnumerable<FuseShare> shares) =>
+        string.Join(", ", shares.Select(share => $"{share.Name} at {share.Mount}"));
 
-    private static ILoggerFactory CreateLogs() =>
+    public static ILoggerFactory CreateLogs() =>
         LoggerFactory.Create(logs =>
             logs.AddConsole(console => console.LogToStandardErrorThreshold = LogLevel.Trace)
                 .AddSimpleConsole(format =>

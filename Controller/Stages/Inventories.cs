@@ -1,0 +1,80 @@
+using IOFlow.Policies.Language;
+using IOFlow.Protocol.Control;
+
+namespace IOFlow.Controller.Stages;
+
+/// <summary>The hosts' inventories put together, at one moment. It does not change, so it may leave the fleet's lock.</summary>
+internal sealed class Inventories
+{
+    public Inventories(IEnumerable<Stage> stages)
+    {
+        Host[] hosts =
+        [
+            .. stages
+                .GroupBy(stage => stage.Registration.Host)
+                .Select(host => new Host(
+                    host.Key,
+                    host.Select(stage => stage.Registration.Inventory).OfType<Inventory>().FirstOrDefault(),
+                    host.Any(stage => stage.IsConnected),
+                    host.Any(stage => stage.Registration.Role == Role.Client)
+                ))
+                .OrderBy(host => host.Name, StringComparer.Ordinal),
+        ];
+
+        // A replica, or a VM that is migrating, has one id on two hosts. A lost host may be wrong about what it runs.
+        Placed[] placed =
+        [
+            .. from host in hosts
+            from vm in host.Inventory?.Vms ?? []
+            where Guid.TryParse(vm.Id, out _)
+            orderby vm.Running descending, host.IsConnected descending
+            select new Placed(Guid.Parse(vm.Id), vm, host.Name),
+        ];
+        Addresses = hosts.ToDictionary(host => host.Name, host => host.Inventory?.Addresses.ToArray() ?? []);
+        Vms = placed.DistinctBy(each => each.Id).ToDictionary(each => each.Id, each => each.Vm.Name);
+        Peers = new Peers
+        {
+            Hosts =
+            {
+                from host in hosts
+                where host.Inventory is not null
+                select new EnrolledHost
+                {
+                    Name = host.Name,
+                    AccountSid = host.Inventory!.AccountSid,
+                    Addresses = { host.Inventory.Addresses },
+                    HasClientStage = host.HasClientStage,
+                },
+            },
+            Disks = { MapDisks(placed) },
+        };
+    }
+
+    public IReadOnlyDictionary<string, string[]> Addresses { get; }
+
+    public IReadOnlyDictionary<Guid, string> Vms { get; }
+
+    public Peers Peers { get; }
+
+    /// <summary>A file that several VMs use is none's.</summary>
+    private static IEnumerable<VmDisk> MapDisks(Placed[] placed) =>
+        placed
+            .SelectMany(each =>
+                each.Vm.Disks.Select(UncPath.Parse)
+                    .OfType<UncPath>()
+                    .Select(path => (Path: $"{path.Canonical}", each.Id, each.Host))
+            )
+            .GroupBy(disk => disk.Path, StringComparer.OrdinalIgnoreCase)
+            .Where(file => file.All(disk => disk.Id == file.First().Id))
+            .Select(file => new VmDisk
+            {
+                Path = file.Key,
+                VmSid = Identity.OfVm(file.First().Id),
+                Host = file.First().Host,
+            })
+            .OrderBy(disk => disk.Path, StringComparer.Ordinal);
+
+    private sealed record Host(string Name, Inventory? Inventory, bool IsConnected, bool HasClientStage);
+
+    private sealed record Placed(Guid Id, HostedVm Vm, string Host);
+}

@@ -1,0 +1,18 @@
+using System.Collections.ObjectModel;
+
+namespace IOFlow.Policies.Performance;
+
+/// <summary>What the slaves have found, against which the names in a policy set are resolved.</summary>
+public sealed record Census
+{
+    /// <summary>By identity, for all that stages have seen. One with no account name stands for itself.</summary>
+    public IReadOnlyDictionary<string, string> AccountNames { get; init; } = ReadOnlyDictionary<string, string>.Empty;
+
+    /// <summary>The Hyper-V VMs' present names.</summary>
+    public IReadOnlyDictionary<Guid, string> Vms { get; init; } = ReadOnlyDictionary<Guid, string>.Empty;
+
+    /// <summary>Every host with a stage, and its IP addresses.</summary>
+    public IReadOnlyDictionary<string, string[]> Hosts { get; init; } = ReadOnlyDictionary<string, string[]>.Empty;
+
+    public VmBindings Bindings { get; init; } = VmBindings.None;
+}

@@ -1,0 +1,155 @@
+using System.Net;
+using Google.Protobuf.Collections;
+using IOFlow.Policies.Language;
+using IOFlow.Protocol.Control;
+using Microsoft.Extensions.Logging;
+
+namespace IOFlow.Slave.Windows;
+
+/// <summary>Makes the next survey of a machine from the last. A part that cannot be read stays as it was.</summary>
+internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger log)
+{
+    private readonly HashSet<string> _failing = [];
+    private bool _accountKnown;
+
+    /// <param name="full">Otherwise only the list of VMs is read, unless that has changed.</param>
+    public Survey Next(Survey last, bool full)
+    {
+        Survey next = last.Clone();
+        bool vmsChanged = false;
+        Try("the VMs", () => vmsChanged = ReadVms(next, full));
+        if (!full && !vmsChanged)
+        {
+            return last;
+        }
+
+        IEnumerable<string> disks = next.Inventory.Vms.SelectMany(vm => vm.Disks);
+        Try("the SMB shares", () => Set(next.Shares, LocalStorage.ReadShares(machine, options.Host)));
+        Try("the volumes", () => Set(next.Volumes, LocalStorage.ReadVolumes(machine, options.Host, disks)));
+        Try("the IP addresses", () => Set(next.Inventory.Addresses, ReadAddresses()));
+        return WithNtPaths(next);
+    }
+
+    /// <summary>Volumes' numbers can change with each boot, and as disks come and go.</summary>
+    public Survey WithNtPaths(Survey last)
+    {
+        Survey next = last.Clone();
+        Try(
+            "the NT paths",
+            () =>
+            {
+                Dictionary<string, string> paths = ReadNtPaths(next);
+                next.NtPaths.Clear();
+                next.NtPaths.Add(paths);
+            }
+        );
+        return next;
+    }
+
+    /// <summary>Apart from the rest, since it may wait for a domain controller.</summary>
+    public Survey WithAccount(Survey last)
+    {
+        Survey next = last.Clone();
+        if (!_accountKnown)
+        {
+            Try("this host's account", () => (next.Inventory.AccountSid, _accountKnown) = (ReadAccountSid(), true));
+        }
+
+        return next;
+    }
+
+    private static void Set<T>(RepeatedField<T> field, IEnumerable<T> items)
+    {
+        T[] all = [.. items];
+        field.Clear();
+        field.Add(all);
+    }
+
+    /// <summary>Returns whether a VM came, went, started, stopped or was renamed.</summary>
+    private bool ReadVms(Survey survey, bool full)
+    {
+        static (string, string, bool) State(HostedVm vm) => (vm.Id, vm.Name, vm.Running);
+        List<HostedVm>? found = HyperV.ReadVms(machine);
+        List<HostedVm> vms = found ?? [];
+        bool changed = !vms.Select(State).SequenceEqual(survey.Inventory.Vms.Select(State));
+        if (changed || full)
+        {
+            ILookup<string?, string>? disks = vms.Count > 0 ? HyperV.ReadDisks(machine) : null;
+            vms.ForEach(vm => vm.Disks.Add(disks![vm.Id]));
+            Set(survey.Inventory.Vms, vms);
+            survey.HasHyperV = found is not null;
+        }
+
+        return changed;
+    }
+
+    private IEnumerable<string> ReadAddresses() =>
+        machine
+            .Addresses()
+            .Where(address => !IPAddress.IsLoopback(address))
+            .Select(address => $"{address}".Split('%')[0])
+            .Distinct()
+            .Order(StringComparer.Ordinal);
+
+    private Dictionary<string, string> ReadNtPaths(Survey survey)
+    {
+        string? Resolve(string folder) => machine.NtPath(folder)?.Replace('\\', '/').TrimEnd('/');
+
+        // A disk goes by its folder, since the file itself is not there yet while it migrates.
+        IEnumerable<(string Dos, string? Nt)> disks =
+            from disk in survey.Inventory.Vms.SelectMany(vm => vm.Disks)
+            where UncPath.Parse(disk) is null
+            group disk by disk[..(disk.LastIndexOf('\\') + 1)] into folder
+            let root = Resolve(folder.Key)
+            from disk in folder
+            select (disk, root is null ? null : $"{root}/{disk[folder.Key.Length..]}");
+        return survey
+            .Shares.Concat(survey.Volumes)
+            .Select(folder => (Dos: folder.Path, Nt: Resolve(folder.Path)))
+            .Concat(disks)
+            .Where(path => path.Nt is not null)
+            .DistinctBy(path => path.Dos)
+            .ToDictionary(path => path.Dos, path => path.Nt!);
+    }
+
+    private string ReadAccountSid()
+    {
+        string? account =
+            options.Account
+            ?? (
+                machine.Query(LocalStorage.SystemNamespace, "Win32_ComputerSystem", "Name", "Domain", "PartOfDomain")
+                    is [{ } system]
+                && system.Flag("PartOfDomain")
+                    ? $@"{system.Text("Domain")}\{system.Text("Name")}$"
+                    : null
+            );
+        return account is null ? ""
+            : Identity.IsSid(account) ? account.ToUpperInvariant()
+            : machine.AccountSid(account) ?? throw new IOException($"no account {account} was found");
+    }
+
+    // WMI fails with many types of exception, and none is a reason to stop governing IO.
+    private void Try(string part, Action read)
+    {
+        try
+        {
+            read();
+            if (_failing.Remove(part))
+            {
+                log.LogInformation(SlaveEvents.SurveyRecovered, "Can read {Part} again", part);
+            }
+        }
+        catch (Exception error) when (error is not OutOfMemoryException)
+        {
+            if (_failing.Add(part))
+            {
+                log.LogWarning(
+                    SlaveEvents.SurveyFailed,
+                    "Cannot read {Part}, so what was last known stays: {Error}",
+                    part,
+                    error.GetBaseException().Message
+                );
+            }
+        }
+    }
+}

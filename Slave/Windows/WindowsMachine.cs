@@ -1,0 +1,105 @@
+using System.Management;
+using System.Net;
+using System.Net.NetworkInformation;
+using System.Runtime.InteropServices;
+using System.Runtime.Versioning;
+using System.Security.Principal;
+using Microsoft.Win32.SafeHandles;
+
+namespace IOFlow.Slave.Windows;
+
+/// <summary>The calls themselves, with no logic that a test would need to reach.</summary>
+[SupportedOSPlatform("windows")]
+internal sealed class WindowsMachine : IMachine
+{
+    private static readonly TimeSpan QueryPatience = TimeSpan.FromSeconds(30);
+
+    public IReadOnlyList<WmiRow>? Query(string wmiNamespace, string wmiClass, params string[] properties)
+    {
+        try
+        {
+            using ManagementObjectSearcher searcher = new(
+                wmiNamespace,
+                $"SELECT {string.Join(", ", properties)} FROM {wmiClass}",
+                new System.Management.EnumerationOptions { Rewindable = false, Timeout = QueryPatience }
+            );
+            using ManagementObjectCollection instances = searcher.Get();
+            List<WmiRow> rows = [];
+            foreach (ManagementBaseObject instance in instances)
+            {
+                using (instance)
+                {
+                    rows.Add(new WmiRow(properties.ToDictionary(name => name, object? (name) => instance[name])));
+                }
+            }
+
+            return rows;
+        }
+        catch (ManagementException error)
+            when (error.ErrorCode is ManagementStatus.InvalidNamespace or ManagementStatus.InvalidClass)
+        {
+            return null;
+        }
+    }
+
+    public string? NtPath(string folder)
+    {
+        const uint BackupSemantics = 0x02000000;
+        const uint VolumeNameNt = 2;
+
+        // An open that asks for no access conflicts with no other.
+        using SafeFileHandle handle = CreateFileW(
+            folder,
+            0,
+            FileShare.ReadWrite | FileShare.Delete,
+            0,
+            FileMode.Open,
+            BackupSemantics,
+            0
+        );
+        char[] path = new char[short.MaxValue];
+        uint length = handle.IsInvalid ? 0 : GetFinalPathNameByHandleW(handle, path, (uint)path.Length, VolumeNameNt);
+        return length > 0 && length < path.Length ? new string(path, 0, (int)length) : null;
+    }
+
+    public string? AccountName(string sid) => Translate<NTAccount>(new SecurityIdentifier(sid));
+
+    public string? AccountSid(string name) => Translate<SecurityIdentifier>(new NTAccount(name));
+
+    public IEnumerable<IPAddress> Addresses() =>
+        from adapter in NetworkInterface.GetAllNetworkInterfaces()
+        where adapter.OperationalStatus == OperationalStatus.Up
+        from unicast in adapter.GetIPProperties().UnicastAddresses
+        select unicast.Address;
+
+    private static string? Translate<T>(IdentityReference account)
+    {
+        try
+        {
+            return account.Translate(typeof(T)).Value;
+        }
+        catch (IdentityNotMappedException)
+        {
+            return null;
+        }
+    }
+
+    [DllImport("kernel32", CharSet = CharSet.Unicode, ExactSpelling = true)]
+    private static extern SafeFileHandle CreateFileW(
+        string path,
+        uint access,
+        FileShare share,
+        nint security,
+        FileMode disposition,
+        uint flags,
+        nint template
+    );
+
+    [DllImport("kernel32", CharSet = CharSet.Unicode, ExactSpelling = true)]
+    private static extern uint GetFinalPathNameByHandleW(
+        SafeFileHandle file,
+        [Out] char[] path,
+        uint length,
+        uint flags
+    );
+}
