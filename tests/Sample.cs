@@ -36,6 +36,9 @@ internal static class Sample
 
     public static readonly DateTimeOffset Now = new(2027, 1, 1, 0, 0, 0, TimeSpan.Zero);
 
+    /// <summary>Its SID is S-1-5-83-1-N-0-0-0.</summary>
+    public static Guid VmId(int number) => new(number, 0, 0, new byte[8]);
+
     public static PolicySet Valid(string text)
     {
         PolicyFile file = PolicyFile.Read(text);

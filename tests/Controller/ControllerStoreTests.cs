@@ -3,6 +3,9 @@ using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
 using Microsoft.Data.Sqlite;
+using Microsoft.EntityFrameworkCore;
+using Microsoft.EntityFrameworkCore.Infrastructure;
+using Microsoft.EntityFrameworkCore.Migrations;
 
 namespace IOFlow.Tests.Controller;
 
@@ -23,6 +26,31 @@ public sealed class ControllerStoreTests : IDisposable
 
         Assert.Equal((first + 1, 7u), (epoch, generation));
         Assert.Equal(PolicyDocument.ToJson(Sample.Valid(Sample.EveryKey)), PolicyDocument.ToJson(policies));
+    }
+
+    [Fact]
+    public void Open_DatabaseOfTheFirstSchema_KeepsItsPoliciesAndTakesBindings()
+    {
+        SqliteConnectionStringBuilder connection = new() { DataSource = Path.Combine(_folder.FullName, "ioflow.db") };
+        using (
+            ControllerDatabase old = new(
+                new DbContextOptionsBuilder<ControllerDatabase>().UseSqlite($"{connection}").Options
+            )
+        )
+        {
+            old.GetService<IMigrator>().Migrate("Initial");
+            old.PolicySets.Add(new StoredPolicySet(4, PolicyDocument.ToCompactJson(Sample.Valid(Sample.EveryKey))));
+            old.SaveChanges();
+        }
+
+        ControllerStore store = new(_folder.FullName);
+        Assert.Empty(store.Open(Sample.Now).Bindings.Ids);
+        store.SaveStages(() => ([], new VmBindings([("web-7", Sample.VmId(7))])));
+
+        (_, uint generation, PolicySet policies, _, VmBindings bindings) = new ControllerStore(_folder.FullName).Open(
+            Sample.Now
+        );
+        Assert.Equal((4u, 2, Sample.VmId(7)), (generation, policies.Policies.Count, bindings.Ids["WEB-7"]));
     }
 
     [Fact]
