@@ -88,7 +88,8 @@ internal static class Directories
         ILookup<string?, string> roots = survey
             .Shares.Where(share => survey.NtPaths.ContainsKey(share.Path))
             .ToLookup(share => UncPath.Parse(share.Name)?.Canonical.Root, share => survey.NtPaths[share.Path], Names);
-        return from disk in peers.Disks
+        return (
+            from disk in peers.Disks
             let path = UncPath.Parse(disk.Path)
             where path is not null
             let named = survey.Inventory.Addresses.Contains(path.Server) ? path with { Server = host } : path
@@ -98,6 +99,7 @@ internal static class Directories
                 Path = root + path.Rest,
                 VmSid = disk.VmSid,
                 Host = Names.Equals(disk.Host, host) ? "" : disk.Host,
-            };
+            }
+        );
     }
 }

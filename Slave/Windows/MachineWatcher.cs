@@ -91,7 +91,8 @@ internal sealed class MachineWatcher : IDisposable
     private async Task RunAsync(CancellationToken stopping)
     {
         Survey = _surveyor.WithNtPaths(Load());
-        for (long? lastFull = null; !stopping.IsCancellationRequested; )
+        long? lastFull = null;
+        while (!stopping.IsCancellationRequested)
         {
             TaskCompletionSource poll;
             lock (_sought)
