@@ -1,6 +1,7 @@
 #include "files.h"
 
 #include <linux/fuse.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,8 +21,10 @@ int file_reopen(const open_file *file, int flags) {
     int descriptor =
         open(path_of_descriptor(file->node->descriptor).text, flags | O_CLOEXEC | (client ? OPEN_BY_CLIENT_STAGE : 0));
     if (descriptor >= 0 && client) {
+        handle_tag tag = {.opener = file->owner->name};
+        (void)snprintf(tag.host, sizeof tag.host, "%s", stage_host());
         /* This fails where no server stage is below, and nothing is lost then. */
-        ioctl(descriptor, IOFLOW_TAG_HANDLE, &file->owner->name);
+        ioctl(descriptor, IOFLOW_TAG_HANDLE, &tag);
     }
     return descriptor;
 }
@@ -122,19 +125,21 @@ static void release(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info)
     fuse_reply_err(fuse, 0);
 }
 
-static int accept_tag(open_file *file, uid_t sender, const vm_tag *tag) {
+static int accept_tag(open_file *file, uid_t sender, const handle_tag *tag) {
     if (sender != 0 || stage_role() != IOFLOW_ROLE_SERVER) {
         return EPERM;
     }
-    if (tag->vm[0] == '\0' || memchr(tag->vm, '\0', sizeof tag->vm) == NULL) {
+    const char *vm = tag->opener.vm;
+    if (vm[0] == '\0' || memchr(vm, '\0', sizeof tag->opener.vm) == NULL ||
+        memchr(tag->host, '\0', sizeof tag->host) == NULL) {
         return EINVAL;
     }
-    if (!stage_tag_handle(file->handle, tag->vm, file->path)) {
+    if (!stage_tag_handle(file->handle, vm, tag->host, file->path)) {
         return ENOMEM;
     }
     file->tagged = true;
     /* If the VM has too many files open here, this one stays on the client stage's own account. */
-    account *owner = account_open(tag);
+    account *owner = account_open(&tag->opener);
     account_close(owner != NULL ? atomic_exchange(&file->owner, owner) : NULL);
     calls_pump();
     return 0;
@@ -142,7 +147,7 @@ static int accept_tag(open_file *file, uid_t sender, const vm_tag *tag) {
 
 static void control(fuse_req_t fuse, fuse_ino_t id, unsigned command, void *address, struct fuse_file_info *info,
                     unsigned flags, const void *input, size_t input_size, size_t output_size) {
-    bool is_tag = command == IOFLOW_TAG_HANDLE && (flags & FUSE_IOCTL_DIR) == 0 && input_size == sizeof(vm_tag);
+    bool is_tag = command == IOFLOW_TAG_HANDLE && (flags & FUSE_IOCTL_DIR) == 0 && input_size == sizeof(handle_tag);
     int error = is_tag ? accept_tag(file_of(info), fuse_req_ctx(fuse)->uid, input) : ENOTTY;
     if (error != 0) {
         fuse_reply_err(fuse, error);
@@ -154,7 +159,7 @@ static void control(fuse_req_t fuse, fuse_ino_t id, unsigned command, void *addr
 static void allocate_space(fuse_req_t fuse, fuse_ino_t id, int mode, off_t offset, off_t length,
                            struct fuse_file_info *info) {
     open_file *file = file_of(info);
-    ioflow_count_bypass(stage_lock_device(), IOFLOW_BYPASS_NO_DATA);
+    ioflow_count_bypass(stage_lock_device(), IOFLOW_BYPASS_NO_DATA, 1);
     stage_unlock_device();
     credentials_act_as_caller(fuse);
     reply_outcome(fuse, fallocate(file_descriptor(file, file->flags), mode, offset, length));

@@ -20,13 +20,16 @@
 #define OPEN_FILES_GRACE_MS 3000
 #define IN_FLIGHT_GRACE_MS 30000
 
-enum { ROLE, SHARE, BACKING, MOUNT, SOCKET, OPTION_COUNT };
+enum { ROLE, HOST, SHARE, BACKING, MOUNT, SOCKET, OPTION_COUNT };
 
 static void parse(int count, char **arguments, const char *values[OPTION_COUNT]) {
-    static const struct option options[] = {
-        {"role", required_argument, NULL, ROLE},       {"share", required_argument, NULL, SHARE},
-        {"backing", required_argument, NULL, BACKING}, {"mount", required_argument, NULL, MOUNT},
-        {"socket", required_argument, NULL, SOCKET},   {0}};
+    static const struct option options[] = {{"role", required_argument, NULL, ROLE},
+                                            {"host", required_argument, NULL, HOST},
+                                            {"share", required_argument, NULL, SHARE},
+                                            {"backing", required_argument, NULL, BACKING},
+                                            {"mount", required_argument, NULL, MOUNT},
+                                            {"socket", required_argument, NULL, SOCKET},
+                                            {0}};
     int option = 0;
     while ((option = getopt_long(count, arguments, "", options, NULL)) >= 0 && option < OPTION_COUNT) {
         values[option] = optarg;
@@ -36,7 +39,7 @@ static void parse(int count, char **arguments, const char *values[OPTION_COUNT])
         complete = complete && values[i] != NULL;
     }
     if (!complete || (strcmp(values[ROLE], "client") != 0 && strcmp(values[ROLE], "server") != 0)) {
-        errx(2, "usage: --role client|server --share NAME --backing DIR --mount DIR --socket PATH");
+        errx(2, "usage: --role client|server --host NAME --share NAME --backing DIR --mount DIR --socket PATH");
     }
 }
 
@@ -111,8 +114,8 @@ int main(int count, char **arguments) {
     char *mount_point = resolve_mount_point(values[MOUNT], values[BACKING]);
     credentials_start();
     nodes_start(values[BACKING], accounts_start());
-    stage_start(strcmp(values[ROLE], "client") == 0 ? IOFLOW_ROLE_CLIENT : IOFLOW_ROLE_SERVER, values[SHARE],
-                values[BACKING]);
+    stage_start(strcmp(values[ROLE], "client") == 0 ? IOFLOW_ROLE_CLIENT : IOFLOW_ROLE_SERVER, values[HOST],
+                values[SHARE], values[BACKING]);
     control_socket_bind(values[SOCKET]);
     calls_start();
     watchdog_start();

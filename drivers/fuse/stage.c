@@ -15,6 +15,7 @@ static pthread_mutex_t device_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static ioflow_stage *stage;
 static ioflow_device *device;
 static ioflow_role own_role;
+static const char *own_host;
 static const char *share_name;
 static locale_t unicode;
 static int event_descriptor;
@@ -49,7 +50,7 @@ static uint32_t upper_case(uint32_t code_point) {
     return towupper_l(code_point, unicode);
 }
 
-void stage_start(ioflow_role role, const char *share, const char *backing) {
+void stage_start(ioflow_role role, const char *host_name, const char *share, const char *backing) {
     static const ioflow_text hops[] = {{"backing", sizeof "backing" - 1}};
     const ioflow_host host = {.allocate = allocate,
                               .free = free_memory,
@@ -62,11 +63,12 @@ void stage_start(ioflow_role role, const char *share, const char *backing) {
                               .hops = hops,
                               .hop_count = 1};
     own_role = role;
+    own_host = host_name;
     share_name = share;
     unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     event_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     stage = ioflow_stage_create(&host);
-    device = stage != NULL ? ioflow_device_add(stage, text_of(share), text_of(backing), NULL) : NULL;
+    device = stage != NULL ? ioflow_device_add(stage, 0, text_of(share), text_of(backing), NULL) : NULL;
     if (unicode == NULL || event_descriptor < 0 || device == NULL) {
         err(1, "cannot start the stage");
     }
@@ -74,6 +76,10 @@ void stage_start(ioflow_role role, const char *share, const char *backing) {
 
 ioflow_role stage_role(void) {
     return own_role;
+}
+
+const char *stage_host(void) {
+    return own_host;
 }
 
 uint64_t stage_now_ns(void) {
@@ -92,7 +98,7 @@ void stage_unlock_device(void) {
 }
 
 ioflow_handle *stage_open_handle(const char *vm, const char *path, ioflow_file *file) {
-    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), false};
+    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), false, text_of(IOFLOW_THIS_HOST)};
     pthread_mutex_lock(&control_lock);
     ioflow_handle *handle = ioflow_handle_open(device, &header, file, stage_now_ns());
     pthread_mutex_unlock(&control_lock);
@@ -105,8 +111,8 @@ void stage_close_handle(ioflow_handle *handle) {
     pthread_mutex_unlock(&control_lock);
 }
 
-bool stage_tag_handle(ioflow_handle *handle, const char *vm, const char *path) {
-    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), true};
+bool stage_tag_handle(ioflow_handle *handle, const char *vm, const char *host, const char *path) {
+    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), true, text_of(host)};
     pthread_mutex_lock(&control_lock);
     bool tagged = ioflow_handle_identify(handle, &header, stage_now_ns());
     pthread_mutex_unlock(&control_lock);

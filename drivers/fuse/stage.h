@@ -5,9 +5,10 @@
 #include <ioflow.h>
 
 /* Ends the process if the stage cannot be made. */
-void stage_start(ioflow_role role, const char *share, const char *backing);
+void stage_start(ioflow_role role, const char *host_name, const char *share, const char *backing);
 
 ioflow_role stage_role(void);
+const char *stage_host(void);
 uint64_t stage_now_ns(void);
 
 ioflow_device *stage_lock_device(void);
@@ -16,7 +17,7 @@ void stage_unlock_device(void);
 /* These take the control lock. After the last two, call calls_pump. */
 ioflow_handle *stage_open_handle(const char *vm, const char *path, ioflow_file *file);
 void stage_close_handle(ioflow_handle *handle);
-bool stage_tag_handle(ioflow_handle *handle, const char *vm, const char *path);
+bool stage_tag_handle(ioflow_handle *handle, const char *vm, const char *host, const char *path);
 size_t stage_control(const uint8_t *message, size_t length, uint8_t *reply, size_t capacity);
 
 /* Readable while events are waiting to be taken. */

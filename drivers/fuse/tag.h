@@ -9,8 +9,13 @@ typedef struct vm_tag {
     char vm[256]; /* Terminated. */
 } vm_tag;
 
+typedef struct handle_tag {
+    vm_tag opener;
+    char host[256]; /* Terminated. */
+} handle_tag;
+
 /* Sent on the open file. The server stage takes it from root only. */
-#define IOFLOW_TAG_HANDLE _IOW('Q', 0x49, vm_tag)
+#define IOFLOW_TAG_HANDLE _IOW('Q', 0x49, handle_tag)
 
 /* An open flag that means nothing on a regular file. From root it says that the client stage has charged this open. */
 #define OPEN_BY_CLIENT_STAGE O_ASYNC

@@ -27,11 +27,13 @@
 /* The longest name or pattern, in bytes. A handle's longer name is matched by its first bytes. */
 #define IOFLOW_NAME_LIMIT 4096
 
+#define IOFLOW_THIS_HOST "."
+
 typedef struct ioflow_stage ioflow_stage;
 typedef struct ioflow_device ioflow_device;
 typedef struct ioflow_handle ioflow_handle;
 
-typedef enum ioflow_role { IOFLOW_ROLE_CLIENT = 1, IOFLOW_ROLE_SERVER = 2 } ioflow_role;
+typedef enum ioflow_role { IOFLOW_ROLE_CLIENT = 1, IOFLOW_ROLE_SERVER = 2, IOFLOW_ROLE_GUEST = 3 } ioflow_role;
 
 typedef enum ioflow_operation { IOFLOW_READ, IOFLOW_WRITE, IOFLOW_CREATE, IOFLOW_FLUSH } ioflow_operation;
 
@@ -47,7 +49,9 @@ typedef enum ioflow_event {
     IOFLOW_EVENT_RULE_MISS = 1,
     IOFLOW_EVENT_QUEUE_SIZE = 2,
     IOFLOW_EVENT_HOLD_LIMIT = 4,
-    IOFLOW_EVENT_ACTIVITY = 8
+    IOFLOW_EVENT_ACTIVITY = 8,
+    /* The host's own: "call getQueueInfo". */
+    IOFLOW_EVENT_DEVICES = 16
 } ioflow_event;
 
 typedef enum ioflow_bypass {
@@ -55,6 +59,14 @@ typedef enum ioflow_bypass {
     IOFLOW_BYPASS_UNNAMED_CREATE,
     IOFLOW_BYPASS_NO_RULE,
     IOFLOW_BYPASS_NO_DATA,
+    IOFLOW_BYPASS_PAGING,
+    IOFLOW_BYPASS_NESTED,
+    IOFLOW_BYPASS_IRQL,
+    IOFLOW_BYPASS_OWN_IO,
+    IOFLOW_BYPASS_UNRESOLVED,
+    IOFLOW_BYPASS_NO_MEMORY,
+    IOFLOW_BYPASS_CLEANUP,
+    IOFLOW_BYPASS_OFFLOAD,
     IOFLOW_BYPASS_REASONS
 } ioflow_bypass;
 
@@ -63,6 +75,9 @@ typedef struct ioflow_text {
     const char *bytes;
     size_t length;
 } ioflow_text;
+
+#define IOFLOW_TEXT(literal)                                                                                           \
+    { literal, sizeof(literal) - 1 }
 
 typedef struct ioflow_host {
     void *context;
@@ -84,11 +99,12 @@ typedef struct ioflow_host {
 
 /* What rules match. */
 typedef struct ioflow_header {
-    ioflow_text vm;
+    ioflow_text vm; /* Who opened it: a VM, or any other account. Empty if that is not known. */
     ioflow_text share;
     ioflow_text file; /* Relative to the share, with forward slashes. */
     /* A stage nearer the VM has charged this handle's requests to their ceilings. */
     bool governed_upstream;
+    ioflow_text host; /* Where its requests start: IOFLOW_THIS_HOST, a name or an address. */
 } ioflow_header;
 
 typedef struct ioflow_link {
@@ -118,6 +134,7 @@ typedef struct ioflow_request {
     uint8_t state;
     bool high_priority;
     bool forced;
+    bool closing;
     bool sequential;
     uint32_t amounts[IOFLOW_CURRENCIES];
     uint64_t since_ns;
@@ -134,10 +151,20 @@ ioflow_stage *ioflow_stage_create(const ioflow_host *host);
 /* Frees the stage and its devices. Every handle must be closed. */
 void ioflow_stage_destroy(ioflow_stage *stage);
 
-/* [control] Devices are numbered from 0 as they are added. NULL when out of memory. */
-ioflow_device *ioflow_device_add(ioflow_stage *stage, ioflow_text share, ioflow_text location, void *device_context);
+/* [control] With no slave to ask, a flow that has no rule does not wait for one. A new stage is attended. */
+void ioflow_stage_set_attended(ioflow_stage *stage, bool attended);
 
-/* [control] Frees a device whose handles are all closed. Its number is not used again. */
+/* [control] Whether any rule names creates. If none does, the host need not submit them. */
+bool ioflow_stage_rules_creates(const ioflow_stage *stage);
+
+/* [control] The device gets the first free id from `id` on. NULL when out of memory. */
+ioflow_device *ioflow_device_add(ioflow_stage *stage, uint32_t id, ioflow_text share, ioflow_text location,
+                                 void *device_context);
+
+/* [control] Takes a device out of the control messages, and frees its id. Its handles stay usable. */
+void ioflow_device_withdraw(ioflow_device *device);
+
+/* [control] Frees a device whose handles are all closed. A withdrawn one needs no lock. */
 void ioflow_device_remove(ioflow_device *device);
 
 /*
@@ -150,6 +177,10 @@ size_t ioflow_control(ioflow_stage *stage, const uint8_t *message, size_t length
 
 void ioflow_file_initialize(ioflow_file *file);
 
+/* [control] For a host with no object of its own per file: the device's one for `key`. NULL when out of memory. */
+ioflow_file *ioflow_file_acquire(ioflow_device *device, uint64_t key);
+void ioflow_file_release(ioflow_device *device, ioflow_file *file);
+
 /* [control] Classifies a handle. NULL when out of memory. */
 ioflow_handle *ioflow_handle_open(ioflow_device *device, const ioflow_header *header, ioflow_file *file,
                                   uint64_t now_ns);
@@ -159,6 +190,12 @@ bool ioflow_handle_identify(ioflow_handle *handle, const ioflow_header *header, 
 
 /* [control] All the handle's requests must be done. */
 void ioflow_handle_close(ioflow_handle *handle, uint64_t now_ns);
+
+/* [device] Whether a ceiling or a cap applies to the handle's reads, or to its writes. */
+bool ioflow_handle_has_ceiling(const ioflow_handle *handle, ioflow_operation operation);
+
+/* [device] For a handle that is being closed: ioflow_next gives up the reads and writes that it has held now. */
+void ioflow_handle_release_held(ioflow_handle *handle);
 
 /* [device] True when the request may go down at once; otherwise it is held. */
 bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_ns);
@@ -178,7 +215,7 @@ bool ioflow_cancel(ioflow_device *device, ioflow_request *request, uint64_t now_
 /* [device] Stops holding, for good: ioflow_next gives up every held request, and new ones pass. */
 void ioflow_drain(ioflow_device *device);
 
-/* [device] Counts a request that the host sent around the queues. */
-void ioflow_count_bypass(ioflow_device *device, ioflow_bypass reason);
+/* [device] Counts requests that the host sent around the queues. */
+void ioflow_count_bypass(ioflow_device *device, ioflow_bypass reason, uint64_t count);
 
 #endif

@@ -27,6 +27,7 @@ typedef enum ioflow_record {
     IOFLOW_GET_QUEUE_INFO = 1,
     IOFLOW_GET_QUEUE_STATS = 2,
     IOFLOW_BATCH = 3,
+    IOFLOW_DIRECTORY = 4,
     /* The calls of a batch. configureTokenBucket has two forms: a bucket's rates, and what a request costs. */
     IOFLOW_CREATE_QUEUE_RULE = 16,
     IOFLOW_REMOVE_QUEUE_RULE = 17,
@@ -34,6 +35,10 @@ typedef enum ioflow_record {
     IOFLOW_CONFIGURE_QUEUE_ROUTING = 19,
     IOFLOW_CONFIGURE_TOKEN_BUCKET = 20,
     IOFLOW_CONFIGURE_TOKEN_BUCKET_COSTS = 21,
+    /* The entries of a directory (ioflow_directory.h). */
+    IOFLOW_PLACE = 32,
+    IOFLOW_ENROLLED_HOST = 33,
+    IOFLOW_VM_DISK = 34,
     /* From the stage. A reply starts with a result. */
     IOFLOW_RESULT = 64,
     IOFLOW_EVENT = 65,
@@ -58,10 +63,21 @@ enum { IOFLOW_BATCH_REPLACE = 1 };
 enum { IOFLOW_STATS_UNCHANGED_TOO = 1, IOFLOW_STATS_HISTOGRAMS = 2, IOFLOW_STATS_ONE_QUEUE = 4 };
 enum { IOFLOW_DEVICE_REPORT_ACTIVITY = 1, IOFLOW_DEVICE_ASK_UNKNOWN_VMS = 2 };
 enum { IOFLOW_FLOW_GOVERNED_UPSTREAM = 1, IOFLOW_FLOW_RULE_MISS = 2 };
-enum { IOFLOW_MATCH_VM = 1, IOFLOW_MATCH_SHARE = 2, IOFLOW_MATCH_FILE = 4, IOFLOW_MATCH_DISK = 8 };
+enum {
+    IOFLOW_MATCH_VM = 1,
+    IOFLOW_MATCH_SHARE = 2,
+    IOFLOW_MATCH_FILE = 4,
+    IOFLOW_MATCH_DISK = 8,
+    IOFLOW_MATCH_HOST = 16
+};
+enum { IOFLOW_PLACE_DISKS_ONLY = 1 };
+enum { IOFLOW_HOST_HAS_CLIENT_STAGE = 1 };
 
 /* The first rule that fits picks the queue; every cap rule that fits adds its bucket. */
 typedef enum ioflow_target { IOFLOW_TARGET_QUEUE, IOFLOW_TARGET_CAP } ioflow_target;
+
+/* [control] Writes the reply to a message that the host has run itself, and returns its length. */
+size_t ioflow_write_result(const ioflow_stage *stage, ioflow_status status, uint8_t *reply, size_t capacity);
 
 /* Writes the message that tells the slave of `events`, a set of ioflow_event. */
 void ioflow_write_event(uint8_t message[IOFLOW_EVENT_MESSAGE_LENGTH], uint32_t device, uint32_t events);

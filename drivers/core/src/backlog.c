@@ -3,8 +3,6 @@
 #include "bucket.h"
 #include "scheduler.h"
 
-#define RULE_WAIT_NS IOFLOW_SECOND_NS
-
 static size_t line_of(const ioflow_request *request) {
     return request->operation == IOFLOW_READ ? 0 : 1;
 }
@@ -64,9 +62,9 @@ static void advance(ioflow_device *device, ioflow_flow *flow) {
             return;
         }
     }
-    if ((flow->flags & IOFLOW_FLOW_RULE_MISS) != 0 && device->now_ns < flow->created_ns + RULE_WAIT_NS) {
+    if ((flow->flags & IOFLOW_FLOW_RULE_MISS) != 0 && device->now_ns < flow->rule_due_ns) {
         flow->state = IOFLOW_FLOW_AWAITING_RULE;
-        ioflow_heap_insert(&device->rule_timers, &flow->waiting, flow->created_ns + RULE_WAIT_NS);
+        ioflow_heap_insert(&device->rule_timers, &flow->waiting, flow->rule_due_ns);
         return;
     }
     for (; flow->next_gate < flow->gate_count; flow->next_gate++) {

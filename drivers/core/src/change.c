@@ -25,11 +25,12 @@ static ioflow_status prepare_rule(ioflow_change *change, ioflow_reader *fields) 
     rule.share = ioflow_read_text(fields);
     rule.file = ioflow_read_text(fields);
     rule.disk = ioflow_read_text(fields);
+    rule.host = fields->left != 0 ? ioflow_read_text(fields) : (ioflow_text){"", 0};
     size_t longest = (size_t)ioflow_max(ioflow_max(rule.vm.length, rule.share.length),
                                         ioflow_max(rule.file.length, rule.disk.length));
     change->rule = ioflow_rule_create(change->device, &rule);
     return verdict(rule.target <= IOFLOW_TARGET_CAP && rule.operations != 0 && rule.operations <= ALL_OPERATIONS &&
-                       longest <= IOFLOW_NAME_LIMIT,
+                       ioflow_max(longest, rule.host.length) <= IOFLOW_NAME_LIMIT,
                    change->rule != NULL);
 }
 

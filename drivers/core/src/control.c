@@ -49,3 +49,12 @@ size_t ioflow_control(ioflow_stage *stage, const uint8_t *message, size_t length
     ioflow_write_end(&writer, start);
     return writer.length;
 }
+
+size_t ioflow_write_result(const ioflow_stage *stage, ioflow_status status, uint8_t *reply, size_t capacity) {
+    ioflow_writer writer = {.capacity = capacity};
+    writer.bytes = reply;
+    size_t start = ioflow_write_message(&writer);
+    write_result(&writer, stage, status, 0);
+    ioflow_write_end(&writer, start);
+    return writer.length;
+}

@@ -13,7 +13,9 @@ static ioflow_identity *create_identity(const ioflow_host *host, const ioflow_he
     ioflow_text vm = clip(header->vm);
     ioflow_text share = clip(header->share);
     ioflow_text file = clip(header->file);
-    ioflow_identity *identity = ioflow_allocate(host, sizeof *identity + vm.length + share.length + 3 * file.length);
+    ioflow_text source = clip(header->host);
+    ioflow_identity *identity =
+        ioflow_allocate(host, sizeof *identity + vm.length + share.length + 3 * file.length + 2 * source.length);
     if (identity == NULL) {
         return NULL;
     }
@@ -23,13 +25,15 @@ static ioflow_identity *create_identity(const ioflow_host *host, const ioflow_he
     identity->file = ioflow_text_copy_upper(file, host, &space);
     identity->disk_as_opened = ioflow_disk_of(file, &space);
     identity->disk = ioflow_text_copy_upper(identity->disk_as_opened, host, &space);
+    identity->host_as_given = ioflow_text_copy(source, &space);
+    identity->host = ioflow_text_copy_upper(source, host, &space);
     identity->governed_upstream = header->governed_upstream;
     return identity;
 }
 
 static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *identity, ioflow_operation operation,
                                  uint64_t now_ns) {
-    ioflow_flow_key key = {.vm = identity->vm, .disk = {"", 0}};
+    ioflow_flow_key key = {.vm = identity->vm, .host = identity->host_as_given, .disk = {"", 0}};
     const ioflow_rule *rule = ioflow_rules_match(device, identity, operation, &key.buckets);
     if (operation == IOFLOW_CREATE && rule == NULL && key.buckets == NULL) {
         return NULL;
@@ -42,7 +46,7 @@ static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *i
         key.buckets = NULL;
         key.flags |= IOFLOW_FLOW_GOVERNED_UPSTREAM;
     }
-    bool ask = (device->settings.flags & IOFLOW_DEVICE_ASK_UNKNOWN_VMS) != 0;
+    bool ask = (device->settings.flags & IOFLOW_DEVICE_ASK_UNKNOWN_VMS) != 0 && identity->vm.length != 0;
     if ((rule == NULL && operation != IOFLOW_CREATE) || (ask && !ioflow_rules_name_vm(device, identity->vm))) {
         key.flags |= IOFLOW_FLOW_RULE_MISS;
     }

@@ -106,8 +106,10 @@ typedef struct ioflow_flow {
     size_t references;        /* [control] */
     uint64_t id;              /* [fixed] */
     uint64_t created_ns;      /* [fixed] */
+    uint64_t rule_due_ns;     /* [fixed] Until when a rule miss waits. */
     ioflow_queue *queue;      /* [fixed] */
     ioflow_text vm;           /* [fixed] */
+    ioflow_text host;         /* [fixed] */
     ioflow_text disk;         /* [fixed] */
     ioflow_gate *gates;       /* [fixed] By rising bucket id. */
     uint32_t gate_count;      /* [fixed] */
@@ -137,6 +139,8 @@ typedef struct ioflow_identity {
     ioflow_text file;
     ioflow_text disk;
     ioflow_text disk_as_opened;
+    ioflow_text host;
+    ioflow_text host_as_given;
     bool governed_upstream;
 } ioflow_identity;
 
@@ -159,6 +163,7 @@ typedef struct ioflow_rules {
     /* How many rules have an anchor of each kind and length, so that a lookup probes only those. */
     uint32_t anchors[IOFLOW_ANCHOR_KINDS][IOFLOW_ANCHOR_LIMIT + 1];
     uint64_t created;
+    size_t naming_creates;
 } ioflow_rules;
 
 typedef struct ioflow_device_settings {
@@ -171,6 +176,7 @@ typedef struct ioflow_device_settings {
 } ioflow_device_settings;
 
 struct ioflow_device {
+    ioflow_stage *stage;     /* [fixed] */
     const ioflow_host *host; /* [fixed] */
     void *context;           /* [fixed] */
     uint32_t id;             /* [fixed] */
@@ -182,10 +188,12 @@ struct ioflow_device {
 
     /* [control] */
     ioflow_link in_stage;
+
     ioflow_rules rules;
     ioflow_table queues;
     ioflow_table buckets;
     ioflow_table flows_by_identity;
+    ioflow_table files;
     ioflow_link flows;
     ioflow_link unused_flows;
     ioflow_link handles;
@@ -219,6 +227,7 @@ struct ioflow_stage {
     /* [control] */
     ioflow_link devices;
     uint32_t device_count;
+    bool unattended;
     uint64_t epoch;
     uint64_t sequence;
 };

@@ -1,7 +1,5 @@
 #include "names.h"
 
-#define TEXT(literal)                                                                                                  \
-    { literal, sizeof(literal) - 1 }
 #define GUID_LENGTH 36
 #define NOWHERE SIZE_MAX
 
@@ -86,7 +84,7 @@ static bool is_guid(const char *text) {
 }
 
 ioflow_text ioflow_disk_of(ioflow_text file, char **space) {
-    static const ioflow_text checkpoints[] = {TEXT(".AVHDX"), TEXT(".AVHD")};
+    static const ioflow_text checkpoints[] = {IOFLOW_TEXT(".AVHDX"), IOFLOW_TEXT(".AVHD")};
     size_t start = file.length;
     while (start > 0 && file.bytes[start - 1] != '/') {
         start--;
@@ -110,8 +108,9 @@ ioflow_text ioflow_disk_of(ioflow_text file, char **space) {
 }
 
 bool ioflow_is_disk_image(ioflow_text name) {
-    static const ioflow_text extensions[] = {TEXT(".VHDX"),  TEXT(".VHD"), TEXT(".VHDS"), TEXT(".AVHDX"), TEXT(".AVHD"),
-                                             TEXT(".QCOW2"), TEXT(".IMG"), TEXT(".RAW"),  TEXT(".VMDK")};
+    static const ioflow_text extensions[] = {IOFLOW_TEXT(".VHDX"),  IOFLOW_TEXT(".VHD"),  IOFLOW_TEXT(".VHDS"),
+                                             IOFLOW_TEXT(".AVHDX"), IOFLOW_TEXT(".AVHD"), IOFLOW_TEXT(".QCOW2"),
+                                             IOFLOW_TEXT(".IMG"),   IOFLOW_TEXT(".RAW"),  IOFLOW_TEXT(".VMDK")};
     for (size_t i = 0; i < sizeof extensions / sizeof *extensions; i++) {
         if (has_extension(name, extensions[i])) {
             return true;

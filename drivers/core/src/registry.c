@@ -3,7 +3,36 @@
 #include "names.h"
 
 #define UNUSED_FLOW_LIFE_NS (60 * IOFLOW_SECOND_NS)
+#define RULE_WAIT_NS IOFLOW_SECOND_NS
 #define DEFAULT_PRIORITY 4
+
+typedef struct shared_file {
+    ioflow_file file;
+    ioflow_entry by_key;
+    size_t references;
+} shared_file;
+
+ioflow_file *ioflow_file_acquire(ioflow_device *device, uint64_t key) {
+    ioflow_entry *entry = ioflow_table_find(&device->files, key);
+    shared_file *shared =
+        entry != NULL ? IOFLOW_CONTAINER(entry, shared_file, by_key) : ioflow_allocate(device->host, sizeof *shared);
+    if (shared == NULL) {
+        return NULL;
+    }
+    if (shared->references++ == 0) {
+        ioflow_file_initialize(&shared->file);
+        ioflow_table_insert(&device->files, device->host, &shared->by_key, key);
+    }
+    return &shared->file;
+}
+
+void ioflow_file_release(ioflow_device *device, ioflow_file *file) {
+    shared_file *shared = IOFLOW_CONTAINER(file, shared_file, file);
+    if (--shared->references == 0) {
+        ioflow_table_remove(&device->files, &shared->by_key);
+        ioflow_free(device->host, shared);
+    }
+}
 
 ioflow_bucket *ioflow_bucket_acquire(ioflow_device *device, uint64_t id) {
     ioflow_entry *entry = ioflow_table_find(&device->buckets, id);
@@ -59,7 +88,8 @@ static bool has_key(const ioflow_flow *flow, const ioflow_flow_key *key) {
         bucket = bucket->next_matched;
     }
     return bucket == NULL && flow->queue == key->queue && flow->flags == key->flags &&
-           ioflow_text_equal(flow->vm, key->vm) && ioflow_text_equal(flow->disk, key->disk);
+           ioflow_text_equal(flow->vm, key->vm) && ioflow_text_equal(flow->host, key->host) &&
+           ioflow_text_equal(flow->disk, key->disk);
 }
 
 static ioflow_flow *create_flow(ioflow_device *device, const ioflow_flow_key *key, uint64_t now_ns) {
@@ -68,7 +98,7 @@ static ioflow_flow *create_flow(ioflow_device *device, const ioflow_flow_key *ke
         gate_count++;
     }
     ioflow_flow *flow = ioflow_allocate(device->host, sizeof *flow + gate_count * sizeof(ioflow_gate) + key->vm.length +
-                                                          key->disk.length);
+                                                          key->host.length + key->disk.length);
     if (flow == NULL) {
         return NULL;
     }
@@ -79,9 +109,11 @@ static ioflow_flow *create_flow(ioflow_device *device, const ioflow_flow_key *ke
     }
     char *space = (char *)(flow->gates + gate_count);
     flow->vm = ioflow_text_copy(key->vm, &space);
+    flow->host = ioflow_text_copy(key->host, &space);
     flow->disk = ioflow_text_copy(key->disk, &space);
     flow->id = ++device->flows_created;
     flow->created_ns = now_ns;
+    flow->rule_due_ns = device->stage->unattended ? 0 : now_ns + RULE_WAIT_NS;
     flow->flags = key->flags;
     flow->queue = key->queue;
     flow->queue->references++;
@@ -95,7 +127,7 @@ static ioflow_flow *create_flow(ioflow_device *device, const ioflow_flow_key *ke
 
 ioflow_flow *ioflow_flow_acquire(ioflow_device *device, const ioflow_flow_key *key, uint64_t now_ns) {
     uint64_t hash = ioflow_hash(IOFLOW_HASH_SEED, key->queue->by_id.key);
-    hash = ioflow_hash_text(ioflow_hash_text(hash, key->vm), key->disk);
+    hash = ioflow_hash_text(ioflow_hash_text(ioflow_hash_text(hash, key->vm), key->host), key->disk);
     ioflow_entry *entry = ioflow_table_find(&device->flows_by_identity, hash);
     while (entry != NULL && !has_key(IOFLOW_CONTAINER(entry, ioflow_flow, by_identity), key)) {
         entry = ioflow_table_find_next(entry);

@@ -1,6 +1,6 @@
 /*
- * The lives of buckets, queues and flows. Each exists while something refers to it: a rule to its queue or bucket,
- * a queue to its buckets, a flow to its queue and buckets, a handle to its flows. All [control].
+ * The lives of buckets, queues, flows and files. Each exists while something refers to it: a rule to its queue or
+ * bucket, a queue to its buckets, a flow to its queue and buckets, a handle to its flows and its file. All [control].
  */
 #ifndef IOFLOW_REGISTRY_H
 #define IOFLOW_REGISTRY_H
@@ -11,6 +11,7 @@ typedef struct ioflow_flow_key {
     ioflow_queue *queue;
     ioflow_bucket *buckets; /* Linked by next_matched, by rising id. */
     ioflow_text vm;
+    ioflow_text host;
     ioflow_text disk;
     uint32_t flags;
 } ioflow_flow_key;

@@ -12,7 +12,8 @@ void ioflow_get_queue_info(ioflow_stage *stage, ioflow_writer *reply) {
     size_t record = ioflow_write_record(reply, IOFLOW_STAGE_INFO);
     ioflow_write_u16(reply, IOFLOW_WIRE_VERSION);
     ioflow_write_u8(reply, (uint8_t)host->role);
-    ioflow_write_u32(reply, IOFLOW_MATCH_VM | IOFLOW_MATCH_SHARE | IOFLOW_MATCH_FILE | IOFLOW_MATCH_DISK);
+    ioflow_write_u32(reply,
+                     IOFLOW_MATCH_VM | IOFLOW_MATCH_SHARE | IOFLOW_MATCH_FILE | IOFLOW_MATCH_DISK | IOFLOW_MATCH_HOST);
     ioflow_write_u64(reply, host->timer_tick_ns);
     ioflow_write_u32(reply, stage->device_count);
     ioflow_write_u16(reply, host->hop_count);
@@ -86,6 +87,7 @@ static bool write_flow(ioflow_writer *reply, const ioflow_flow *flow, bool histo
     }
     write_histogram(reply, &counters->held, histograms);
     write_histogram(reply, &counters->below, histograms);
+    ioflow_write_text(reply, flow->host);
     return ioflow_write_end(reply, record);
 }
 

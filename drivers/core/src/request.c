@@ -61,13 +61,20 @@ static bool submit_flush(ioflow_request *request) {
     }
     request->state = IOFLOW_REQUEST_FLUSH_HELD;
     ioflow_list_insert_before(ordered, &request->in_file);
+
     return false;
+}
+
+static void make_overdue(ioflow_device *device, ioflow_request *request) {
+    ioflow_list_remove(&request->by_age);
+    ioflow_list_insert_before(&device->overdue, &request->by_age);
 }
 
 static void hold(ioflow_device *device, ioflow_flow *flow, ioflow_request *request) {
     ioflow_handle *handle = request->handle;
     request->sequential = request->offset == handle->next_offset;
     request->forced = false;
+    request->closing = false;
     ioflow_costs_price(&device->settings.costs, request, request->length);
     handle->next_offset = request->offset + request->length;
     request->state = IOFLOW_REQUEST_HELD;
@@ -85,9 +92,19 @@ static void hold(ioflow_device *device, ioflow_flow *flow, ioflow_request *reque
         ioflow_device_raise(device, IOFLOW_EVENT_QUEUE_SIZE);
     }
     if (request->crowded) {
-        ioflow_request *oldest = ioflow_backlog_oldest(flow);
-        ioflow_list_remove(&oldest->by_age);
-        ioflow_list_insert_before(&device->overdue, &oldest->by_age);
+        make_overdue(device, ioflow_backlog_oldest(flow));
+    }
+}
+
+bool ioflow_handle_has_ceiling(const ioflow_handle *handle, ioflow_operation operation) {
+    return handle->flows[operation]->gate_count != 0;
+}
+
+void ioflow_handle_release_held(ioflow_handle *handle) {
+    for (ioflow_link *link = handle->held.next; link != &handle->held; link = link->next) {
+        ioflow_request *request = IOFLOW_CONTAINER(link, ioflow_request, in_handle);
+        request->closing = true;
+        make_overdue(handle->device, request);
     }
 }
 
@@ -144,8 +161,8 @@ ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns) {
     if (overdue == NULL) {
         return NULL;
     }
-    if (device->draining) {
-        device->bypassed[IOFLOW_BYPASS_DRAINING]++;
+    if (device->draining || overdue->closing) {
+        device->bypassed[device->draining ? IOFLOW_BYPASS_DRAINING : IOFLOW_BYPASS_CLEANUP]++;
     } else {
         overdue->flow->counters.forced++;
         ioflow_device_raise(device, IOFLOW_EVENT_HOLD_LIMIT);
@@ -221,6 +238,6 @@ void ioflow_drain(ioflow_device *device) {
     device->draining = true;
 }
 
-void ioflow_count_bypass(ioflow_device *device, ioflow_bypass reason) {
-    device->bypassed[reason]++;
+void ioflow_count_bypass(ioflow_device *device, ioflow_bypass reason, uint64_t count) {
+    device->bypassed[reason] += count;
 }

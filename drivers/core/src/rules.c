@@ -65,7 +65,7 @@ static void index_by_anchor(ioflow_device *device, ioflow_rule *rule) {
 ioflow_rule *ioflow_rule_create(ioflow_device *device, const ioflow_rule_fields *fields) {
     const ioflow_host *host = device->host;
     ioflow_rule *rule = ioflow_allocate(host, sizeof *rule + fields->vm.length + fields->share.length +
-                                                  fields->file.length + fields->disk.length);
+                                                  fields->file.length + fields->disk.length + fields->host.length);
     if (rule == NULL) {
         return NULL;
     }
@@ -75,6 +75,7 @@ ioflow_rule *ioflow_rule_create(ioflow_device *device, const ioflow_rule_fields 
     rule->fields.share = ioflow_text_copy_upper(fields->share, host, &space);
     rule->fields.file = ioflow_text_copy_upper(fields->file, host, &space);
     rule->fields.disk = ioflow_text_copy_upper(fields->disk, host, &space);
+    rule->fields.host = ioflow_text_copy_upper(fields->host, host, &space);
     if (fields->target == IOFLOW_TARGET_CAP) {
         rule->cap = ioflow_bucket_acquire(device, fields->target_id);
     } else {
@@ -93,9 +94,14 @@ void ioflow_rule_free(ioflow_device *device, ioflow_rule *rule) {
     ioflow_free(device->host, rule);
 }
 
+static size_t names_creates(const ioflow_rule *rule) {
+    return (rule->fields.operations >> IOFLOW_CREATE) & 1U;
+}
+
 static void uninstall(ioflow_device *device, ioflow_rule *rule) {
     ioflow_rules *rules = &device->rules;
     --*rule->anchor_count;
+    rules->naming_creates -= names_creates(rule);
     ioflow_list_remove(&rule->in_device);
     ioflow_table_remove(&rules->by_id, &rule->by_id);
     ioflow_table_remove(&rules->by_anchor, &rule->by_anchor);
@@ -116,6 +122,7 @@ void ioflow_rules_install(ioflow_device *device, ioflow_rule *rule) {
     ioflow_rules *rules = &device->rules;
     ioflow_rules_remove(device, rule->fields.id);
     rule->created = ++rules->created;
+    rules->naming_creates += names_creates(rule);
     ioflow_list_insert_before(&rules->all, &rule->in_device);
     ioflow_table_insert(&rules->by_id, device->host, &rule->by_id, rule->fields.id);
     if (rule->fields.vm.length != 0) {
@@ -154,6 +161,7 @@ static bool fits(const ioflow_rule_fields *rule, const search *query) {
     return (rule->operations & (1U << query->operation)) != 0 &&
            (rule->vm.length == 0 || ioflow_text_equal(rule->vm, identity->vm)) &&
            (rule->share.length == 0 || ioflow_text_equal(rule->share, identity->share)) &&
+           (rule->host.length == 0 || ioflow_glob_matches(rule->host, identity->host)) &&
            (rule->disk.length == 0 || ioflow_glob_matches(rule->disk, identity->disk)) &&
            (rule->file.length == 0 || ioflow_glob_matches(rule->file, identity->file));
 }

@@ -4,7 +4,7 @@
 
 #include "model.h"
 
-/* An empty text matches anything. `vm` and `share` are exact; `file` and `disk` are patterns. */
+/* An empty text matches anything. `vm` and `share` are exact; the others are patterns. */
 typedef struct ioflow_rule_fields {
     uint64_t id;
     uint64_t rank; /* The lowest wins; among equals, the first created. */
@@ -15,6 +15,7 @@ typedef struct ioflow_rule_fields {
     ioflow_text share;
     ioflow_text file;
     ioflow_text disk;
+    ioflow_text host;
 } ioflow_rule_fields;
 
 typedef struct ioflow_rule {

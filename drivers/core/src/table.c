@@ -1,15 +1,12 @@
 #include "table.h"
 
-static ioflow_entry **slot_of(ioflow_table *table, uint64_t key) {
-    if (table->slots == NULL) {
-        return &table->only_slot;
-    }
+static size_t index_of(const ioflow_table *table, uint64_t key) {
     uint64_t mixed = (key ^ (key >> 32)) * UINT64_C(0x9e3779b97f4a7c15);
-    return &table->slots[(mixed >> 32) & (table->slot_count - 1)];
+    return (mixed >> 32) & (table->slot_count - 1);
 }
 
 static void chain(ioflow_table *table, ioflow_entry *entry) {
-    ioflow_entry **slot = slot_of(table, entry->key);
+    ioflow_entry **slot = table->slots != NULL ? &table->slots[index_of(table, entry->key)] : &table->only_slot;
     entry->next = *slot;
     entry->back = slot;
     if (entry->next != NULL) {
@@ -64,8 +61,8 @@ static ioflow_entry *seek(ioflow_entry *entry, uint64_t key) {
     return entry;
 }
 
-ioflow_entry *ioflow_table_find(ioflow_table *table, uint64_t key) {
-    return seek(*slot_of(table, key), key);
+ioflow_entry *ioflow_table_find(const ioflow_table *table, uint64_t key) {
+    return seek(table->slots != NULL ? table->slots[index_of(table, key)] : table->only_slot, key);
 }
 
 ioflow_entry *ioflow_table_find_next(const ioflow_entry *entry) {

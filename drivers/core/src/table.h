@@ -23,7 +23,7 @@ typedef struct ioflow_table {
 /* Cannot fail: a table that can't grow gets slower. */
 void ioflow_table_insert(ioflow_table *table, const ioflow_host *host, ioflow_entry *entry, uint64_t key);
 void ioflow_table_remove(ioflow_table *table, ioflow_entry *entry);
-ioflow_entry *ioflow_table_find(ioflow_table *table, uint64_t key);
+ioflow_entry *ioflow_table_find(const ioflow_table *table, uint64_t key);
 ioflow_entry *ioflow_table_find_next(const ioflow_entry *entry);
 void ioflow_table_free(ioflow_table *table, const ioflow_host *host);
 

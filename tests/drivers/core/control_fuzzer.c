@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ioflow_directory.h>
+
+#include "model.h"
 #include "rig.h"
 
 #define REQUESTS 12
@@ -21,6 +24,36 @@ static void write_batch(void) {
     remove_rule(3);
 }
 
+static void write_directory(void) {
+    begin_message(IOFLOW_DIRECTORY);
+    add_place("/Device/V/s", "s", 0);
+    add_host("hv1", "S-1-5-21-1", "10.0.0.1", IOFLOW_HOST_HAS_CLIENT_STAGE);
+    add_disk("/Device/V/s/a_00000000-0000-0000-0000-000000000000.avhdx", "S-1-5-83-1-1", "hv1");
+}
+
+/* The input is also the path of a file that is looked up. */
+static void use_directory(const uint8_t *message, size_t length, ioflow_text input) {
+    ioflow_directory *directory = NULL;
+    if (ioflow_directory_read(&rig.stage->host, message, length, &directory) != IOFLOW_OK) {
+        return;
+    }
+    const ioflow_text paths[] = {text_of("/Device/V/s/a.vhdx"), input};
+    for (size_t i = 0; i < 2; i++) {
+        char *key = malloc(paths[i].length + 1);
+        char name[IOFLOW_PLACE_NAME_LIMIT];
+        ioflow_path path = ioflow_path_of(&rig.stage->host, paths[i], key);
+        ioflow_place share;
+        const ioflow_place *place =
+            ioflow_place_of_share(&path, name, &share) && i != 0 ? &share : ioflow_directory_locate(directory, &path);
+        ioflow_opener opener = {text_of("S-1-5-21-1"), text_of("10.0.0.1"), text_of(""), true, length % 2 == 0};
+        if (place != NULL && ioflow_directory_header(directory, place, &path, &opener).file.length >= paths[i].length) {
+            abort();
+        }
+        free(key);
+    }
+    ioflow_directory_free(&rig.stage->host, directory);
+}
+
 /* Random bytes rarely make a deep message, so most inputs are read as edits to a good one. */
 static void send_input(const uint8_t *data, size_t size) {
     size_t length = size;
@@ -29,7 +62,7 @@ static void send_input(const uint8_t *data, size_t size) {
         if (data[0] % 4 == 1) {
             ask_for_stats(0, 0, 0);
         } else {
-            write_batch();
+            (data[0] % 4 == 2 ? write_batch : write_directory)();
             ioflow_write_end(&rig.message, 0);
         }
         for (size_t i = 1; i + 2 < size; i += 3) {
@@ -42,6 +75,7 @@ static void send_input(const uint8_t *data, size_t size) {
     uint8_t *copy = malloc(length != 0 ? length : 1);
     memcpy(copy, bytes, length);
     send_bytes(copy, length);
+    use_directory(copy, length, (ioflow_text){(const char *)data, size});
     free(copy);
 }
 

@@ -88,7 +88,7 @@ TEST(a_record_may_gain_fields_but_not_lack_them) {
 
 TEST(queue_info_lists_the_role_hops_and_devices) {
     static const uint8_t expected[] = "\x29\0\0\0\x42\0"
-                                      "\1\0\2\x0f\0\0\0\xa0\x86\1\0\0\0\0\0\1\0\0\0\2\0\4\0disk\6\0detour"
+                                      "\1\0\2\x1f\0\0\0\xa0\x86\1\0\0\0\0\0\1\0\0\0\2\0\4\0disk\6\0detour"
                                       "\x15\0\0\0\x43\0"
                                       "\0\0\0\0\1\0X\6\0/srv/x";
     begin_message(IOFLOW_GET_QUEUE_INFO);
@@ -103,7 +103,7 @@ TEST(a_removed_device_is_gone_with_its_rules) {
     commit();
     ioflow_device_remove(rig.device);
     assert_int_equal(rig.live_allocations, 1);
-    rig.device = ioflow_device_add(rig.stage, (ioflow_text){"Y", 1}, (ioflow_text){"", 0}, NULL);
+    rig.device = ioflow_device_add(rig.stage, 1, (ioflow_text){"Y", 1}, (ioflow_text){"", 0}, NULL);
     assert_int_equal(ask_for_stats(0, 0, 0), IOFLOW_NO_SUCH_DEVICE);
 }
 

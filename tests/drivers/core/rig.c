@@ -10,7 +10,7 @@ test_rig rig;
 static uint8_t message_bytes[MESSAGE_CAPACITY];
 static size_t first_record;
 
-static ioflow_text text_of(const char *string) {
+ioflow_text text_of(const char *string) {
     return string != NULL ? (ioflow_text){string, strlen(string)} : (ioflow_text){"", 0};
 }
 
@@ -61,7 +61,7 @@ void rig_start(uint64_t timer_tick_ns) {
                               hops,
                               2};
     rig.stage = ioflow_stage_create(&host);
-    rig.device = ioflow_device_add(rig.stage, text_of("X"), text_of("/srv/x"), NULL);
+    rig.device = ioflow_device_add(rig.stage, 0, text_of("X"), text_of("/srv/x"), NULL);
 }
 
 void rig_stop(void) {
@@ -95,7 +95,7 @@ void begin_batch(void) {
 
 size_t begin_call(ioflow_record kind) {
     size_t record = ioflow_write_record(&rig.message, kind);
-    ioflow_write_u32(&rig.message, 0);
+    ioflow_write_u32(&rig.message, rig.device_id);
     return record;
 }
 
@@ -110,6 +110,9 @@ void add_rule(rule_call rule) {
     ioflow_write_text(&rig.message, text_of(rule.share));
     ioflow_write_text(&rig.message, text_of(rule.file));
     ioflow_write_text(&rig.message, text_of(rule.disk));
+    if (rule.host != NULL) {
+        ioflow_write_text(&rig.message, text_of(rule.host));
+    }
     ioflow_write_end(&rig.message, record);
 }
 
@@ -175,8 +178,37 @@ void add_policy(const char *vm, service_call service) {
     add_service(service);
 }
 
+static void end_with_texts(size_t record, const char *first, const char *second, const char *third) {
+    ioflow_write_text(&rig.message, text_of(first));
+    ioflow_write_text(&rig.message, text_of(second));
+    ioflow_write_text(&rig.message, text_of(third));
+    ioflow_write_end(&rig.message, record);
+}
+
+void add_place(const char *root, const char *share, uint32_t flags) {
+    size_t record = ioflow_write_record(&rig.message, IOFLOW_PLACE);
+    ioflow_write_u32(&rig.message, flags);
+    end_with_texts(record, root, share, share);
+}
+
+void add_host(const char *name, const char *account, const char *address, uint32_t flags) {
+    size_t record = ioflow_write_record(&rig.message, IOFLOW_ENROLLED_HOST);
+    ioflow_write_u32(&rig.message, flags);
+    ioflow_write_text(&rig.message, text_of(name));
+    ioflow_write_text(&rig.message, text_of(account));
+    ioflow_write_u16(&rig.message, 1);
+    ioflow_write_text(&rig.message, text_of(address));
+    ioflow_write_end(&rig.message, record);
+}
+
+void add_disk(const char *path, const char *vm, const char *host) {
+    end_with_texts(ioflow_write_record(&rig.message, IOFLOW_VM_DISK), path, vm, host);
+}
+
 ioflow_status send_bytes(const uint8_t *bytes, size_t length) {
-    size_t reply_length = ioflow_control(rig.stage, bytes, length, rig.reply, sizeof rig.reply, rig.now_ns);
+    size_t reply_length = rig.transport != NULL
+                              ? rig.transport(bytes, length)
+                              : ioflow_control(rig.stage, bytes, length, rig.reply, sizeof rig.reply, rig.now_ns);
     rig.records = (ioflow_reader){rig.reply, reply_length, false};
     assert_int_equal(ioflow_read_u32(&rig.records), reply_length);
     ioflow_reader result;
@@ -202,7 +234,7 @@ ioflow_handle *open_handle(const char *vm, const char *path, ioflow_file *file) 
 
 ioflow_status ask_for_stats(uint32_t flags, uint64_t queue, uint64_t first_flow) {
     begin_message(IOFLOW_GET_QUEUE_STATS);
-    ioflow_write_u32(&rig.message, 0);
+    ioflow_write_u32(&rig.message, rig.device_id);
     ioflow_write_u32(&rig.message, flags);
     ioflow_write_u64(&rig.message, queue);
     ioflow_write_u64(&rig.message, first_flow);
@@ -230,9 +262,13 @@ static void read_counters(flow_report *flow, ioflow_reader *fields) {
     }
 }
 
-flow_report report_of(const char *vm) {
+bool text_is(ioflow_text text, const char *string) {
+    return text.length == strlen(string) && memcmp(text.bytes, string, text.length) == 0;
+}
+
+bool find_report(const char *vm, flow_report *newest) {
     assert_int_equal(ask_for_stats(IOFLOW_STATS_UNCHANGED_TOO | IOFLOW_STATS_HISTOGRAMS, 0, 0), IOFLOW_OK);
-    flow_report newest = {0};
+
     bool found = false;
     while (rig.records.left != 0) {
         ioflow_reader fields;
@@ -240,7 +276,7 @@ flow_report report_of(const char *vm) {
             continue;
         }
         flow_report flow = {0};
-        ioflow_read_u64(&fields);
+        flow.id = ioflow_read_u64(&fields);
         flow.queue = ioflow_read_u64(&fields);
         ioflow_read_u64(&fields);
         flow.flags = ioflow_read_u32(&fields);
@@ -250,12 +286,19 @@ flow_report report_of(const char *vm) {
         flow.held = ioflow_read_u32(&fields);
         ioflow_read_u32(&fields);
         read_counters(&flow, &fields);
+        ioflow_text host = ioflow_read_text(&fields);
+        memcpy(flow.host, host.bytes, ioflow_min(host.length, sizeof flow.host - 1));
         assert_true(!fields.failed && fields.left == 0);
-        if (flow_vm.length == strlen(vm) && memcmp(flow_vm.bytes, vm, flow_vm.length) == 0) {
-            newest = flow;
+        if (text_is(flow_vm, vm)) {
+            *newest = flow;
             found = true;
         }
     }
-    assert_true(found);
+    return found;
+}
+
+flow_report report_of(const char *vm) {
+    flow_report newest = {0};
+    assert_true(find_report(vm, &newest));
     return newest;
 }

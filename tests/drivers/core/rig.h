@@ -48,6 +48,9 @@ typedef struct test_rig {
     uint8_t reply[IOFLOW_REPLY_MINIMUM];
     ioflow_reader records; /* The last reply, after its result. */
     uint32_t failed_call;
+    uint32_t device_id;
+    /* Fills `reply` and returns its length. NULL for the rig's own stage. */
+    size_t (*transport)(const uint8_t *bytes, size_t length);
 } test_rig;
 
 typedef struct rule_call {
@@ -60,6 +63,7 @@ typedef struct rule_call {
     const char *share;
     const char *file;
     const char *disk;
+    const char *host;
 } rule_call;
 
 /* Rates are whole tokens per second. */
@@ -81,9 +85,11 @@ typedef struct costs_call {
 } costs_call;
 
 typedef struct flow_report {
+    uint64_t id;
     uint64_t queue;
     uint32_t flags;
     char disk[64];
+    char host[64];
     uint32_t held;
     uint64_t requests[3];
     uint64_t amounts[IOFLOW_CURRENCIES];
@@ -112,6 +118,11 @@ void add_service(service_call service);
 void add_routing(uint64_t queue, uint16_t hop);
 void add_bucket(uint64_t id, uint64_t iops, uint64_t bytes, uint64_t device_ns);
 void add_costs(costs_call costs);
+/* The entries of a directory message. A host has one address. */
+void add_place(const char *root, const char *share, uint32_t flags);
+void add_host(const char *name, const char *account, const char *address, uint32_t flags);
+void add_disk(const char *path, const char *vm, const char *host);
+
 ioflow_status send_bytes(const uint8_t *bytes, size_t length);
 ioflow_status send_message(void);
 
@@ -126,5 +137,9 @@ ioflow_status ask_for_stats(uint32_t flags, uint64_t queue, uint64_t first_flow)
 
 /* The newest flow of a VM. */
 flow_report report_of(const char *vm);
+bool find_report(const char *vm, flow_report *newest);
+
+ioflow_text text_of(const char *string);
+bool text_is(ioflow_text text, const char *string);
 
 #endif

@@ -314,7 +314,7 @@ static void more_files_and_folders_than_the_stage_has_descriptors_can_be_used(vo
 
 static void only_root_can_tag_a_handle_and_only_at_a_server_stage(void **state) {
     int file = create("file", 0666, "x");
-    vm_tag tag = {"uid:1"};
+    handle_tag tag = {{"uid:1"}, "host"};
     bool plain = strcmp(view, "backing") == 0;
     bool server = strcmp(view, "server") == 0;
     int refusal = plain ? ENOTTY : EPERM;
@@ -341,8 +341,8 @@ static pid_t start_stage(const char *role, const char *below) {
     if (stage == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){STAGE_DESCRIPTORS, STAGE_DESCRIPTORS});
-        execl(stage_program, stage_program, "--role", role, "--share", "X", "--backing", below, "--mount", role,
-              "--socket", socket_path, NULL);
+        execl(stage_program, stage_program, "--role", role, "--host", role, "--share", "X", "--backing", below,
+              "--mount", role, "--socket", socket_path, NULL);
         _exit(127);
     }
     struct stat mounted;
