@@ -39,5 +39,7 @@ install(TARGETS ioflow-fuse DESTINATION bin/services)
 install(TARGETS ioflow-slow-disk)
 
 if(IOFLOW_SANITIZERS)
+  set_target_properties(ioflow_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
   add_subdirectory(tests/drivers)
+  add_subdirectory(tests/kernel)
 endif()

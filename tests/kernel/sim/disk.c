@@ -1,0 +1,130 @@
+#include "disk.h"
+
+typedef struct STREAM {
+    struct STREAM *Next;
+    char Path[512];
+    UCHAR Bytes[SIM_FILE_BYTES];
+} STREAM;
+
+typedef struct DISK {
+    FLT_VOLUME Volume;
+    host_monitor Monitor;
+    STREAM *Streams;
+    LIST_ENTRY Queue;
+    uint64_t ServiceNs;
+    uint64_t BusyUntilNs;
+    bool Blocked;
+    long Controls;
+} DISK;
+
+static NTSTATUS Create(SIM_FILE *File) {
+    DISK *Disk = File->Volume->Context;
+    host_enter(&Disk->Monitor);
+    STREAM *Stream = Disk->Streams;
+    while (Stream != NULL && strncmp(Stream->Path, File->Path, sizeof Stream->Path - 1) != 0) {
+        Stream = Stream->Next;
+    }
+    if (Stream == NULL) {
+        Stream = SimAllocate(sizeof *Stream);
+        strncpy(Stream->Path, File->Path, sizeof Stream->Path - 1);
+        Stream->Next = Disk->Streams;
+        Disk->Streams = Stream;
+    }
+    host_leave(&Disk->Monitor);
+    File->Object.FsContext = Stream;
+    return STATUS_SUCCESS;
+}
+
+static bool MovesData(const SIM_IO *Io) {
+    return Io->Request.Major == IRP_MJ_READ || Io->Request.Major == IRP_MJ_WRITE;
+}
+
+/* Like a file system, it has every control code but a private one, whose function is 0x800 or more. */
+static void Finish(SIM_IO *Io) {
+    bool IsPrivate = FlagOn(Io->Request.Code, 0x800 << 2);
+    SimComplete(Io, IsPrivate ? STATUS_INVALID_DEVICE_REQUEST : STATUS_SUCCESS, MovesData(Io) ? Io->Request.Length : 0);
+}
+
+static void Start(SIM_IO *Io) {
+    DISK *Disk = Io->File->Volume->Context;
+    const SIM_REQUEST *Request = &Io->Request;
+    host_enter(&Disk->Monitor);
+    while (Disk->Blocked && MovesData(Io)) {
+        host_wait(&Disk->Monitor, HOST_FOREVER);
+    }
+    if (MovesData(Io) && Request->Buffer != NULL) {
+        SimRequire(Request->Offset + Request->Length <= SIM_FILE_BYTES, "the test goes past the end of a file");
+        UCHAR *Stored = ((STREAM *)Io->File->Object.FsContext)->Bytes + Request->Offset;
+        bool Reads = Request->Major == IRP_MJ_READ;
+        memcpy(Reads ? SimBufferOf(Io) : Stored, Reads ? Stored : SimBufferOf(Io), Request->Length);
+    }
+    Disk->Controls += Request->Code != 0 ? 1 : 0;
+    bool AtOnce = Request->Code != 0 || Request->FastIo || (Disk->ServiceNs == 0 && SimRandom(2) == 0);
+    if (!AtOnce) {
+        uint64_t NowNs = host_now_ns();
+        uint64_t CostNs = Disk->ServiceNs == HOST_FOREVER ? 0 : Disk->ServiceNs * ((Request->Length + 8191) / 8192);
+        Io->DueNs = Disk->BusyUntilNs = (Disk->BusyUntilNs > NowNs ? Disk->BusyUntilNs : NowNs) + CostNs;
+        InsertTailList(&Disk->Queue, &Io->InFileSystem);
+        host_wake_all(&Disk->Monitor);
+    }
+    host_leave(&Disk->Monitor);
+    if (AtOnce) {
+        Finish(Io);
+    }
+}
+
+static void Cleanup(SIM_FILE *File) {
+}
+
+static void Serve(void *Context) {
+    DISK *Disk = Context;
+    SimThread()->Irql = DISPATCH_LEVEL;
+    host_enter(&Disk->Monitor);
+    for (;;) {
+        bool Idle = IsListEmpty(&Disk->Queue) || Disk->ServiceNs == HOST_FOREVER;
+        SIM_IO *Io = Idle ? NULL : CONTAINING_RECORD(Disk->Queue.Flink, SIM_IO, InFileSystem);
+        uint64_t NowNs = host_now_ns();
+        if (Io == NULL || Io->DueNs > NowNs) {
+            host_wait(&Disk->Monitor, Io != NULL ? Io->DueNs - NowNs : HOST_FOREVER);
+            continue;
+        }
+        (VOID) RemoveEntryList(&Io->InFileSystem);
+        host_leave(&Disk->Monitor);
+        Finish(Io);
+        host_enter(&Disk->Monitor);
+    }
+}
+
+PFLT_VOLUME SimMountDisk(const char *Name, FLT_FILESYSTEM_TYPE Type) {
+    static const SIM_FILE_SYSTEM FileSystem = {Create, Start, Cleanup};
+    DISK *Disk = SimAllocate(sizeof *Disk);
+    Disk->Volume = (FLT_VOLUME){.Name = Name, .Type = Type, .FileSystem = &FileSystem, .Context = Disk};
+    InitializeListHead(&Disk->Queue);
+    host_start_thread(Serve, Disk);
+    SimMount(&Disk->Volume);
+    return &Disk->Volume;
+}
+
+void SimSetDiskSpeed(PFLT_VOLUME Volume, uint64_t ServiceNs) {
+    DISK *Disk = Volume->Context;
+    host_enter(&Disk->Monitor);
+    Disk->ServiceNs = ServiceNs;
+    host_wake_all(&Disk->Monitor);
+    host_leave(&Disk->Monitor);
+}
+
+void SimBlockCallers(PFLT_VOLUME Volume, bool Blocked) {
+    DISK *Disk = Volume->Context;
+    host_enter(&Disk->Monitor);
+    Disk->Blocked = Blocked;
+    host_wake_all(&Disk->Monitor);
+    host_leave(&Disk->Monitor);
+}
+
+long SimControlsSeen(PFLT_VOLUME Volume) {
+    DISK *Disk = Volume->Context;
+    host_enter(&Disk->Monitor);
+    long Count = Disk->Controls;
+    host_leave(&Disk->Monitor);
+    return Count;
+}

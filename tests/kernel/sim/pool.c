@@ -1,0 +1,34 @@
+/* Pool. The sanitizers see each block as an allocation of its own. */
+#include <stdlib.h>
+
+#include "verifier.h"
+
+typedef struct POOL_HEADER {
+    uint64_t Magic;
+    uint64_t Tag;
+} POOL_HEADER;
+
+#define POOL_MAGIC 0x6c6f6f70ULL
+
+PVOID ExAllocatePoolWithTag(POOL_TYPE Type, SIZE_T Size, ULONG Tag) {
+    SIM_AT_MOST(DISPATCH_LEVEL);
+    SimRequire(Type == NonPagedPoolNx && Size != 0 && Tag != 0, "pool must be NonPagedPoolNx, not empty, and tagged");
+    if (SimInjectsFault()) {
+        return NULL;
+    }
+    POOL_HEADER *Header = SimAllocate(sizeof *Header + Size);
+    *Header = (POOL_HEADER){POOL_MAGIC, Tag};
+    memset(Header + 1, 0xcd, Size);
+    SimCount(SimPoolBlock, 1);
+    return Header + 1;
+}
+
+VOID ExFreePoolWithTag(PVOID Memory, ULONG Tag) {
+    SIM_AT_MOST(DISPATCH_LEVEL);
+    SimRequire(Memory != NULL, "freeing NULL");
+    POOL_HEADER *Header = (POOL_HEADER *)Memory - 1;
+    SimRequire(Header->Magic == POOL_MAGIC && (Tag == 0 || Tag == Header->Tag), "freeing what is no such pool block");
+    Header->Magic = 0;
+    SimCount(SimPoolBlock, -1);
+    free(Header);
+}
