@@ -38,6 +38,9 @@ target_link_libraries(ioflow-slow-disk linux_program PkgConfig::FUSE)
 install(TARGETS ioflow-fuse DESTINATION bin/services)
 install(TARGETS ioflow-slow-disk)
 
+include(drivers/kit/cross.cmake)
+include(tests/kernel/wine/substitutes.cmake)
+
 if(IOFLOW_SANITIZERS)
   set_target_properties(ioflow_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
   add_subdirectory(tests/drivers)

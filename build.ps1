@@ -1,6 +1,7 @@
 #Requires -Version 7
 # The build, on Linux and Windows: build | test | lint | demo | bench [--json] [EXPERIMENT...]
-# Everything that it makes is under artifacts/. The stages, and so the demo and benchmarks, are Linux only.
+# Everything that it makes is under artifacts/. The FUSE stage, the simulated kernel, the demo and the benchmarks are
+# Linux only.
 Set-StrictMode -Version Latest
 $ErrorActionPreference = 'Stop'
 Set-Location $PSScriptRoot
@@ -49,6 +50,11 @@ function Build-Product {
     }
 }
 
+function Build-Driver {
+    . drivers/package.ps1
+    if ($IsLinux) { Build-DriverWithClang } else { Build-DriverWithWdk }
+}
+
 function Get-Source([string[]]$Folders, [string[]]$Patterns) {
     Get-ChildItem $Folders -Recurse -File -Include $Patterns | Resolve-Path -Relative
 }
@@ -88,10 +94,22 @@ function Test-Style {
         Build-Native 'address' 'address,undefined'
         Test-Check 'clang-format' { clang-format --dry-run --Werror (Get-Source drivers, tests, tools *.c, *.h) }
         Test-Check 'clang-tidy' {
-            Get-Source drivers, tests, tools *.c | xargs -n 4 -P ([Environment]::ProcessorCount) clang-tidy --quiet -p artifacts/native/address
+            Get-Source drivers, tests, tools *.c | Where-Object { $_ -notmatch '/(kit|wine)/' } |
+                xargs -n 4 -P ([Environment]::ProcessorCount) clang-tidy --quiet -p artifacts/native/address
+        }
+        Test-Check 'clang-tidy, on what is built for Windows only' {
+            $tidy = '--', '--target=x86_64-w64-mingw32', '-Idrivers/kit/include', '-Itests/kernel/sim', '-Itests/kernel/machine'
+            clang-tidy --quiet (Get-Source drivers/kit *.c) @tidy -D_KERNEL_MODE -ffreestanding &&
+            clang-tidy --quiet (Get-Source tests/kernel/wine *.c) @tidy -isystem /usr/x86_64-w64-mingw32/include
         }
         Test-Check 'shellcheck' { shellcheck build.sh .ci/run (Get-Source tests, tools *.sh) }
-        Test-Check 'Compile the core for the Windows kernel' { cmake --build artifacts/native/address --target core-for-windows }
+        Test-Check 'Compile the driver for the Windows kernel' { cmake --build artifacts/native/address --target ioflow-sys }
+        if ($env:IOFLOW_WDK_INCLUDE) {
+            Test-Check "Compile the driver against Microsoft's headers" {
+                cmake -S . -B artifacts/native/wdk -G Ninja -DCMAKE_C_COMPILER=clang "-DIOFLOW_WDK_INCLUDE=$env:IOFLOW_WDK_INCLUDE" &&
+                cmake --build artifacts/native/wdk --target ioflow-sys
+            }
+        }
     }
 }
 
@@ -101,17 +119,28 @@ function Test-Native {
         $programs = Join-Path $PSScriptRoot "artifacts/native/$flavor/bin"
         Test-Suite "core-$flavor" { & "$programs/core-tests" }
         Test-Suite "fuse-$flavor" { & "$programs/fuse-tests" "$programs/ioflow-fuse" }
+        Test-Suite "kernel-$flavor" { & "$programs/kernel-tests" $programs }
     }
     Test-Check 'Fuzz the control messages' {
         artifacts/native/address/bin/control-fuzzer '-seed=1' '-runs=200000' "-artifact_prefix=$results/"
     }
 }
 
+function Build-ForWine {
+    Invoke-Step 'Build the substitutes for Wine' { cmake --build artifacts/native/release --target wine-substitutes }
+    Invoke-Step 'Build the slave for Wine' {
+        dotnet publish tools/cli --configuration Release --runtime win-x64 --self-contained --artifacts-path artifacts/wine/build `
+            --output artifacts/wine/bin '-p:ForWine=true' '-p:PublishReadyToRun=false' '-p:RunAnalyzers=false'
+    }
+}
+
 function Test-Everything {
     Build-Product
+    Build-Driver
     Test-Style
     if ($IsLinux) {
         Test-Native
+        Build-ForWine
     }
     Test-Suite 'dotnet' { dotnet run --project tests --configuration Release --no-build -- -noLogo -jUnit "$results/dotnet.xml" }
 }
@@ -130,7 +159,10 @@ function Invoke-Bench([string[]]$Arguments) {
 }
 
 switch ($target) {
-    'build' { Build-Product }
+    'build' {
+        Build-Product
+        Build-Driver
+    }
     'demo' { Invoke-Bench @('demo') }
     'bench' { Invoke-Bench (@('bench') + $options) }
     { $_ -in 'test', 'lint' } {

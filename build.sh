@@ -5,10 +5,14 @@ cd "$(dirname "$0")"
 
 target=${1:-build}
 packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev ninja-build pkg-config zlib1g-dev)
+for_drivers=(lld llvm openssl osslsigncode)
 case $target in
-build) ;;
+build) packages+=("${for_drivers[@]}") ;;
 demo | bench) packages+=(fio) ;;
-test | lint) packages+=(clang-format clang-tidy fio iproute2 libclang-rt-dev libcmocka-dev samba shellcheck smbclient) ;;
+test | lint)
+    packages+=("${for_drivers[@]}" clang-format clang-tidy fio iproute2 libclang-rt-dev libcmocka-dev mingw-w64-x86-64-dev
+        samba shellcheck smbclient wine64)
+    ;;
 *)
     echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...]" >&2
     exit 2

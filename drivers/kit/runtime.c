@@ -1,4 +1,7 @@
-/* What the WDK's libraries give a driver: the stack cookie, and the load configuration that shows it to the kernel. */
+/*
+ * What the WDK's libraries and compiler give a driver: the stack cookie, the load configuration that shows it to the
+ * kernel, and the intrinsic that reads the IRQL.
+ */
 #include <fltKernel.h>
 
 /* The kernel replaces exactly this value with a random one, and refuses a driver that has another. */
@@ -20,4 +23,10 @@ VOID __security_check_cookie(ULONG_PTR Cookie) {
         /* __fastfail(FAST_FAIL_STACK_COOKIE_CHECK_FAILURE) */
         __asm__ volatile("int $0x29" : : "c"(2));
     }
+}
+
+ULONG64 __readcr8(VOID) {
+    ULONG64 Level = 0;
+    __asm__ volatile("mov %%cr8, %0" : "=r"(Level));
+    return Level;
 }

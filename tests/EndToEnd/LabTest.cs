@@ -24,11 +24,17 @@ public abstract class LabTest : IAsyncLifetime
         return ValueTask.CompletedTask;
     }
 
-    public ValueTask DisposeAsync()
+    public async ValueTask DisposeAsync()
     {
         GC.SuppressFinalize(this);
-        return _lab?.DisposeAsync() ?? ValueTask.CompletedTask;
+        await using (_lab)
+        {
+            await (_lab is null ? Task.CompletedTask : StopAsync());
+        }
     }
+
+    /// <summary>For what must end before the lab does.</summary>
+    protected virtual Task StopAsync() => Task.CompletedTask;
 
     /// <summary>A missing program is a skip on a developer's machine, and a failure in CI.</summary>
     protected static void Need(string program)

@@ -19,10 +19,3 @@ if(IOFLOW_SANITIZERS MATCHES address)
   target_link_libraries(control-fuzzer core_rig)
   target_link_options(control-fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
-
-# The core as a Windows kernel would take it: no C library, no floating point, small stack frames.
-add_custom_target(core-for-windows
-  COMMAND ${CMAKE_C_COMPILER} --target=x86_64-pc-windows-msvc -std=c11 -O2 -ffreestanding -nostdlibinc
-          -mgeneral-regs-only -Wall -Wextra -Wconversion -Wpedantic -Wframe-larger-than=768 -Werror
-          -I${PROJECT_SOURCE_DIR}/drivers/core/include -c ${core_sources}
-  WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -45,7 +45,7 @@ TEST(a_held_write_from_a_users_buffer_reaches_the_disk_whole) {
     SIM_IO *Ahead = BeginHeld(File, Transfer(IRP_MJ_READ));
     char Written[] = "these bytes waited";
     char Read[sizeof Written] = "";
-    SIM_IO *Write = BeginRequest(File, (SIM_REQUEST){IRP_MJ_WRITE, .Offset = 8 * KB, .Length = sizeof Written,
+    SIM_IO *Write = BeginRequest(File, (SIM_REQUEST){IRP_MJ_WRITE, .Offset = 8192, .Length = sizeof Written,
                                                      .Buffer = Written, .UserBuffer = true});
     SIM_IO *Empty = BeginRequest(File, (SIM_REQUEST){IRP_MJ_WRITE, .UserBuffer = true});
     SIM_IO *ByMdl = BeginRequest(File, (SIM_REQUEST){IRP_MJ_READ, IRP_MN_MDL, .Length = 512});
@@ -57,7 +57,7 @@ TEST(a_held_write_from_a_users_buffer_reaches_the_disk_whole) {
     Expect(Empty, STATUS_SUCCESS);
     Expect(ByMdl, STATUS_SUCCESS);
     SimCall(OpenAs(&Alice, Ntfs, LOCAL_DISK),
-            (SIM_REQUEST){IRP_MJ_READ, .Offset = 8 * KB, .Length = sizeof Read, .Buffer = Read});
+            (SIM_REQUEST){IRP_MJ_READ, .Offset = 8192, .Length = sizeof Read, .Buffer = Read});
     assert_string_equal(Read, Written);
 }
 

@@ -43,10 +43,10 @@
 #ifdef _KERNEL_MODE
 size_t strlen(const char *String);
 
+ULONG64 __readcr8(VOID);
+
 static inline KIRQL KeGetCurrentIrql(VOID) {
-    ULONG64 Level;
-    __asm__ volatile("mov %%cr8, %0" : "=r"(Level));
-    return (KIRQL)Level;
+    return (KIRQL)__readcr8();
 }
 
 /* The processor control region holds the running thread. */
