@@ -51,6 +51,7 @@ endif()
 
 # No floating point, and frames that suit a stack of a few pages.
 set(kernel_mode --target=x86_64-pc-windows-msvc -nostdlibinc -D_KERNEL_MODE -g -gcodeview -fstack-protector-strong
+  -fasynchronous-unwind-tables
   -mno-implicit-float -Wframe-larger-than=768 -Wvla ${declared_by} -I${PROJECT_SOURCE_DIR}/drivers/core/include)
 cross_compile(core "${core_sources}" ${kernel_mode} -mgeneral-regs-only)
 set(driver_objects ${objects})

@@ -8,8 +8,9 @@
 /* [control] */
 static ioflow_opener IofCoreOpener(_In_ const IOF_HANDLE *Handle) {
     const IOF_OPENER *Opener = &Handle->Opener;
-    ioflow_opener Core = {IofText(Opener->Account), IofText(Opener->Address), IofText(Handle->Tag),
-                          Opener->Remote != FALSE, Opener->Late != FALSE};
+    bool Remote = Opener->Remote || ReadAcquire(&Handle->MarkedRemote);
+    ioflow_opener Core = {IofText(Opener->Account), IofText(Opener->Address), IofText(Handle->Tag), Remote,
+                          Opener->Late || (IofDriver.TrustsDiskMap && !Remote)};
     return Core;
 }
 
@@ -48,7 +49,7 @@ static IOF_BINDING *IofBind(_Inout_ IOF_HANDLE *Handle, _Inout_ IOF_DEVICE *Devi
     return Binding;
 }
 
-/* [directory] and [control] On failure the handle stays as it was. */
+/* [directory] and [control]  When out of memory, the handle stays as it was. */
 _IRQL_requires_max_(APC_LEVEL)
 static NTSTATUS IofMoveTo(_Inout_ IOF_HANDLE *Handle, _In_opt_ const ioflow_place *Place, _In_ IOF_PLACING Placing,
                           _Inout_updates_z_(IOF_SID_CHARS) CHAR *Tag) {
@@ -56,14 +57,14 @@ static NTSTATUS IofMoveTo(_Inout_ IOF_HANDLE *Handle, _In_opt_ const ioflow_plac
     IOF_DEVICE *Device = Place != NULL ? IofDeviceFind(Stage, Place) : NULL;
     if (Place != NULL && Device == NULL && Placing == IofPlaceOpenFile && Handle->Volume->Attached) {
         IofDevicesRetireUnused(Stage);
-        Device = IofDeviceCreate(Handle->Volume, Place);
+        Device = IofDeviceCreate(Handle->Volume, Place, Stage->Host.role != IOFLOW_ROLE_CLIENT);
         if (Device == NULL) {
             return STATUS_INSUFFICIENT_RESOURCES;
         }
     }
     if (Device == NULL || Device->Volume != Handle->Volume) {
         WritePointerRelease(&Handle->Binding, NULL);
-        return STATUS_SUCCESS;
+        return Place == NULL ? STATUS_SUCCESS : STATUS_NOT_FOUND;
     }
     ioflow_opener Opener = IofCoreOpener(Handle);
     ioflow_header Header = ioflow_directory_header(Stage->Directory, Place, &Handle->Path, &Opener);
@@ -88,6 +89,7 @@ NTSTATUS IofBindingPlace(IOF_HANDLE *Handle, IOF_PLACING Placing, CHAR *Tag) {
     NTSTATUS Status = OnMup && ShareName == NULL ? STATUS_INSUFFICIENT_RESOURCES : STATUS_SUCCESS;
 
     IofLockShared(&Stage->DirectoryLock);
+    LONG Generation = ReadAcquire(&Stage->Generation);
     ioflow_place Share;
     const ioflow_place *Place = NULL;
     if (!OnMup) {
@@ -101,7 +103,7 @@ NTSTATUS IofBindingPlace(IOF_HANDLE *Handle, IOF_PLACING Placing, CHAR *Tag) {
         Status = IofMoveTo(Handle, Place, Placing, Tag);
         IofUnlock(&Stage->ControlLock);
     }
-    WriteRelease(&Handle->Generation, ReadAcquire(&Stage->Generation));
+    WriteRelease(&Handle->Generation, Generation);
     IofUnlock(&Stage->DirectoryLock);
     IofFree(ShareName);
     return Status;

@@ -96,9 +96,9 @@ FLT_PREOP_CALLBACK_STATUS FLTAPI IofPreCleanup(PFLT_CALLBACK_DATA Data, PCFLT_RE
     if (!NT_SUCCESS(FltGetStreamHandleContext(FltObjects->Instance, FltObjects->FileObject, (PFLT_CONTEXT *)&Handle))) {
         return FLT_PREOP_SUCCESS_NO_CALLBACK;
     }
-    WriteRelease(&Handle->CleanedUp, TRUE);
+    (VOID) InterlockedExchange(&Handle->CleanedUp, TRUE);
+    ULONG64 StartNs = IofNowNs();
     if (ReadAcquire(&Handle->Pended) != 0) {
-        ULONG64 StartNs = IofNowNs();
         /* What is left after a round, a release thread is sending down at this moment. */
         do {
             for (IOF_BINDING *Binding = ReadPointerAcquire(&Handle->Bindings); Binding != NULL;
@@ -106,6 +106,9 @@ FLT_PREOP_CALLBACK_STATUS FLTAPI IofPreCleanup(PFLT_CALLBACK_DATA Data, PCFLT_RE
                 IofQueueReleaseHeld(Binding);
             }
         } while (IofPauseWhile(&Handle->Pended, StartNs));
+    }
+    /* A refresh may be querying the file's name, which is not safe once the cleanup has gone down. */
+    while (IofPauseWhile(&Handle->Refreshing, StartNs)) {
     }
     FltReleaseContext(Handle);
     return FLT_PREOP_SUCCESS_NO_CALLBACK;

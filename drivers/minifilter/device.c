@@ -7,7 +7,7 @@
 
 /* Longer than the controller lists a flow that has stopped. */
 #define IOF_UNUSED_DEVICE_LIFE_NS (120 * IOF_SECOND_NS)
-#define IOF_DEVICE_LIMIT (2 * IOFLOW_PLACE_LIMIT)
+#define IOF_UNDECLARED_LIMIT 256
 
 _Use_decl_annotations_
 IOF_DEVICE *IofDeviceFind(IOF_STAGE *Stage, const ioflow_place *Place) {
@@ -31,15 +31,25 @@ VOID IofDeviceDereference(IOF_DEVICE *Device) {
     }
 }
 
+static ULONG IofCountUndeclared(_In_ const IOF_STAGE *Stage) {
+    ULONG Count = 0;
+    for (PLIST_ENTRY Link = Stage->Devices.Flink; Link != &Stage->Devices; Link = Link->Flink) {
+        Count += CONTAINING_RECORD(Link, IOF_DEVICE, InStage)->Declared ? 0 : 1;
+    }
+    return Count;
+}
+
 _Use_decl_annotations_
-IOF_DEVICE *IofDeviceCreate(const IOF_VOLUME *Volume, const ioflow_place *Place) {
+IOF_DEVICE *IofDeviceCreate(const IOF_VOLUME *Volume, const ioflow_place *Place, BOOLEAN Declared) {
     IOF_STAGE *Stage = Volume->Stage;
-    IOF_DEVICE *Device = Stage->DeviceCount < IOF_DEVICE_LIMIT ? IofAllocate(sizeof *Device) : NULL;
+    IOF_DEVICE *Device =
+        Declared || IofCountUndeclared(Stage) < IOF_UNDECLARED_LIMIT ? IofAllocate(sizeof *Device) : NULL;
     if (Device != NULL) {
         Device->Stage = Stage;
         Device->Key = Place->key;
         Device->References = 1;
         Device->Volume = Volume;
+        Device->Declared = Declared;
         Device->UnboundSinceNs = IofNowNs();
         if (NT_SUCCESS(IofQueueInitialize(Device, Volume->Instance))) {
             Device->Core = ioflow_device_add(Stage->Core, (uint32_t)(Place->key ^ (Place->key >> 32)), Place->share,
@@ -55,7 +65,7 @@ IOF_DEVICE *IofDeviceCreate(const IOF_VOLUME *Volume, const ioflow_place *Place)
         return NULL;
     }
     InsertTailList(&Stage->Devices, &Device->InStage);
-    Stage->DeviceCount++;
+
     IofStageRaise(Stage, IOFLOW_EVENT_DEVICES);
     IofTrace(IofInformation, "DeviceAdded", STATUS_SUCCESS, Place->location, Place->root);
     return Device;
@@ -67,7 +77,7 @@ static VOID IofDeviceRetire(_Inout_ IOF_DEVICE *Device) {
     ioflow_device_withdraw(Device->Core);
     (VOID) RemoveEntryList(&Device->InStage);
     Device->Volume = NULL;
-    Device->Stage->DeviceCount--;
+
     IofStageRaise(Device->Stage, IOFLOW_EVENT_DEVICES);
     IofDeviceDereference(Device);
 }
@@ -94,6 +104,7 @@ static BOOLEAN IofIsDeclared(_In_ const IOF_DEVICE *Device) {
 
 _Use_decl_annotations_
 BOOLEAN IofDevicesReconcile(IOF_STAGE *Stage) {
+    InterlockedIncrement(&Stage->Generation);
     for (PLIST_ENTRY Link = Stage->Devices.Flink; Link != &Stage->Devices;) {
         IOF_DEVICE *Device = CONTAINING_RECORD(Link, IOF_DEVICE, InStage);
         Link = Link->Flink;
@@ -107,11 +118,7 @@ BOOLEAN IofDevicesReconcile(IOF_STAGE *Stage) {
     for (SIZE_T Index = 0; (Place = ioflow_directory_place(Stage->Directory, Index)) != NULL; Index++) {
         const IOF_VOLUME *Volume = IofVolumeOf(Stage, Place);
         if (Volume != NULL && IofDeviceFind(Stage, Place) == NULL) {
-            IOF_DEVICE *Device = IofDeviceCreate(Volume, Place);
-            if (Device != NULL) {
-                Device->Declared = TRUE;
-            }
-            Complete = Complete && Device != NULL;
+            Complete = IofDeviceCreate(Volume, Place, TRUE) != NULL && Complete;
         }
     }
     return Complete;
@@ -120,7 +127,7 @@ BOOLEAN IofDevicesReconcile(IOF_STAGE *Stage) {
 _Use_decl_annotations_
 VOID IofDevicesRetireUnused(IOF_STAGE *Stage) {
     ULONG64 NowNs = IofNowNs();
-    for (PLIST_ENTRY Link = Stage->Devices.Flink; Stage->Host.role == IOFLOW_ROLE_CLIENT && Link != &Stage->Devices;) {
+    for (PLIST_ENTRY Link = Stage->Devices.Flink; Link != &Stage->Devices;) {
         IOF_DEVICE *Device = CONTAINING_RECORD(Link, IOF_DEVICE, InStage);
         Link = Link->Flink;
         if (!Device->Declared && Device->Bindings == 0 && NowNs >= Device->UnboundSinceNs + IOF_UNUSED_DEVICE_LIFE_NS) {

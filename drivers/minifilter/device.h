@@ -10,9 +10,9 @@
 _IRQL_requires_max_(APC_LEVEL)
 IOF_DEVICE *IofDeviceFind(_In_ IOF_STAGE *Stage, _In_ const ioflow_place *Place);
 
-/* [control] NULL when out of memory, or past the limit on devices. */
+/* [control] NULL when out of memory, or past the limit on undeclared devices, which any user can cause to be made. */
 _IRQL_requires_max_(APC_LEVEL)
-IOF_DEVICE *IofDeviceCreate(_In_ const IOF_VOLUME *Volume, _In_ const ioflow_place *Place);
+IOF_DEVICE *IofDeviceCreate(_In_ const IOF_VOLUME *Volume, _In_ const ioflow_place *Place, _In_ BOOLEAN Declared);
 
 /* The last reference waits for the device's timer. */
 _IRQL_requires_max_(APC_LEVEL)

@@ -77,13 +77,14 @@ static NTSTATUS IofOpenKey(_In_opt_ HANDLE Parent, _In_ PUNICODE_STRING Name, _O
     return ZwOpenKey(Key, KEY_QUERY_VALUE, &Attributes);
 }
 
-/* With no value, a machine is a client and a server. A value that means nothing stops the load. */
+/* Leaves *Value alone if Parameters has no such DWORD. One of another type, or above `Most`, stops the load. */
 _IRQL_requires_(PASSIVE_LEVEL)
-static NTSTATUS IofReadRoles(_In_ PUNICODE_STRING RegistryPath, _Out_ PULONG Roles) {
+static NTSTATUS IofReadSetting(_In_ PUNICODE_STRING RegistryPath, _In_z_ const WCHAR *Name, _In_ ULONG Most,
+                               _Inout_ PULONG Value) {
     UNICODE_STRING ParametersName;
     RtlInitUnicodeString(&ParametersName, L"Parameters");
-    UNICODE_STRING RolesName;
-    RtlInitUnicodeString(&RolesName, L"Roles");
+    UNICODE_STRING ValueName;
+    RtlInitUnicodeString(&ValueName, Name);
     union {
         KEY_VALUE_PARTIAL_INFORMATION Value;
         UCHAR Bytes[sizeof(KEY_VALUE_PARTIAL_INFORMATION) + sizeof(ULONG)];
@@ -91,7 +92,6 @@ static NTSTATUS IofReadRoles(_In_ PUNICODE_STRING RegistryPath, _Out_ PULONG Rol
     HANDLE Service = NULL;
     HANDLE Parameters = NULL;
     ULONG Length = 0;
-    *Roles = IofRoleClient | IofRoleServer;
 
     NTSTATUS Status = IofOpenKey(NULL, RegistryPath, &Service);
     if (NT_SUCCESS(Status)) {
@@ -99,25 +99,30 @@ static NTSTATUS IofReadRoles(_In_ PUNICODE_STRING RegistryPath, _Out_ PULONG Rol
         (VOID) ZwClose(Service);
     }
     if (NT_SUCCESS(Status)) {
-        Status = ZwQueryValueKey(Parameters, &RolesName, KeyValuePartialInformation, &Buffer, sizeof Buffer, &Length);
+        Status = ZwQueryValueKey(Parameters, &ValueName, KeyValuePartialInformation, &Buffer, sizeof Buffer, &Length);
         (VOID) ZwClose(Parameters);
     }
     if (!NT_SUCCESS(Status)) {
         return Status == STATUS_OBJECT_NAME_NOT_FOUND ? STATUS_SUCCESS : Status;
     }
-    RtlCopyMemory(Roles, Buffer.Bytes + FIELD_OFFSET(KEY_VALUE_PARTIAL_INFORMATION, Data), sizeof *Roles);
-    BOOLEAN Valid = Buffer.Value.Type == REG_DWORD && *Roles != 0 && *Roles <= (IofRoleGuest | IofRoleClient);
-    return Valid ? STATUS_SUCCESS : STATUS_INVALID_PARAMETER;
+    RtlCopyMemory(Value, Buffer.Bytes + FIELD_OFFSET(KEY_VALUE_PARTIAL_INFORMATION, Data), sizeof *Value);
+    return Buffer.Value.Type == REG_DWORD && *Value <= Most ? STATUS_SUCCESS : STATUS_INVALID_PARAMETER;
 }
 
 _IRQL_requires_(PASSIVE_LEVEL)
 static NTSTATUS IofStart(_In_ PUNICODE_STRING RegistryPath) {
-    ULONG Roles = 0;
-    NTSTATUS Status = IofReadRoles(RegistryPath, &Roles);
+    ULONG Roles = IofRoleClient | IofRoleServer;
+    ULONG TrustDiskMap = 0;
+    NTSTATUS Status = IofReadSetting(RegistryPath, L"Roles", IofRoleGuest | IofRoleClient, &Roles);
+    if (NT_SUCCESS(Status)) {
+        Status =
+            Roles != 0 ? IofReadSetting(RegistryPath, L"TrustDiskMap", 1, &TrustDiskMap) : STATUS_INVALID_PARAMETER;
+    }
     if (!NT_SUCCESS(Status)) {
-        IofTraceStatus(IofError, "BadRoles", Status);
+        IofTraceStatus(IofError, "BadSetting", Status);
         return Status;
     }
+    IofDriver.TrustsDiskMap = TrustDiskMap != 0;
     if (FlagOn(Roles, IofRoleClient)) {
         Status = IofStageStart(&IofDriver.Client, IOFLOW_ROLE_CLIENT);
     }

@@ -96,7 +96,7 @@ static VOID FLTAPI IofRefresh(_In_ PFLT_GENERIC_WORKITEM Item, _In_ PVOID Instan
         IofHandleResolve(Handle, NULL, Handle->RefreshFile);
     } else if (!ReadAcquire(&Handle->CleanedUp) && !FlagOn(Handle->RefreshFile->Flags, FO_CLEANUP_COMPLETE)) {
         if (Handle->Opener.Late) {
-            IofOpenerOfProcess(Handle->RefreshFile, Handle->RefreshProcess, &Handle->Opener);
+            IofOpenerOfProcess(Handle->RefreshProcess, &Handle->Opener);
         }
         IofHandleResolve(Handle, NULL, Handle->RefreshFile);
     } else {
@@ -148,6 +148,14 @@ static IOF_HANDLE *IofAdopt(_In_ PCFLT_RELATED_OBJECTS FltObjects) {
 }
 
 _Use_decl_annotations_
+VOID IofHandleNoteOrigin(IOF_HANDLE *Handle, PFILE_OBJECT File) {
+    if (!Handle->Opener.Remote && !ReadAcquire(&Handle->MarkedRemote) && IoIsFileOriginRemote(File)) {
+        WriteRelease(&Handle->MarkedRemote, TRUE);
+        WriteRelease(&Handle->Generation, 0);
+    }
+}
+
+_Use_decl_annotations_
 IOF_HANDLE *IofHandleOfRequest(PCFLT_RELATED_OBJECTS FltObjects, PFLT_CALLBACK_DATA Data, IOF_BINDING **Binding) {
     IOF_STAGE *Stage = IofStageOf(FltObjects);
     /* Memory may be what paging IO is waiting for, so it starts nothing here. */
@@ -165,6 +173,7 @@ IOF_HANDLE *IofHandleOfRequest(PCFLT_RELATED_OBJECTS FltObjects, PFLT_CALLBACK_D
     if (Handle == NULL) {
         return NULL;
     }
+    IofHandleNoteOrigin(Handle, FltObjects->FileObject);
     BOOLEAN Failed = ReadAcquire(&Handle->Failed) != FALSE;
     BOOLEAN Stale = ReadAcquire(&Handle->Generation) != ReadAcquire(&Stage->Generation);
     LONG64 RefreshAtNs = ReadAcquire64(&Handle->RefreshAtNs);

@@ -16,6 +16,9 @@ VOID FLTAPI IofHandleCleanup(_In_ PFLT_CONTEXT Context, _In_ FLT_CONTEXT_TYPE Co
 _IRQL_requires_(PASSIVE_LEVEL)
 VOID IofHandleResolve(_Inout_ IOF_HANDLE *Handle, _In_opt_ PFLT_CALLBACK_DATA Data, _In_ PFILE_OBJECT File);
 
+/* For the SMB server's creates that did not say so themselves. Not for use in a create. */
+VOID IofHandleNoteOrigin(_Inout_ IOF_HANDLE *Handle, _In_ PFILE_OBJECT File);
+
 /*
  * The referenced handle and the binding for a request; or NULL, when no device governs the file. A request that passes
  * only because its handle is not resolved yet is counted.

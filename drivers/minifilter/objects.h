@@ -24,12 +24,11 @@ typedef struct IOF_STAGE {
 
     ERESOURCE DirectoryLock;
     ioflow_directory *Directory; /* [directory] */
-    volatile LONG Generation;    /* Rises with each directory, from 1. */
+    volatile LONG Generation;    /* From 1; rises when the directory or the volumes change. */
 
     ERESOURCE ControlLock;
     LIST_ENTRY Volumes; /* [control] */
     LIST_ENTRY Devices; /* [control] */
-    ULONG DeviceCount;  /* [control] */
 
     volatile LONG RulesCreates;
     volatile LONG SlaveProcess; /* 0 while no slave is connected. */
@@ -50,11 +49,12 @@ typedef struct IOF_VOLUME {
 } IOF_VOLUME;
 
 typedef struct IOF_DEVICE {
-    IOF_STAGE *Stage;    /* [fixed] */
-    ioflow_device *Core; /* [fixed] */
-    ULONG64 Key;         /* [fixed] Its place's. */
-    PEX_TIMER Timer;     /* [fixed] */
-    /* One for the stage's list, one for each binding, and one for each release thread that it has called for. */
+    IOF_STAGE *Stage;       /* [fixed] */
+    ioflow_device *Core;    /* [fixed] */
+    ULONG64 Key;            /* [fixed] Its place's. */
+    PEX_TIMER Timer;        /* [fixed] */
+    PFLT_INSTANCE Instance; /* [fixed] Valid while a request is pended. */
+    /* One for the stage's list, one for each binding, and one for each thread that it has called for. */
     volatile LONG References;
 
     /* [control] */
@@ -75,6 +75,8 @@ typedef struct IOF_DEVICE {
     ULONG SpareCount;
     BOOLEAN ThreadCalled;
     ULONG ThreadsBelow;
+    ULONG Helpers;      /* System worker threads, for when the release threads are blocked. */
+    ULONG64 ProgressNs; /* When a request last left Ready, or that was last empty. */
 
     LIST_ENTRY InReleaseList; /* The release threads' own. */
 } IOF_DEVICE;
@@ -103,6 +105,7 @@ typedef struct IOF_HANDLE {
     IOF_OPENER Opener;
     ioflow_path Path; /* Empty for what is never governed. */
     volatile LONG Described;
+    volatile LONG MarkedRemote; /* By the SMB server, which does that only after the create. */
 
     CHAR Tag[IOF_SID_CHARS]; /* [control] */
     /* Written under [control]. */
@@ -125,6 +128,7 @@ typedef struct IOF_DRIVER {
     IOF_STAGE Client;
     IOF_STAGE Local; /* A server or a guest. */
     PVOID volatile MupInstance;
+    BOOLEAN TrustsDiskMap; /* A VM's disk is the VM's even when SYSTEM has opened it. */
 } IOF_DRIVER;
 
 extern IOF_DRIVER IofDriver;

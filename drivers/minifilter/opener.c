@@ -63,15 +63,15 @@ VOID IofOpenerOfCreate(PFLT_CALLBACK_DATA Data, IOF_OPENER *Opener) {
     /* Not every create by the SMB server has this, and it has grown over the releases. */
     const SRV_OPEN_ECP_CONTEXT *Server =
         IofFindEcp(Data, &IofSrvOpen, (ULONG)FIELD_OFFSET(SRV_OPEN_ECP_CONTEXT, OplockBlockState));
-    Opener->Remote = Server != NULL || IoIsFileOriginRemote(Data->Iopb->TargetFileObject);
+    Opener->Remote = Server != NULL;
     if (Server != NULL && Server->SocketAddress != NULL) {
         IofSetAddress(Server->SocketAddress, Opener);
     }
 }
 
 _Use_decl_annotations_
-VOID IofOpenerOfProcess(PFILE_OBJECT File, PEPROCESS Process, IOF_OPENER *Opener) {
-    Opener->Remote = IoIsFileOriginRemote(File);
+VOID IofOpenerOfProcess(PEPROCESS Process, IOF_OPENER *Opener) {
+
     if (Process != NULL) {
         PACCESS_TOKEN Token = PsReferencePrimaryToken(Process);
         IofSetAccount(Token, Opener);

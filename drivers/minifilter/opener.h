@@ -7,9 +7,9 @@
 _IRQL_requires_(PASSIVE_LEVEL)
 VOID IofOpenerOfCreate(_In_ PFLT_CALLBACK_DATA Data, _Inout_ IOF_OPENER *Opener);
 
-/* For a file whose create the driver has missed. `Process` has issued a request on it. */
+/* For a file whose create the driver has missed. `Process` has issued a request on that. */
 _IRQL_requires_(PASSIVE_LEVEL)
-VOID IofOpenerOfProcess(_In_ PFILE_OBJECT File, _In_opt_ PEPROCESS Process, _Inout_ IOF_OPENER *Opener);
+VOID IofOpenerOfProcess(_In_opt_ PEPROCESS Process, _Inout_ IOF_OPENER *Opener);
 
 /* CSVFS opens files below itself for requests that the instance on CSVFS has governed already. */
 _IRQL_requires_max_(APC_LEVEL)

@@ -3,23 +3,48 @@
 #include "platform.h"
 
 #define IOF_VOLUME_NAME_CHARS 128
+#define IOF_NAME_START_CHARS 768
+#define IOF_NAME_END_CHARS 256
+
+/* Any user can open many files with names of 64 KB. Of a long one, its start and its last step are kept. */
+static UNICODE_STRING IofCutName(_Inout_ PUNICODE_STRING Name) {
+    UNICODE_STRING End = {0, 0, Name->Buffer + Name->Length / sizeof(WCHAR)};
+    if (Name->Length > (IOF_NAME_START_CHARS + IOF_NAME_END_CHARS) * sizeof(WCHAR)) {
+        do {
+            End.Buffer--;
+            End.Length += sizeof(WCHAR);
+        } while (*End.Buffer != L'\\' && End.Length < IOF_NAME_END_CHARS * sizeof(WCHAR));
+        Name->Length = IOF_NAME_START_CHARS * sizeof(WCHAR);
+    }
+    return End;
+}
+
+/* With no buffer, it only returns the length. */
+_IRQL_requires_(PASSIVE_LEVEL)
+static ULONG IofToUtf8(_Out_writes_bytes_to_opt_(Capacity, return ) PCHAR To, _In_ ULONG Capacity,
+                       _In_ UNICODE_STRING Text) {
+    ULONG Length = 0;
+    return Text.Length != 0 && NT_SUCCESS(RtlUnicodeToUTF8N(To, Capacity, &Length, Text.Buffer, Text.Length)) ? Length
+                                                                                                              : 0;
+}
 
 /* One allocation holds the path and its key. */
 _IRQL_requires_(PASSIVE_LEVEL)
 static NTSTATUS IofPathOfName(_In_ const IOF_STAGE *Stage, _In_ UNICODE_STRING Name, _Out_ ioflow_path *Path) {
     /* A name on MUP has one backslash before its server. */
     ULONG Lead = Stage->Host.role == IOFLOW_ROLE_CLIENT ? 1 : 0;
-    ULONG Length = 0;
+    UNICODE_STRING End = IofCutName(&Name);
+    ULONG Length = IofToUtf8(NULL, 0, Name) + IofToUtf8(NULL, 0, End);
     RtlZeroMemory(Path, sizeof *Path);
-    NTSTATUS Status = Name.Length != 0 ? RtlUnicodeToUTF8N(NULL, 0, &Length, Name.Buffer, Name.Length) : STATUS_SUCCESS;
-    if (!NT_SUCCESS(Status) || Length == 0) {
-        return Status;
+    if (Length == 0) {
+        return STATUS_SUCCESS;
     }
     PCHAR Bytes = IofAllocate(2 * ((SIZE_T)Lead + Length));
     if (Bytes == NULL) {
         return STATUS_INSUFFICIENT_RESOURCES;
     }
-    (VOID) RtlUnicodeToUTF8N(Bytes + Lead, Length, &Length, Name.Buffer, Name.Length);
+    ULONG StartLength = IofToUtf8(Bytes + Lead, Length, Name);
+    (VOID) IofToUtf8(Bytes + Lead + StartLength, Length - StartLength, End);
     const ioflow_text Opened = {Bytes, (SIZE_T)Lead + Length};
     for (SIZE_T Index = 0; Index < Opened.length; Index++) {
         if (Index < Lead || Bytes[Index] == '\\') {

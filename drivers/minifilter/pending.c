@@ -1,6 +1,11 @@
 /* The Filter Manager's side of a device's queue: asynchronous requests, pended where they can be cancelled. */
+#include "device.h"
 #include "platform.h"
+#include "release.h"
 #include "request.h"
+
+#define IOF_STALL_NS (10 * IOF_MILLISECOND_NS)
+#define IOF_HELPER_LIMIT 256
 
 static IOF_DEVICE *IofDeviceOf(_In_ PFLT_CALLBACK_DATA_QUEUE Queue) {
     return CONTAINING_RECORD(Queue, IOF_DEVICE, Queue);
@@ -40,10 +45,10 @@ static NTSTATUS FLTAPI IofCbdqInsert(_Inout_ PFLT_CALLBACK_DATA_QUEUE Queue, _In
 
 /* One that is not ready comes out only because it is cancelled. The core keeps it until IofCbdqCancelled. */
 static VOID FLTAPI IofCbdqRemove(_Inout_ PFLT_CALLBACK_DATA_QUEUE Queue, _In_ PFLT_CALLBACK_DATA Data) {
-    UNREFERENCED_PARAMETER(Queue);
     IOF_REQUEST *Request = IofRequestOf(Data);
     Request->Hold = IofArriving;
     if (Request->Released) {
+        IofDeviceOf(Queue)->ProgressNs = IofDeviceOf(Queue)->NowNs;
         (VOID) RemoveEntryList(&Request->Link);
     }
 }
@@ -71,6 +76,7 @@ static VOID FLTAPI IofCbdqCancelled(_Inout_ PFLT_CALLBACK_DATA_QUEUE Queue, _Ino
 
 _Use_decl_annotations_
 NTSTATUS IofPendingInitialize(IOF_DEVICE *Device, PFLT_INSTANCE Instance) {
+    Device->Instance = Instance;
     return FltCbdqInitialize(Instance, &Device->Queue, IofCbdqInsert, IofCbdqRemove, IofCbdqPeek, IofCbdqAcquire,
                              IofCbdqRelease, IofCbdqCancelled);
 }
@@ -130,6 +136,51 @@ VOID IofQueueServe(IOF_DEVICE *Device) {
     IofQueueLock(Device);
     Device->ThreadsBelow--;
     IofQueueUnlock(Device);
+}
+
+_IRQL_requires_(PASSIVE_LEVEL)
+static VOID FLTAPI IofHelp(_In_ PFLT_GENERIC_WORKITEM Item, _In_ PVOID Instance, _In_opt_ PVOID Context) {
+    UNREFERENCED_PARAMETER(Instance);
+    IOF_DEVICE *Device = Context;
+    PFLT_CALLBACK_DATA Data = NULL;
+    while ((Data = FltCbdqRemoveNextIo(&Device->Queue, NULL)) != NULL) {
+        IofResume(Data);
+    }
+    IofQueueLock(Device);
+    Device->Helpers--;
+    IofQueueUnlock(Device);
+    IofDeviceDereference(Device);
+    FltFreeGenericWorkItem(Item);
+}
+
+/* [device] If this fails, the next stall tries again. */
+_IRQL_requires_(DISPATCH_LEVEL)
+static VOID IofCallHelper(_Inout_ IOF_DEVICE *Device) {
+    PFLT_GENERIC_WORKITEM Item = Device->Helpers < IOF_HELPER_LIMIT ? FltAllocateGenericWorkItem() : NULL;
+    if (Item == NULL) {
+        return;
+    }
+    /* The helper drops its reference only after it has had the lock, which is held here. */
+    if (NT_SUCCESS(FltQueueGenericWorkItem(Item, Device->Instance, IofHelp, DelayedWorkQueue, Device))) {
+        InterlockedIncrement(&Device->References);
+        Device->Helpers++;
+    } else {
+        FltFreeGenericWorkItem(Item);
+    }
+}
+
+/* File systems do some asynchronous requests in the caller's thread: a write that extends a file, for one. */
+_Use_decl_annotations_
+ULONG64 IofPendingCallThreads(IOF_DEVICE *Device) {
+    if (!Device->ThreadCalled && Device->ThreadsBelow < IOF_THREADS_PER_DEVICE) {
+        Device->ThreadCalled = TRUE;
+        IofReleaseCall(Device);
+    }
+    if (Device->NowNs >= Device->ProgressNs + IOF_STALL_NS) {
+        Device->ProgressNs = Device->NowNs;
+        IofCallHelper(Device);
+    }
+    return Device->ProgressNs + IOF_STALL_NS;
 }
 
 _Use_decl_annotations_

@@ -1,6 +1,6 @@
 /* The core's side of a device's queue: the lock, the timer, and requests in and out. */
 #include "platform.h"
-#include "release.h"
+
 #include "request.h"
 #include "stage.h"
 
@@ -12,6 +12,9 @@ VOID IofQueueLock(IOF_DEVICE *Device) {
     KeAcquireSpinLock(&Device->Lock, &Irql);
     Device->LockIrql = Irql;
     Device->NowNs = IofNowNs();
+    if (IsListEmpty(&Device->Ready)) {
+        Device->ProgressNs = Device->NowNs;
+    }
 }
 
 _Use_decl_annotations_
@@ -27,16 +30,17 @@ VOID IofQueueUnlock(IOF_DEVICE *Device) {
         }
     }
     ULONG64 WakeNs = ioflow_wake_time_ns(Device->Core);
+    if (!IsListEmpty(&Device->Ready)) {
+        ULONG64 StallNs = IofPendingCallThreads(Device);
+        WakeNs = StallNs < WakeNs ? StallNs : WakeNs;
+    }
     if (WakeNs < Device->TimerDueNs) {
         /* A high-resolution timer takes relative times only. */
         ULONG64 SpanNs = WakeNs > Device->NowNs ? WakeNs - Device->NowNs : 0;
         (VOID) ExSetTimer(Device->Timer, IofRelativeTime(SpanNs).QuadPart, 0, NULL);
         Device->TimerDueNs = WakeNs;
     }
-    if (!IsListEmpty(&Device->Ready) && !Device->ThreadCalled && Device->ThreadsBelow < IOF_THREADS_PER_DEVICE) {
-        Device->ThreadCalled = TRUE;
-        IofReleaseCall(Device);
-    }
+
     KeReleaseSpinLock(&Device->Lock, Device->LockIrql);
 }
 

@@ -31,6 +31,10 @@ IofRequestBypass(_In_ IOF_REQUEST *Request, _In_ ioflow_bypass Reason);
 _IRQL_requires_max_(APC_LEVEL)
 NTSTATUS IofPendingInitialize(_Inout_ IOF_DEVICE *Device, _In_ PFLT_INSTANCE Instance);
 
+/* [device] Sees to it that the ready requests go down. Returns when to call again if they have not. */
+_IRQL_requires_(DISPATCH_LEVEL)
+ULONG64 IofPendingCallThreads(_Inout_ IOF_DEVICE *Device);
+
 /* Pends an arriving request, and returns what the pre-operation callback must. */
 _IRQL_requires_max_(APC_LEVEL)
 FLT_PREOP_CALLBACK_STATUS IofPend(_In_ IOF_REQUEST *Request);

@@ -46,6 +46,7 @@ NTSTATUS IofStageStart(IOF_STAGE *Stage, ioflow_role Role) {
                               .raise_event = IofHostRaise,
                               .upper_case = IofHostUpperCase,
                               .timer_tick_ns = IOF_MILLISECOND_NS,
+                              .stuck_after_ns = IOF_SECOND_NS,
                               .role = Role,
                               .hops = Hops,
                               .hop_count = RTL_NUMBER_OF(Hops)};
@@ -107,7 +108,7 @@ static ioflow_status IofSetDirectory(_Inout_ IOF_STAGE *Stage, _In_reads_bytes_(
     IofLockExclusive(&Stage->ControlLock);
     ioflow_directory_free(&Stage->Host, Stage->Directory);
     Stage->Directory = Directory;
-    InterlockedIncrement(&Stage->Generation);
+
     BOOLEAN Complete = IofDevicesReconcile(Stage);
     IofStageUnlock(Stage);
     return Complete ? IOFLOW_OK : IOFLOW_OUT_OF_MEMORY;

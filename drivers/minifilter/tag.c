@@ -1,6 +1,7 @@
 #include "tag.h"
 
 #include "binding.h"
+#include "handle.h"
 #include "platform.h"
 #include "trace.h"
 #include "volume.h"
@@ -35,6 +36,7 @@ NTSTATUS IofTagReceive(PCFLT_RELATED_OBJECTS FltObjects, PFLT_CALLBACK_DATA Data
         !NT_SUCCESS(FltGetStreamHandleContext(FltObjects->Instance, FltObjects->FileObject, (PFLT_CONTEXT *)&Handle))) {
         return STATUS_ACCESS_DENIED;
     }
+    IofHandleNoteOrigin(Handle, FltObjects->FileObject);
     ioflow_text Sid = IofSidOfTag(&Data->Iopb->Parameters);
     NTSTATUS Status = STATUS_ACCESS_DENIED;
     if (ReadAcquire(&Handle->Described)) {

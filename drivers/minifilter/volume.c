@@ -50,7 +50,8 @@ NTSTATUS FLTAPI IofVolumeSetup(PCFLT_RELATED_OBJECTS FltObjects, FLT_INSTANCE_SE
         }
         IofStageLock(Stage);
         Volume->Attached = TRUE;
-        InsertTailList(&Stage->Volumes, &Volume->InStage);
+        /* A dismounted volume of this name may linger, for as long as it has open files. The newest is the one. */
+        InsertHeadList(&Stage->Volumes, &Volume->InStage);
         (VOID) IofDevicesReconcile(Stage);
         IofStageUnlock(Stage);
     }

@@ -73,9 +73,12 @@ public sealed class DriverPackageTests : LabTest
         string sources = Path.Combine(Deployment.Programs, "../../drivers/minifilter");
         int guards = Directory.GetFiles(sources, "*.c").Sum(file => Regex.Count(File.ReadAllText(file), @"__try \{"));
 
-        int handlers = Values(await InspectAsync("--unwind"), @"Handler: +(\S+)").Length;
+        string unwinding = await InspectAsync("--unwind");
 
-        Assert.InRange(guards, 1, handlers);
+        Assert.InRange(guards, 1, Values(unwinding, @"Handler: +(\S+)").Length);
+
+        // Windows takes a function with no entry for a leaf, and cannot unwind through one that is not.
+        Assert.InRange(Values(unwinding, "(RuntimeFunction)").Length, 100, int.MaxValue);
     }
 
     [Fact]

@@ -171,7 +171,7 @@ try {
         $detail
     }
     Test-Step 'VM attributed' 'Slave' {
-        $flows = Wait-Until "no IO has been put down to '$VMName'; is it running and using its disk? See also the bypass counters" {
+        $flows = Wait-Until "no IO has been put down to '$VMName'; is it running and using its disk? See also the bypass counters, and TrustDiskMap in docs/windows.md" {
             (Get-Report flows).flows | Where-Object { $_.vm -eq $VMName -and $_.disk }
         }
         "$(Get-Requests $flows) requests to $(($flows | ForEach-Object disk | Sort-Object -Unique) -join ', ')"

@@ -91,6 +91,11 @@ typedef struct ioflow_host {
     /* The host file system's case mapping above ASCII. */
     uint32_t (*upper_case)(uint32_t code_point);
     uint64_t timer_tick_ns;
+    /*
+     * For a file system that can park a request, as on an oplock; 0 for none. A request that has been below for this
+     * long is stuck: it leaves the window, and flushes no longer wait for it.
+     */
+    uint64_t stuck_after_ns;
     ioflow_role role;
     /* Where a queue's requests can go next; the first is the default. The names outlive the stage. */
     const ioflow_text *hops;
@@ -135,6 +140,7 @@ typedef struct ioflow_request {
     bool high_priority;
     bool forced;
     bool closing;
+    bool stuck;
     bool sequential;
     uint32_t amounts[IOFLOW_CURRENCIES];
     uint64_t since_ns;

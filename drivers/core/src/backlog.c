@@ -49,6 +49,13 @@ static void stop_waiting(ioflow_device *device, ioflow_flow *flow) {
     flow->state = IOFLOW_FLOW_IDLE;
 }
 
+/* A flow with requests that are stuck takes up the window with one more at a time. */
+static bool is_at_depth_limit(const ioflow_device *device, const ioflow_flow *flow) {
+    const ioflow_device_settings *settings = &device->settings;
+    return (settings->flow_depth != 0 && flow->in_flight >= settings->flow_depth) ||
+           (settings->window_ns != 0 && flow->stuck != 0 && flow->in_flight > flow->stuck);
+}
+
 /*
  * The head pays each gate as it passes, and need not find them all open at once; so a flow under two shared
  * buckets cannot starve, and a waiter is woken once per request.
@@ -76,7 +83,7 @@ static void advance(ioflow_device *device, ioflow_flow *flow) {
         }
         ioflow_gate_pay(device, gate, flow->head);
     }
-    if (device->settings.flow_depth != 0 && flow->in_flight >= device->settings.flow_depth) {
+    if (is_at_depth_limit(device, flow)) {
         flow->state = IOFLOW_FLOW_AT_DEPTH_LIMIT;
         return;
     }

@@ -48,7 +48,8 @@ static void apply_to_rules(ioflow_change *change) {
 }
 
 static void apply_settings(ioflow_device *device, const ioflow_device_settings *settings) {
-    bool depth_changed = device->settings.flow_depth != settings->flow_depth;
+    bool depth_changed = device->settings.flow_depth != settings->flow_depth ||
+                         (device->settings.window_ns != 0) != (settings->window_ns != 0);
     device->must_reclassify = device->must_reclassify || device->settings.flags != settings->flags;
     device->settings = *settings;
     for (ioflow_link *link = device->flows.next; depth_changed && link != &device->flows; link = link->next) {

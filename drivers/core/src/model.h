@@ -126,6 +126,7 @@ typedef struct ioflow_flow {
     uint32_t next_gate;
     uint32_t held;
     uint32_t in_flight;
+    uint32_t stuck; /* Of those in flight. */
     uint64_t turn;
     bool changed;
     bool histograms_changed;
@@ -205,6 +206,7 @@ struct ioflow_device {
     uint64_t now_ns;
     ioflow_link held_by_age;
     ioflow_link overdue;
+    ioflow_link below_by_age; /* In flight, and not stuck. */
     ioflow_link ready_flushes;
     ioflow_heap bucket_timers;
     ioflow_heap rule_timers;
@@ -215,6 +217,8 @@ struct ioflow_device {
     uint32_t ready_priorities; /* A bit for each by_weight heap that has a queue. */
     uint32_t held;
     uint32_t in_flight;
+    /* What is in the window. */
+    uint32_t in_window;
     uint64_t in_flight_ns;
     uint64_t high_in_flight_ns;
     uint32_t raised_events;

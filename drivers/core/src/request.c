@@ -41,8 +41,39 @@ static void send_down(ioflow_device *device, ioflow_request *request) {
     request->high_priority = flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY;
     flow->in_flight++;
     device->in_flight++;
+    request->stuck = false;
+    ioflow_list_insert_before(&device->below_by_age, &request->by_age);
+    device->in_window++;
     device->in_flight_ns += request->amounts[IOFLOW_DEVICE_NS];
     device->high_in_flight_ns += request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
+}
+
+static void leave_window(ioflow_device *device, ioflow_request *request) {
+    ioflow_list_remove(&request->by_age);
+    device->in_window--;
+    device->in_flight_ns -= request->amounts[IOFLOW_DEVICE_NS];
+    device->high_in_flight_ns -= request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
+}
+
+static void mark_stuck(ioflow_device *device, ioflow_request *request) {
+    leave_window(device, request);
+    request->stuck = true;
+    request->flow->stuck++;
+    ioflow_backlog_check_depth(device, request->flow);
+    leave_file(device, request);
+}
+
+static uint64_t first_stuck_at_ns(const ioflow_device *device) {
+    return device->host->stuck_after_ns == 0 || ioflow_list_empty(&device->below_by_age)
+               ? IOFLOW_NEVER
+               : IOFLOW_CONTAINER(device->below_by_age.next, ioflow_request, by_age)->since_ns +
+                     device->host->stuck_after_ns;
+}
+
+static void set_stuck_requests_aside(ioflow_device *device) {
+    while (first_stuck_at_ns(device) <= device->now_ns) {
+        mark_stuck(device, IOFLOW_CONTAINER(device->below_by_age.next, ioflow_request, by_age));
+    }
 }
 
 static ioflow_request *serve(ioflow_device *device, ioflow_flow *flow) {
@@ -146,6 +177,7 @@ static ioflow_request *first_overdue(const ioflow_device *device) {
 
 ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns) {
     ioflow_device_set_time(device, now_ns);
+    set_stuck_requests_aside(device);
     if (!ioflow_list_empty(&device->ready_flushes)) {
         ioflow_request *flush = IOFLOW_CONTAINER(device->ready_flushes.next, ioflow_request, in_line);
         ioflow_list_remove(&flush->in_line);
@@ -169,6 +201,10 @@ ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns) {
     }
     send_down(device, overdue);
     ioflow_backlog_force(device, overdue);
+    /* Or a flow that is stuck could keep the window shut with what the hold limit releases. */
+    if (overdue->flow->stuck != 0) {
+        mark_stuck(device, overdue);
+    }
     return overdue;
 }
 
@@ -178,6 +214,7 @@ uint64_t ioflow_wake_time_ns(const ioflow_device *device) {
         const ioflow_request *oldest = IOFLOW_CONTAINER(device->held_by_age.next, ioflow_request, by_age);
         wake_ns = oldest->since_ns + device->settings.hold_limit_ns;
     }
+    wake_ns = ioflow_min(wake_ns, first_stuck_at_ns(device));
     if (device->bucket_timers.top != NULL) {
         wake_ns = ioflow_min(wake_ns, device->bucket_timers.top->key);
     }
@@ -203,8 +240,11 @@ void ioflow_complete(ioflow_device *device, ioflow_request *request, uint32_t tr
         flow->changed = true;
         flow->in_flight--;
         device->in_flight--;
-        device->in_flight_ns -= request->amounts[IOFLOW_DEVICE_NS];
-        device->high_in_flight_ns -= request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
+        if (request->stuck) {
+            flow->stuck--;
+        } else {
+            leave_window(device, request);
+        }
         if (request->operation == IOFLOW_READ && transferred < request->length) {
             charge_for_short_read(device, request, transferred);
         }

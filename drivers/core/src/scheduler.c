@@ -100,7 +100,7 @@ ioflow_flow *ioflow_scheduler_choose(ioflow_device *device) {
     }
     const ioflow_device_settings *settings = &device->settings;
     bool window_open = settings->window_ns == 0 || device->in_flight_ns < settings->window_ns ||
-                       device->in_flight < settings->minimum_depth;
+                       device->in_window < settings->minimum_depth;
     ioflow_queue *queue = NULL;
     if (window_open && ioflow_heap_due(&device->by_floor, floor_clock_ns(device))) {
         uint64_t lag_ns = floor_clock_ns(device) - device->by_floor.top->key;

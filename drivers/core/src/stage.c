@@ -79,6 +79,7 @@ ioflow_device *ioflow_device_add(ioflow_stage *stage, uint32_t id, ioflow_text s
     ioflow_list_initialize(&device->handles);
     ioflow_list_initialize(&device->held_by_age);
     ioflow_list_initialize(&device->overdue);
+    ioflow_list_initialize(&device->below_by_age);
     ioflow_list_initialize(&device->ready_flushes);
 
     device->fallback_queue = ioflow_queue_acquire(device, 0);

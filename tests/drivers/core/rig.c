@@ -49,17 +49,8 @@ void rig_start(uint64_t timer_tick_ns) {
     static const ioflow_text hops[] = {{"disk", 4}, {"detour", 6}};
     rig = (test_rig){
         .device_lock = PTHREAD_MUTEX_INITIALIZER, .now_ns = 1000 * SECOND, .timer_tick_ns = timer_tick_ns, .random = 1};
-    const ioflow_host host = {NULL,
-                              allocate,
-                              free_memory,
-                              lock_device,
-                              unlock_device,
-                              raise_event,
-                              upper_case,
-                              timer_tick_ns,
-                              IOFLOW_ROLE_SERVER,
-                              hops,
-                              2};
+    const ioflow_host host = {NULL,       allocate,      free_memory, lock_device,        unlock_device, raise_event,
+                              upper_case, timer_tick_ns, 0,           IOFLOW_ROLE_SERVER, hops,          2};
     rig.stage = ioflow_stage_create(&host);
     rig.device = ioflow_device_add(rig.stage, 0, text_of("X"), text_of("/srv/x"), NULL);
 }

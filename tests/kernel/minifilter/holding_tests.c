@@ -259,28 +259,61 @@ TEST(a_create_waits_only_where_a_rule_names_creates) {
     assert_int_equal(report_of(VM1).requests[IOFLOW_CREATE], 2);
 }
 
-TEST(a_volume_that_blocks_its_callers_does_not_stop_another_volumes_releases) {
-    PFLT_VOLUME Stuck = SimMountDisk("\\Device\\HarddiskVolume4", FLT_FSTYPE_REFS);
-    SIM_FILE *File = OpenLimited();
-    begin_message(IOFLOW_DIRECTORY);
-    add_place(SHARE_ROOT, SHARE, 0);
-    add_place("/Device/HarddiskVolume4", "stuck", 0);
-    commit();
-    ChooseDevice("stuck");
-    LimitVm1();
-    SIM_FILE *Blocking = OpenAs(&Vm1, Stuck, "\\a.vhdx");
+static bool HasGoneDownInTime(void *Io) {
+    SimAdvanceClock(10 * MS);
+    return ((SIM_IO *)Io)->WentDown;
+}
+
+TEST(requests_that_block_their_threads_do_not_hold_up_the_others) {
+    SIM_FILE *Blocking = OpenLimited();
     SIM_IO *First = BeginHeld(Blocking, Transfer(IRP_MJ_WRITE));
     for (int Count = 0; Count < 2 * IOF_RELEASE_THREADS; Count++) {
         SimRelease(Begin(Blocking, IRP_MJ_WRITE));
     }
-    SimBlockCallers(Stuck, true);
-    SimAdvanceClock(11 * SECOND);
-    AwaitFlag(&First->WentDown);
-    host_sleep(50 * MS);
+    SIM_IO *Last = Begin(OpenAs(&Vm1, Ntfs, LOCAL_DISK), IRP_MJ_WRITE);
+    SimBlockCallers(Ntfs, Blocking);
 
-    SIM_IO *Held = BeginHeld(File, Transfer(IRP_MJ_WRITE));
-    SimAdvanceClock(SECOND);
-    Expect(Held, STATUS_SUCCESS);
-    SimBlockCallers(Stuck, false);
+    assert_true(SimEventually(HasGoneDownInTime, Last, 30 * SECOND));
+    Expect(Last, STATUS_SUCCESS);
+    assert_false(First->Completed);
+    SimBlockCallers(Ntfs, NULL);
     Expect(First, STATUS_SUCCESS);
+}
+
+TEST(requests_that_are_parked_below_leave_the_window_and_their_flow_cannot_fill_it_again) {
+    StartLimitedServer();
+    begin_batch();
+    add_costs((costs_call){.window_ns = 400000});
+    commit();
+    SIM_FILE *Parked = OpenAs(&Alice, Ntfs, "\\Shares\\vms\\locked");
+    SIM_FILE *File = OpenAs(&Vm2, Ntfs, LOCAL_DISK);
+    SimPark(Ntfs, Parked);
+    for (int Count = 0; Count < 100; Count++) {
+        SimRelease(Begin(Parked, IRP_MJ_READ));
+    }
+    SIM_IO *Behind = Begin(File, IRP_MJ_READ);
+    assert_false(Behind->WentDown);
+
+    SimAdvanceClock(SECOND + MS);
+    Expect(Behind, STATUS_SUCCESS);
+    for (int Step = 0; Step < 24; Step++) {
+        SimAdvanceClock(SECOND / 2);
+        Expect(Begin(File, IRP_MJ_READ), STATUS_SUCCESS);
+    }
+    assert_int_equal(report_of(VM2).forced, 0);
+    SimPark(Ntfs, NULL);
+}
+
+TEST(a_flush_stops_waiting_for_a_write_that_is_parked_below) {
+    StartLimitedServer();
+    SIM_FILE *Parked = OpenAs(&Alice, Ntfs, LOCAL_DISK);
+    SimPark(Ntfs, Parked);
+    SIM_IO *Write = Begin(Parked, IRP_MJ_WRITE);
+    SIM_IO *Flush = Begin(OpenAs(&Vm2, Ntfs, LOCAL_DISK), IRP_MJ_FLUSH_BUFFERS);
+    assert_false(Flush->WentDown);
+
+    SimAdvanceClock(SECOND + MS);
+    Expect(Flush, STATUS_SUCCESS);
+    SimPark(Ntfs, NULL);
+    Expect(Write, STATUS_SUCCESS);
 }

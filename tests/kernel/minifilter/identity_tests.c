@@ -1,4 +1,6 @@
 /* Which device a file is on, and whose requests a handle carries. */
+#include <stdio.h>
+
 #include "bench.h"
 #include "tag.h"
 
@@ -73,7 +75,7 @@ TEST(outside_its_shares_a_server_governs_virtual_disks_only_and_the_innermost_pl
 }
 
 TEST(a_guest_governs_its_users_and_takes_no_tags) {
-    SimSetRoles(REG_DWORD, 4);
+    SimSetParameter("Roles", REG_DWORD, 4);
     Load();
     Talk(IOFLOW_ROLE_GUEST);
     begin_message(IOFLOW_DIRECTORY);
@@ -275,4 +277,49 @@ TEST(a_remote_handle_from_before_the_driver_is_attributed_by_the_map_at_both_end
     Talk(IOFLOW_ROLE_CLIENT);
     LimitVm1();
     AssertSource(AwaitAttribution(File, VM2), ".", false);
+}
+
+TEST(an_smb_open_that_does_not_say_so_is_found_out_after_the_create) {
+    Load();
+    Declare(true, true);
+    AssertSource(AwaitAttribution(OpenRemotely(&Hv1, SimSrvOpenWithoutEcp), VM2), "HV1", true);
+    assert_int_equal(SendTag(OpenRemotely(&Hv1, SimSrvOpenWithoutEcp), (IOF_TAG){1, VM1}, sizeof(IOF_TAG)),
+                     STATUS_SUCCESS);
+}
+
+TEST(a_disk_that_system_opens_is_its_vms_only_if_the_map_is_trusted) {
+    for (ULONG Trusted = 0; Trusted <= 1; Trusted++) {
+        SimSetParameter("TrustDiskMap", REG_DWORD, Trusted);
+        Load();
+        Declare(false, true);
+        AwaitAttribution(OpenAs(NULL, Ntfs, LOCAL_DISK), Trusted ? VM2 : LOCAL_SYSTEM);
+        AwaitAttribution(OpenAs(&Alice, Ntfs, LOCAL_DISK), ALICE);
+        Unload();
+    }
+}
+
+TEST(of_a_very_long_name_the_start_and_the_last_step_are_kept) {
+    StartLimitedServer();
+    begin_batch();
+    add_rule((rule_call){.id = 2, .queue = 2, .file = "deep/**", .disk = "data.vhdx"});
+    commit();
+    static char Path[30000] = "\\Shares\\vms\\deep\\";
+    memset(Path + strlen(Path), 'x', 29000);
+    memcpy(Path + strlen(Path), "\\" CHECKPOINT, sizeof CHECKPOINT + 1);
+    assert_int_equal(AwaitAttribution(OpenAs(&Vm2, Ntfs, Path), VM2).queue, 2);
+}
+
+TEST(undeclared_shares_cannot_use_up_the_devices_of_declared_ones) {
+    PFLT_VOLUME Mup = MountMup(true);
+    Load();
+    for (int Server = 0; Server < 300; Server++) {
+        char Path[64];
+        (void)snprintf(Path, sizeof Path, "\\server%d\\share\\a", Server);
+        OpenAs(&Alice, Mup, Path);
+    }
+    Talk(IOFLOW_ROLE_CLIENT);
+    begin_message(IOFLOW_DIRECTORY);
+    add_place("//fs1/vms", SHARE, 0);
+    commit();
+    assert_int_equal(ChooseDevice(SHARE), 257);
 }

@@ -5,7 +5,7 @@ TEST(the_roles_decide_which_volumes_are_attached_and_a_bad_value_stops_the_load)
     PFLT_VOLUME Mup = MountMup(true);
     PFLT_VOLUME Fat = SimMountDisk("\\Device\\HarddiskVolume1", FLT_FSTYPE_FAT);
     for (ULONG Roles = 0; Roles <= 8; Roles++) {
-        SimSetRoles(REG_DWORD, Roles);
+        SimSetParameter("Roles", REG_DWORD, Roles);
         bool Valid = Roles >= 1 && Roles <= 5;
         assert_int_equal(TryLoad(), Valid ? STATUS_SUCCESS : STATUS_INVALID_PARAMETER);
         assert_int_equal(Mup->Instance != NULL, Valid && Roles % 2 == 1);
@@ -13,9 +13,9 @@ TEST(the_roles_decide_which_volumes_are_attached_and_a_bad_value_stops_the_load)
         assert_null(Fat->Instance);
         StopBench();
     }
-    SimSetRoles(REG_SZ, 1);
+    SimSetParameter("Roles", REG_SZ, 1);
     assert_int_equal(TryLoad(), STATUS_INVALID_PARAMETER);
-    assert_int_equal(SimTraced("BadRoles", STATUS_INVALID_PARAMETER), 5);
+    assert_int_equal(SimTraced("BadSetting", STATUS_INVALID_PARAMETER), 5);
 }
 
 TEST(unloading_sends_down_what_is_held_and_leaves_what_is_below) {
@@ -52,6 +52,36 @@ TEST(a_volume_that_is_detached_and_attached_again_has_its_device_back_without_ru
     assert_int_equal(ChooseDevice(SHARE), 1);
     assert_int_equal(rig.device_id, Id);
     assert_int_equal(AwaitAttribution(OpenAs(&Vm1, Ntfs, LOCAL_DISK), VM1).flags, IOFLOW_FLOW_RULE_MISS);
+}
+
+TEST(a_volume_that_is_mounted_again_is_governed_while_the_old_one_lingers_and_afterwards) {
+    StartLimitedServer();
+    PFLT_VOLUME Again = SimMountDisk(VOLUME, FLT_FSTYPE_NTFS);
+    assert_int_equal(ChooseDevice(SHARE), 1);
+    LimitVm1();
+    SIM_IO *Held = BeginHeld(OpenAs(&Vm1, Again, LOCAL_DISK), Transfer(IRP_MJ_READ));
+
+    SimTearDown(Ntfs);
+    assert_int_equal(report_of(VM1).held, 1);
+    SimRelease(Held);
+}
+
+static void Close(void *File) {
+    SimClose(File);
+}
+
+TEST(cleanup_waits_for_a_query_of_the_files_name) {
+    SIM_FILE *File = OpenAs(&Vm1, Ntfs, LOCAL_DISK);
+    StartLimitedServer();
+    File->StallsNameQueries = true;
+    Expect(Begin(File, IRP_MJ_READ), STATUS_SUCCESS);
+    AwaitFlag(&File->NameWasQueried);
+
+    TASK *Closing = StartTask(Close, File);
+    host_sleep(100 * MS);
+    assert_false(File->CleanedUp);
+    File->StallsNameQueries = false;
+    AwaitTask(Closing);
 }
 
 TEST(a_handle_that_could_not_be_resolved_is_counted_and_tried_again) {

@@ -11,8 +11,9 @@ typedef struct OBJECT {
     PVOID Context;
 } OBJECT;
 
-static ULONG RolesType;
-static ULONG RolesValue;
+static const char *ParameterName = "";
+static ULONG ParameterType;
+static ULONG ParameterValue;
 
 static OBJECT *NewObject(const OBJECT_ATTRIBUTES *Attributes) {
     SimRequire(FlagOn(Attributes->Attributes, OBJ_KERNEL_HANDLE), "a handle that user mode could close");
@@ -69,9 +70,10 @@ NTSTATUS ZwWaitForSingleObject(HANDLE Handle, BOOLEAN Alertable, PLARGE_INTEGER 
     return STATUS_SUCCESS;
 }
 
-void SimSetRoles(ULONG Type, ULONG Value) {
-    RolesType = Type;
-    RolesValue = Value;
+void SimSetParameter(const char *Name, ULONG Type, ULONG Value) {
+    ParameterName = Name;
+    ParameterType = Type;
+    ParameterValue = Value;
 }
 
 NTSTATUS ZwOpenKey(PHANDLE Key, ACCESS_MASK Access, OBJECT_ATTRIBUTES *Attributes) {
@@ -91,9 +93,9 @@ NTSTATUS ZwOpenKey(PHANDLE Key, ACCESS_MASK Access, OBJECT_ATTRIBUTES *Attribute
 NTSTATUS ZwQueryValueKey(HANDLE Key, PUNICODE_STRING Name, KEY_VALUE_INFORMATION_CLASS Class, PVOID Information,
                          ULONG Length, PULONG Needed) {
     SIM_AT_MOST(PASSIVE_LEVEL);
-    const ULONG Value[] = {0, RolesType, sizeof RolesValue, RolesValue};
+    const ULONG Value[] = {0, ParameterType, sizeof ParameterValue, ParameterValue};
     SimRequire(Class == KeyValuePartialInformation && Length >= sizeof Value, "only a partial DWORD is simulated");
-    if (((OBJECT *)Key)->Kind != ParametersKey || !SimUnicodeIs(Name, "Roles") || RolesType == 0) {
+    if (((OBJECT *)Key)->Kind != ParametersKey || !SimUnicodeIs(Name, ParameterName)) {
         return STATUS_OBJECT_NAME_NOT_FOUND;
     }
     memcpy(Information, Value, sizeof Value);

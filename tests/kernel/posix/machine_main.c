@@ -25,7 +25,7 @@ int main(int Count, char **Arguments) {
         return 2;
     }
     DriverPath = Arguments[1];
-    SimSetRoles(REG_DWORD, (ULONG)strtoul(Arguments[2], NULL, 10));
+    SimSetParameter("Roles", REG_DWORD, (ULONG)strtoul(Arguments[2], NULL, 10));
     (void)dprintf(STDOUT_FILENO, "%d\n", SimStartMachine(LoadOrUnload));
     for (;;) {
         pause();

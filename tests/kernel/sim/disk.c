@@ -13,7 +13,9 @@ typedef struct DISK {
     LIST_ENTRY Queue;
     uint64_t ServiceNs;
     uint64_t BusyUntilNs;
-    bool Blocked;
+    const SIM_FILE *Blocked;
+    const SIM_FILE *Parking;
+    LIST_ENTRY Parked;
     long Controls;
 } DISK;
 
@@ -49,7 +51,7 @@ static void Start(SIM_IO *Io) {
     DISK *Disk = Io->File->Volume->Context;
     const SIM_REQUEST *Request = &Io->Request;
     host_enter(&Disk->Monitor);
-    while (Disk->Blocked && MovesData(Io)) {
+    while (Disk->Blocked == Io->File) {
         host_wait(&Disk->Monitor, HOST_FOREVER);
     }
     if (MovesData(Io) && Request->Buffer != NULL) {
@@ -59,8 +61,11 @@ static void Start(SIM_IO *Io) {
         memcpy(Reads ? SimBufferOf(Io) : Stored, Reads ? Stored : SimBufferOf(Io), Request->Length);
     }
     Disk->Controls += Request->Code != 0 ? 1 : 0;
-    bool AtOnce = Request->Code != 0 || Request->FastIo || (Disk->ServiceNs == 0 && SimRandom(2) == 0);
-    if (!AtOnce) {
+    bool Parks = Disk->Parking == Io->File;
+    bool AtOnce = !Parks && (Request->Code != 0 || Request->FastIo || (Disk->ServiceNs == 0 && SimRandom(2) == 0));
+    if (Parks) {
+        InsertTailList(&Disk->Parked, &Io->InFileSystem);
+    } else if (!AtOnce) {
         uint64_t NowNs = host_now_ns();
         uint64_t CostNs = Disk->ServiceNs == HOST_FOREVER ? 0 : Disk->ServiceNs * ((Request->Length + 8191) / 8192);
         Io->DueNs = Disk->BusyUntilNs = (Disk->BusyUntilNs > NowNs ? Disk->BusyUntilNs : NowNs) + CostNs;
@@ -100,6 +105,7 @@ PFLT_VOLUME SimMountDisk(const char *Name, FLT_FILESYSTEM_TYPE Type) {
     DISK *Disk = SimAllocate(sizeof *Disk);
     Disk->Volume = (FLT_VOLUME){.Name = Name, .Type = Type, .FileSystem = &FileSystem, .Context = Disk};
     InitializeListHead(&Disk->Queue);
+    InitializeListHead(&Disk->Parked);
     host_start_thread(Serve, Disk);
     SimMount(&Disk->Volume);
     return &Disk->Volume;
@@ -113,10 +119,21 @@ void SimSetDiskSpeed(PFLT_VOLUME Volume, uint64_t ServiceNs) {
     host_leave(&Disk->Monitor);
 }
 
-void SimBlockCallers(PFLT_VOLUME Volume, bool Blocked) {
+void SimBlockCallers(PFLT_VOLUME Volume, const SIM_FILE *File) {
     DISK *Disk = Volume->Context;
     host_enter(&Disk->Monitor);
-    Disk->Blocked = Blocked;
+    Disk->Blocked = File;
+    host_wake_all(&Disk->Monitor);
+    host_leave(&Disk->Monitor);
+}
+
+void SimPark(PFLT_VOLUME Volume, const SIM_FILE *File) {
+    DISK *Disk = Volume->Context;
+    host_enter(&Disk->Monitor);
+    Disk->Parking = File;
+    while (!IsListEmpty(&Disk->Parked)) {
+        InsertTailList(&Disk->Queue, RemoveHeadList(&Disk->Parked));
+    }
     host_wake_all(&Disk->Monitor);
     host_leave(&Disk->Monitor);
 }

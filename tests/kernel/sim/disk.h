@@ -11,8 +11,11 @@ PFLT_VOLUME SimMountDisk(const char *Name, FLT_FILESYSTEM_TYPE Type);
 /* The time for each 8 KB of a request, by the host's clock. HOST_FOREVER stalls the device until the next call. */
 void SimSetDiskSpeed(PFLT_VOLUME Volume, uint64_t ServiceNs);
 
-/* While this is set, a thread that sends a read or a write to the volume is blocked there. */
-void SimBlockCallers(PFLT_VOLUME Volume, bool Blocked);
+/* Until the next call, a thread that sends a request for this file is blocked in the file system. NULL for none. */
+void SimBlockCallers(PFLT_VOLUME Volume, const SIM_FILE *File);
+
+/* Until the next call, this file's requests are parked, as if for an oplock. NULL for none. */
+void SimPark(PFLT_VOLUME Volume, const SIM_FILE *File);
 
 /* How many control codes have reached the file system. */
 long SimControlsSeen(PFLT_VOLUME Volume);

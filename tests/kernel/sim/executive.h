@@ -21,8 +21,8 @@ PEPROCESS SimCurrentProcess(void);
 /* Runs the routine on a system worker thread. */
 void SimDefer(void (*Routine)(void *), void *Context);
 
-/* Parameters\Roles; a type of 0 for no such value. Under Wine the registry is Wine's. */
-void SimSetRoles(ULONG Type, ULONG Value);
+/* The one value under the driver's Parameters. Under Wine the registry is Wine's. */
+void SimSetParameter(const char *Name, ULONG Type, ULONG Value);
 
 /* How many events of this name and status the driver has traced. */
 long SimTraced(const char *Name, NTSTATUS Status);

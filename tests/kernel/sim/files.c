@@ -63,7 +63,7 @@ SIM_FILE *SimOpen(SIM_OPEN Open) {
                        .Path = Copy(Open.Path),
                        .OpenedPath = Copy(Open.ShortPath != NULL ? Open.ShortPath : Open.Path),
                        .Opener = Open.Impersonating != NULL ? Open.Impersonating : Process,
-                       .Remote = Open.Ecp == SimSrvOpen,
+
                        .NotSmb = Open.NotSmb,
                        .References = 1};
     host_enter(&Open.Volume->Monitor);
@@ -85,6 +85,7 @@ SIM_FILE *SimOpen(SIM_OPEN Open) {
     SimStart(Io);
     bool Opened = NT_SUCCESS(SimAwait(Io));
     SimRelease(Io);
+    File->Remote = Open.Ecp == SimSrvOpen || Open.Ecp == SimSrvOpenWithoutEcp;
     if (!Opened) {
         SimDereferenceFile(File);
     }
@@ -103,7 +104,7 @@ BOOLEAN IoIsFileOriginRemote(PFILE_OBJECT File) {
 NTSTATUS FltGetEcpListFromCallbackData(PFLT_FILTER Filter, PFLT_CALLBACK_DATA Data, PECP_LIST *List) {
     SIM_AT_MOST(APC_LEVEL);
     PECP_LIST Ecps = SimIoOf(Data, __func__)->Ecps;
-    *List = Ecps != NULL && Ecps->Open.Ecp != SimNoEcp ? Ecps : NULL;
+    *List = Ecps != NULL && Ecps->Open.Ecp > SimSrvOpenWithoutEcp ? Ecps : NULL;
     return Ecps != NULL ? STATUS_SUCCESS : STATUS_INVALID_PARAMETER;
 }
 
@@ -128,10 +129,14 @@ NTSTATUS FltGetFileNameInformationUnsafe(PFILE_OBJECT File, PFLT_INSTANCE Instan
     SimRequire(SimThread()->TopLevelIrp == NULL && !KeAreAllApcsDisabled() && Instance->Volume == Own->Volume,
                "a name is queried where that can deadlock");
     SimRequire(!Normalized || Own->Volume->Type != FLT_FSTYPE_MUP, "a name is normalized over the network");
+    while (Own->StallsNameQueries) {
+        ((SIM_FILE *)Own)->NameWasQueried = true;
+        host_sleep(SIM_MILLISECOND_NS);
+    }
     if (Own->CleanedUp || SimInjectsFault()) {
         return STATUS_FLT_INVALID_NAME_REQUEST;
     }
-    char Name[8192];
+    char Name[0x8000];
     (void)snprintf(Name, sizeof Name, "%s%s", Own->Volume->Name, Normalized ? Own->Path : Own->OpenedPath);
     *Information = SimAllocate(sizeof **Information);
     (*Information)->Name = SimUnicode(Name);

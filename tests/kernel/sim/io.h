@@ -27,7 +27,13 @@ typedef struct FLT_VOLUME {
     struct FLT_VOLUME *Next;
 } FLT_VOLUME;
 
-typedef enum SIM_ECP { SimNoEcp, SimSrvOpen, SimSrvOpenFromUserMode, SimCsvDownLevelOpen } SIM_ECP;
+typedef enum SIM_ECP {
+    SimNoEcp,
+    SimSrvOpenWithoutEcp,
+    SimSrvOpen,
+    SimSrvOpenFromUserMode,
+    SimCsvDownLevelOpen
+} SIM_ECP;
 
 typedef struct SIM_OPEN {
     PFLT_VOLUME Volume;
@@ -52,6 +58,9 @@ struct SIM_FILE {
     bool NotSmb;
     SIM_FILE *AtServer; /* On MUP. */
     atomic_bool CleanedUp;
+    /* For a test to catch a query in the act. */
+    atomic_bool StallsNameQueries;
+    atomic_bool NameWasQueried;
     atomic_long References;
     /* Under the volume's monitor. */
     LIST_ENTRY InVolume;
