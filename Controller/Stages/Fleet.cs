@@ -12,6 +12,9 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 {
     private readonly Dictionary<(string Host, string Name), Stage> _stages = [];
     private readonly Dictionary<string, string> _accountNames = [];
+
+    // A VM may seem gone only because its host is. One that had its name beside it is then not its successor.
+    private readonly HashSet<(Guid Id, string Name)> _namesakes = [];
     private VmBindings _bindings = bindings ?? VmBindings.None;
     private Inventories? _inventories;
     private Plan? _plan;
@@ -44,7 +47,12 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             if (_inventories is null)
             {
                 _inventories = new Inventories(Stages);
-                _bindings = _bindings.Follow(Policies, _inventories.Vms);
+                IReadOnlyDictionary<Guid, string> vms = _inventories.Vms;
+                _namesakes.UnionWith(_bindings.Namesakes(vms));
+                _bindings = _bindings.Follow(
+                    Policies,
+                    vms.ExceptBy(_namesakes, vm => (vm.Key, vm.Value)).ToDictionary()
+                );
             }
 
             return _inventories;
@@ -108,7 +116,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         return gone.Count;
     }
 
-    /// <summary>Returns whether any was news.</summary>
+    /// <summary>Returns whether any calls for a new plan.</summary>
     public bool Learn(IDictionary<string, string> accountNames)
     {
         bool news = false;
@@ -120,7 +128,16 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
                 || (name != known && name != identity && (known == identity || Identity.IsSid(identity)))
             )
             {
-                (_accountNames[identity], _plan, news) = (name, null, true);
+                _accountNames[identity] = name;
+
+                // A file server sees thousands of accounts, and most concern no policy.
+                bool idle =
+                    Identity.IsSid(identity)
+                    && Identity.IsAccount(identity)
+                    && _plan?.Users is { } users
+                    && !users.IsSelected(identity, name)
+                    && !users.IsSelected(identity, known ?? name);
+                (_plan, news) = idle ? (_plan, news) : (null, true);
             }
         }
 
@@ -139,6 +156,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
                 AccountNames = _accountNames,
                 Vms = Inventories.Vms,
                 Hosts = Inventories.Addresses,
+                Disks = Inventories.Disks,
                 Bindings = bindings,
             },
             now

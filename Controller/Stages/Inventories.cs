@@ -32,6 +32,12 @@ internal sealed class Inventories
         ];
         Addresses = hosts.ToDictionary(host => host.Name, host => host.Inventory?.Addresses.ToArray() ?? []);
         Vms = placed.DistinctBy(each => each.Id).ToDictionary(each => each.Id, each => each.Vm.Name);
+        Disks =
+        [
+            .. from each in placed.DistinctBy(each => each.Id)
+            from location in each.Vm.Locations
+            select (each.Id, each.Host, location),
+        ];
         Peers = new Peers
         {
             Hosts =
@@ -53,6 +59,8 @@ internal sealed class Inventories
     public IReadOnlyDictionary<string, string[]> Addresses { get; }
 
     public IReadOnlyDictionary<Guid, string> Vms { get; }
+
+    public IReadOnlyList<(Guid Vm, string Host, string Location)> Disks { get; }
 
     public Peers Peers { get; }
 

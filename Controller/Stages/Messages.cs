@@ -12,6 +12,7 @@ internal static class Messages
         {
             ReportActivity = settings.ReportActivity,
             AskUnknownVms = settings.AskUnknownVms,
+            ServerChargesUsers = settings.ServerChargesUsers,
             WindowNs = (ulong)settings.Window.TotalNanoseconds,
             MinimumDepth = (uint)settings.MinimumDepth,
             FlowDepth = (uint)settings.FlowDepth,

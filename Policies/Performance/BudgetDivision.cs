@@ -18,9 +18,6 @@ public static class BudgetDivision
     /// <summary>A site whose flows all get what they ask may grow by this factor before the next round.</summary>
     private const double Headroom = 2;
 
-    /// <summary>At rest, the sites where the budget has not been used share this much on top of it.</summary>
-    private const double UnusedAtRest = 0.04;
-
     /// <summary>However much lost sites hold, the others get this.</summary>
     private const double LeastAvailable = 0.05;
 
@@ -35,9 +32,11 @@ public static class BudgetDivision
         Rates Fractions(Rates rates) =>
             Rates.From(currency => budget.Total[currency] == 0 ? 0 : rates[currency] / budget.Total[currency]);
         double even = 1.0 / budget.Sites.Count;
-        double Held(Slice? slice) =>
-            slice is { } known ? Math.Max(Largest(Fractions(known.Rates)), Largest(Fractions(known.Resting))) : even;
-        double available = Math.Max(LeastAvailable, 1 - lost.Values.Sum(Held));
+        double Held(Site site) =>
+            lost[site] is { } known
+                ? Math.Max(Largest(Fractions(known.Rates)), Largest(Fractions(known.Resting)))
+                : budget.PlannedAt(site);
+        double available = Math.Max(LeastAvailable, 1 - lost.Keys.Sum(Held));
         Dictionary<Site, Rates> parts = Share(
             [
                 .. claims
@@ -52,14 +51,20 @@ public static class BudgetDivision
             available
         );
 
-        HashSet<Site> used = [.. claims.Select(claim => claim.Site).Where(site => !lost.ContainsKey(site))];
+        HashSet<Site> used =
+        [
+            .. claims.Select(claim => claim.Site).Concat(budget.Homes).Where(site => !lost.ContainsKey(site)),
+        ];
         Slice SliceOf(Site site)
         {
             Rates resting =
                 budget.Total
-                * (used.Contains(site) ? available / used.Count : UnusedAtRest / (budget.Sites.Count - used.Count));
+                * (
+                    used.Contains(site) ? available / used.Count : Budget.Unexpected / (budget.Sites.Count - used.Count)
+                );
+            Rates planned = budget.Total * budget.PlannedAt(site);
             Rates part = parts.GetValueOrDefault(site);
-            return lost.TryGetValue(site, out Slice? held) ? held ?? new Slice(budget.Total * even, budget.Total * even)
+            return lost.TryGetValue(site, out Slice? held) ? held ?? new Slice(planned, planned)
                 : parts.Count == 0 ? new Slice(resting, resting)
                 : new Slice(
                     Rates.From(currency => budget.Total[currency] * Math.Max(part[currency], Trickle * even)),

@@ -14,5 +14,8 @@ public sealed record Census
     /// <summary>Every host with a stage, and its IP addresses.</summary>
     public IReadOnlyDictionary<string, string[]> Hosts { get; init; } = ReadOnlyDictionary<string, string[]>.Empty;
 
+    /// <summary>The devices that VMs have their disks on.</summary>
+    public IReadOnlyList<(Guid Vm, string Host, string Location)> Disks { get; init; } = [];
+
     public VmBindings Bindings { get; init; } = VmBindings.None;
 }

@@ -18,6 +18,10 @@ public sealed class HostDirectory(Census census)
     /// <summary>An address may be that of a host that is not enrolled.</summary>
     public bool CanMatch(string pattern) => HostName.IsAddress(pattern) || Covered(pattern).Length > 0;
 
+    /// <summary>The one host that has this IP address, if it is an address.</summary>
+    public string? OwnerOf(string address) =>
+        HostName.IsAddress(address) && _byKey[address].ToArray() is [string host] ? host : null;
+
     /// <summary>The host patterns that a selector's rules need at a site; none if it cannot match there.</summary>
     public IEnumerable<string> PatternsAt(Site site, Selector selector)
     {

@@ -4,10 +4,6 @@ using IOFlow.Policies.Language;
 
 namespace IOFlow.Policies.Performance;
 
-/// <summary>A ceiling or a floor, and the sites among which it is divided.</summary>
-/// <param name="Id">The bucket's id for a ceiling; the queue's for a floor.</param>
-public sealed record Budget(ulong Id, string Name, Rates Total, IReadOnlyList<Site> Sites);
-
 /// <summary>
 /// Name resolution (IOFlow, section 3.3.1): from {VMs, operations, files, shares} to each site's rules and queues.
 /// Ids are hashes of what they stand for, so a restarted controller finds a stage's buckets and queues again.
@@ -22,6 +18,7 @@ public sealed class Plan
 
     private readonly PolicySet _set;
     private readonly HostDirectory _hosts;
+    private readonly ILookup<string, Site> _homes;
     private readonly HashSet<Site> _schedulers;
     private readonly HashSet<Site> _ordered = [];
     private readonly HashSet<Site> _divided = [];
@@ -34,6 +31,16 @@ public sealed class Plan
         Users = new UserDirectory(set, census);
         _hosts = new HostDirectory(census);
         Sites = sites.ToDictionary(site => site, site => new SitePlan { Share = ShareOf(site) });
+
+        ILookup<string, Site> byLocation = Sites.Keys.ToLookup(
+            site => $"{site.Host}\n{site.Location}",
+            StringComparer.OrdinalIgnoreCase
+        );
+        _homes = (
+            from disk in census.Disks
+            from site in byLocation[$"{disk.Host}\n{disk.Location}"]
+            select (Vm: Identity.OfVm(disk.Vm), site)
+        ).ToLookup(home => home.Vm, home => home.site);
 
         // A share's backlog is ordered at its server or guest stage or, with none, at each client stage.
         _schedulers =
@@ -111,6 +118,12 @@ public sealed class Plan
     private Share ShareOf(Site site)
     {
         UncPath? unc = UncPath.Parse(site.Share);
+        if (unc is not null && _hosts.OwnerOf(unc.Server) is { } server)
+        {
+            unc = unc with { Server = server };
+            site = site with { Share = unc.Name, Location = unc.Name };
+        }
+
         return _set.Shares.FirstOrDefault(share => NamePattern.SamePath(share.Name, site.Share))
             ?? _set.Shares.FirstOrDefault(share =>
                 share.Path is not null && NamePattern.SamePath(share.Path, site.Location)
@@ -184,7 +197,7 @@ public sealed class Plan
 
         if (!policy.Max.IsZero)
         {
-            AddCeiling(new Budget(id, $"max {policy.Max}", policy.Max, sites));
+            AddCeiling(new Budget(id, $"max {policy.Max}", policy.Max, sites), policy.Match);
         }
 
         _ordered.UnionWith(policy.AsksForOrder ? schedulers : []);
@@ -213,17 +226,26 @@ public sealed class Plan
         }
 
         List<Site> sites = AddRules(cap.Match, new Rule(0, IsCap: true, id, default, "", "", "", cap.Expires));
-        AddCeiling(new Budget(id, $"cap {cap.Max}", cap.Max, sites));
+        AddCeiling(new Budget(id, $"cap {cap.Max}", cap.Max, sites), cap.Match);
         ValidUntil = cap.Expires < ValidUntil ? cap.Expires.Value : ValidUntil;
     }
 
-    private void AddCeiling(Budget budget)
+    private void AddCeiling(Budget budget, IReadOnlyList<Selector> match)
     {
+        // On Windows every volume and share is a site, and a VM uses few of them.
+        if (_homes.Count > 0 && match.All(selector => selector.Vms.Count > 0))
+        {
+            budget = budget with
+            {
+                Homes = match.SelectMany(IdentitiesOf).SelectMany(vm => _homes[vm]).Intersect(budget.Sites).ToHashSet(),
+            };
+        }
+
         AddBudget(Ceilings, budget);
-        Rates even = budget.Total * (1.0 / Math.Max(1, budget.Sites.Count));
         foreach (Site site in budget.Sites)
         {
-            Sites[site].Buckets[budget.Id] = new Slice(even, even);
+            Rates slice = budget.Total * budget.PlannedAt(site);
+            Sites[site].Buckets[budget.Id] = new Slice(slice, slice);
         }
     }
 
@@ -236,11 +258,11 @@ public sealed class Plan
     private void Finish(Site site, SitePlan plan)
     {
         // A stage takes an identity that any rule names as resolved, and asks about the rest. A declared uid is not
-        // resolved for 'users' until its account's name is known.
-        bool asks = Users.IsOpenEnded || (Vms.IsOpenEnded && site.Role != SiteRole.Guest);
-        IEnumerable<string> known = Users.All.Concat(
-            Vms.All.Where(vm => site.Role != SiteRole.Guest && !(Users.IsOpenEnded && Identity.IsAccount(vm)))
-        );
+        // resolved for 'users' until its account's name is known. Windows accounts are too many to ask about.
+        bool asks = site.Role != SiteRole.Guest && (Users.IsOpenEnded || Vms.IsOpenEnded);
+        IEnumerable<string> known = Users
+            .All.Where(account => !Identity.IsSid(account))
+            .Concat(Vms.All.Where(vm => !(Users.IsOpenEnded && Identity.IsAccount(vm))));
         IEnumerable<string> unnamed = asks ? known.Except(plan.Rules.Values.Select(rule => rule.Vm)) : [];
         foreach (string vm in unnamed.Append("").ToList())
         {
@@ -267,7 +289,8 @@ public sealed class Plan
             FlowDepth,
             HoldLimit,
             _divided.Contains(site),
-            asks
+            asks,
+            !_schedulers.Contains(site)
         );
     }
 }

@@ -56,7 +56,8 @@ public readonly record struct Slice(Rates Rates, Rates Resting);
 
 /// <param name="Window">Zero for none.</param>
 /// <param name="ReportActivity">A budget here is divided by demand, so the controller wants to hear of any change.</param>
-/// <param name="AskUnknownVms">Some selector may fit a VM or a user that has not been seen yet.</param>
+/// <param name="AskUnknownVms">Some selector may fit a VM or a uid that has not been seen yet.</param>
+/// <param name="ServerChargesUsers">A user may connect under another account, which only the server stage sees.</param>
 public sealed record DeviceSettings(
     DeviceModel Model,
     TimeSpan Window,
@@ -64,5 +65,6 @@ public sealed record DeviceSettings(
     int FlowDepth,
     TimeSpan HoldLimit,
     bool ReportActivity,
-    bool AskUnknownVms
+    bool AskUnknownVms,
+    bool ServerChargesUsers
 );

@@ -5,20 +5,22 @@ namespace IOFlow.Policies.Performance;
 /// <summary>Between accounts' names and their identities. An account is known once a stage has seen it open a file.</summary>
 public sealed class UserDirectory
 {
-    private readonly Dictionary<string, string> _names;
+    private readonly IReadOnlyDictionary<string, string> _names;
+    private readonly PatternIndex _wildcards;
+    private readonly HashSet<string> _exact;
     private readonly ILookup<string, string> _byPattern;
 
     public UserDirectory(PolicySet set, Census census)
     {
-        _names = census.AccountNames.Where(seen => Identity.IsAccount(seen.Key)).ToDictionary();
+        _names = census.AccountNames;
         string[] patterns = [.. set.Selectors.SelectMany(each => each.Selector.Users)];
         IsOpenEnded = !patterns.All(IsExactSid);
-        PatternIndex wildcards = new(patterns);
+        _wildcards = new PatternIndex(patterns);
+        _exact = new HashSet<string>(patterns, StringComparer.OrdinalIgnoreCase);
         _byPattern = (
             from account in _names
-            from pattern in wildcards
-                .CoveringAccount(account.Value)
-                .Union(Identity.IsSid(account.Key) ? wildcards.CoveringAccount(account.Key) : [account.Key])
+            where Identity.IsAccount(account.Key)
+            from pattern in PatternsFor(account.Key, account.Value)
             select (pattern, account.Key)
         ).ToLookup(pair => pair.pattern, pair => pair.Key, StringComparer.OrdinalIgnoreCase);
     }
@@ -26,7 +28,7 @@ public sealed class UserDirectory
     /// <summary>Whether an account that appears later could match a selector.</summary>
     public bool IsOpenEnded { get; }
 
-    public IEnumerable<string> All => _names.Keys;
+    public IEnumerable<string> All => _names.Keys.Where(Identity.IsAccount);
 
     public bool HasSeen(string identity) => _names.ContainsKey(identity);
 
@@ -35,6 +37,14 @@ public sealed class UserDirectory
     /// <summary>The identities of the accounts that a name, SID or wildcard from the policy set fits.</summary>
     public IEnumerable<string> Matching(string pattern) =>
         IsExactSid(pattern) ? [pattern.ToUpperInvariant()] : _byPattern[pattern];
+
+    /// <summary>Whether a selector fits an account of this name.</summary>
+    public bool IsSelected(string identity, string name) => PatternsFor(identity, name).Any(_exact.Contains);
+
+    private IEnumerable<string> PatternsFor(string identity, string name) =>
+        _wildcards
+            .CoveringAccount(name)
+            .Union(Identity.IsSid(identity) ? _wildcards.CoveringAccount(identity) : [identity]);
 
     private static bool IsExactSid(string pattern) => Identity.IsSid(pattern) && !NamePattern.HasWildcard(pattern);
 }

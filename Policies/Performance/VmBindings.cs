@@ -24,6 +24,12 @@ public sealed class VmBindings(IEnumerable<(string Name, Guid Id)> bound)
     public VmBindings Follow(PolicySet set, IReadOnlyDictionary<Guid, string> vms) =>
         Bind(set, vms, applying: false).Bindings;
 
+    /// <summary>The VMs that have a name which stands for another of them.</summary>
+    public IEnumerable<(Guid Id, string Name)> Namesakes(IReadOnlyDictionary<Guid, string> vms) =>
+        from vm in vms
+        where Ids.TryGetValue(vm.Value, out Guid bound) && bound != vm.Key && vms.ContainsKey(bound)
+        select (vm.Key, vm.Value);
+
     /// <summary>The author of a file means the VMs that have its names now, so this also takes a name from a renamed VM.</summary>
     public Rebinding Apply(PolicySet set, IReadOnlyDictionary<Guid, string> vms) => Bind(set, vms, applying: true);
 
@@ -76,6 +82,16 @@ public sealed class VmBindings(IEnumerable<(string Name, Guid Id)> bound)
                         new Problem(
                             position,
                             $"'{name}' still stands for the VM {was}, which was renamed '{present}'",
+                            IsWarning: true
+                        )
+                    );
+                }
+                else if (holders.Length > 1)
+                {
+                    problems.Add(
+                        new Problem(
+                            position,
+                            $"'{name}' is the name of several VMs ({string.Join(", ", holders)}), and stands for {was}",
                             IsWarning: true
                         )
                     );

@@ -121,7 +121,11 @@ public static class StageCalls
 
     private static void WriteSettings(BinaryWriter fields, DeviceSettings settings)
     {
-        fields.Write((settings.ReportActivity ? 1u : 0) | (settings.AskUnknownVms ? 2u : 0));
+        fields.Write(
+            (settings.ReportActivity ? 1u : 0)
+                | (settings.AskUnknownVms ? 2u : 0)
+                | (settings.ServerChargesUsers ? 4u : 0)
+        );
         fields.Write(settings.WindowNs);
         fields.Write(settings.MinimumDepth);
         fields.Write(settings.FlowDepth);

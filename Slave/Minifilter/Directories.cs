@@ -43,7 +43,13 @@ internal static class Directories
                     .Select(file => file.First()),
             },
         };
-        placesLeftOut = wanted.Length - directory.Places.Count;
+        int secondNames =
+            role == Role.Server
+                ? LocalPlaces(survey, survey.Shares, disksOnly: false)
+                    .GroupBy(place => place.Root, Names)
+                    .Sum(folder => folder.Count() - 1)
+                : 0;
+        placesLeftOut = wanted.Length - directory.Places.Count + secondNames;
         return directory;
     }
 

@@ -79,7 +79,7 @@ internal sealed class MinifilterStage(
         {
             log.LogWarning(
                 SlaveEvents.TooManyPlaces,
-                "{Count} shares or volumes are past the limits of the {Stage} stage, and are left out",
+                "{Count} shares or volumes are left out of the {Stage} stage: they are past its limits, or second names for one folder",
                 leftOut,
                 Name
             );

@@ -91,6 +91,6 @@ internal static class HyperV
 
     private static string? IdOf(string text) => Guid.TryParse(text, out Guid id) ? $"{id}" : null;
 
-    // Enabled, shutting down, paused or starting: its disks are open.
-    private static bool IsRunning(long enabledState) => enabledState is 2 or 4 or 9 or 10;
+    // Enabled, shutting down, paused, starting, or paused for lack of space: its disks are open.
+    private static bool IsRunning(long enabledState) => enabledState is 2 or 4 or 9 or 10 or 32768;
 }

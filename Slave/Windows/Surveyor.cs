@@ -10,6 +10,7 @@ namespace IOFlow.Slave.Windows;
 internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger log)
 {
     private readonly HashSet<string> _failing = [];
+    private readonly Dictionary<string, string> _ntPaths = [];
     private bool _accountKnown;
 
     /// <param name="full">Otherwise only the list of VMs is read, unless that has changed.</param>
@@ -30,19 +31,12 @@ internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger l
         return WithNtPaths(next);
     }
 
-    /// <summary>Volumes' numbers can change with each boot, and as disks come and go.</summary>
+    /// <summary>Volumes' numbers can change with each boot, and as disks come and go; so saved paths are not trusted.</summary>
     public Survey WithNtPaths(Survey last)
     {
         Survey next = last.Clone();
-        Try(
-            "the NT paths",
-            () =>
-            {
-                Dictionary<string, string> paths = ReadNtPaths(next);
-                next.NtPaths.Clear();
-                next.NtPaths.Add(paths);
-            }
-        );
+        Try("the NT paths", () => ReadNtPaths(next));
+        Try("where the VMs' disks are", () => LocateDisks(next));
         return next;
     }
 
@@ -91,9 +85,47 @@ internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger l
             .Distinct()
             .Order(StringComparer.Ordinal);
 
-    private Dictionary<string, string> ReadNtPaths(Survey survey)
+    private static void LocateDisks(Survey survey)
     {
-        string? Resolve(string folder) => machine.NtPath(folder)?.Replace('\\', '/').TrimEnd('/');
+        string? LocationOf(string disk) =>
+            UncPath.Parse(disk)?.Name
+            ?? survey
+                .Shares.Concat(survey.Volumes)
+                .Select(folder => (folder.Name, Root: survey.NtPaths.GetValueOrDefault(folder.Path)))
+                .Where(place =>
+                    place.Root is not null
+                    && survey
+                        .NtPaths.GetValueOrDefault(disk, "")
+                        .StartsWith($"{place.Root}/", StringComparison.OrdinalIgnoreCase)
+                )
+                .OrderByDescending(place => place.Root!.Length)
+                .FirstOrDefault()
+                .Name;
+
+        foreach (HostedVm vm in survey.Inventory.Vms)
+        {
+            Set(vm.Locations, vm.Disks.Select(LocationOf).OfType<string>().Distinct());
+        }
+
+        if (
+            survey
+                .Inventory.Vms.Where(vm => vm.Running)
+                .SelectMany(vm => vm.Disks)
+                .FirstOrDefault(disk => LocationOf(disk) is null) is
+            { } lost
+        )
+        {
+            throw new IOException($"{lost} is on no volume that can be governed");
+        }
+    }
+
+    // A folder that cannot be opened just now, as on a paused CSV, keeps the path that it had.
+    private void ReadNtPaths(Survey survey)
+    {
+        string? Resolve(string folder) =>
+            machine.NtPath(folder) is { } path
+                ? _ntPaths[folder] = path.Replace('\\', '/').TrimEnd('/')
+                : _ntPaths.GetValueOrDefault(folder);
 
         // A disk goes by its folder, since the file itself is not there yet while it migrates.
         IEnumerable<(string Dos, string? Nt)> disks =
@@ -103,13 +135,22 @@ internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger l
             let root = Resolve(folder.Key)
             from disk in folder
             select (disk, root is null ? null : $"{root}/{disk[folder.Key.Length..]}");
-        return survey
+        Dictionary<string, string> paths = survey
             .Shares.Concat(survey.Volumes)
             .Select(folder => (Dos: folder.Path, Nt: Resolve(folder.Path)))
             .Concat(disks)
             .Where(path => path.Nt is not null)
             .DistinctBy(path => path.Dos)
             .ToDictionary(path => path.Dos, path => path.Nt!);
+        survey.NtPaths.Clear();
+        survey.NtPaths.Add(paths);
+        if (
+            survey.Shares.Concat(survey.Volumes).FirstOrDefault(folder => !paths.ContainsKey(folder.Path)) is
+            { } missing
+        )
+        {
+            throw new IOException($"{missing.Path} cannot be opened, so {missing.Name} is not governed");
+        }
     }
 
     private string ReadAccountSid()

@@ -18,9 +18,11 @@ internal sealed class WindowsMachine : IMachine
     {
         try
         {
+            // A cluster's namespace refuses anything less.
+            ConnectionOptions encrypted = new() { Authentication = AuthenticationLevel.PacketPrivacy };
             using ManagementObjectSearcher searcher = new(
-                wmiNamespace,
-                $"SELECT {string.Join(", ", properties)} FROM {wmiClass}",
+                new ManagementScope(wmiNamespace, encrypted),
+                new ObjectQuery($"SELECT {string.Join(", ", properties)} FROM {wmiClass}"),
                 new System.Management.EnumerationOptions { Rewindable = false, Timeout = QueryPatience }
             );
             using ManagementObjectCollection instances = searcher.Get();

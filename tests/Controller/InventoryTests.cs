@@ -88,6 +88,71 @@ public sealed class InventoryTests
         );
     }
 
+    [Fact]
+    public void Plan_CeilingOfAnIdleVm_RestsWhereItsDiskIsWhicheverWayTheServerIsNamed()
+    {
+        _fleet.SetPolicies(
+            2,
+            Sample.Applied(@"policies: [{name: p, match: {vms: vm1, shares: '\\fs1\vms'}, max: 1000 IOPS}]")
+        );
+        _fleet.Take("FS1", new Inventory { Addresses = { "10.0.0.5" } });
+        AddHost("HV2");
+        Registration host = Registration("HV1", Role.Client, @"\\10.0.0.5\vms");
+        host.Inventory.Vms.Add(new HostedVm(Vm(1, running: true)) { Locations = { @"\\10.0.0.5\VMS" } });
+        _fleet.Register(host, null, TimeSpan.Zero);
+
+        Assert.Equal(
+            [("FS1", 20.0, false), ("HV2", 20.0, true), ("HV1", 1000.0, true)],
+            _fleet
+                .CurrentPlan(Sample.Now)
+                .Sites.Select(site =>
+                    (
+                        site.Key.Host,
+                        site.Value.Buckets.Values.Single().Resting.Iops,
+                        site.Value.Settings.ServerChargesUsers
+                    )
+                )
+        );
+    }
+
+    [Fact]
+    public void Learn_AccountsThatNoSelectorFits_MakeNoPlanAndNoRules()
+    {
+        _fleet.SetPolicies(2, Sample.Applied("policies: [{name: p, match: {users: backup}}]"));
+        Round();
+
+        Assert.False(
+            _fleet.Learn(Enumerable.Range(0, 100).ToDictionary(user => $"S-1-5-21-{user}", user => $@"C\user{user}"))
+        );
+        Assert.Equal(@"C\user7", _fleet.CurrentPlan(Sample.Now).Users.NameOf("S-1-5-21-7"));
+        Assert.True(_fleet.Learn(new Dictionary<string, string> { ["S-1-5-21-500"] = @"C\Backup" }));
+        Assert.Equal(
+            ["S-1-5-21-500", ""],
+            _fleet.CurrentPlan(Sample.Now).Sites.Values.Single().Rules.Values.Select(rule => rule.Vm)
+        );
+        Assert.True(_fleet.Learn(new Dictionary<string, string> { ["S-1-5-21-500"] = @"C\renamed" }));
+    }
+
+    [Fact]
+    public void Bindings_HostOfTheBoundVmLeaves_GoToASuccessorButNotToANamesake()
+    {
+        Stage first = AddHost("HV1", Vm(1, running: true));
+        Round();
+        AddHost("HV2", new HostedVm(Vm(2, running: true)) { Name = "vm1" });
+        Assert.Contains(
+            "several VMs",
+            _fleet.Bindings.Apply(_fleet.Policies, _fleet.Inventories.Vms).Problems.Single().Message,
+            StringComparison.Ordinal
+        );
+
+        _fleet.Disconnect(first);
+        _fleet.Forget(stage => stage == first);
+        Assert.Equal(Sample.VmId(1), _fleet.Bindings.Ids["vm1"]);
+
+        AddHost("HV3", new HostedVm(Vm(3, running: true)) { Name = "vm1" });
+        Assert.Equal(Sample.VmId(3), _fleet.Bindings.Ids["vm1"]);
+    }
+
     private static void Report(Stage stage, params string[] hosts) =>
         stage.Take(
             new Report

@@ -71,18 +71,18 @@ public sealed class SelectorTests
     }
 
     [Theory]
-    [InlineData("", 0, false)]
-    [InlineData("vms: '*'", 0, false)]
-    [InlineData("hosts: 'web*'", 1, false)]
-    [InlineData("users: S-1-5-18", 1, false)]
-    [InlineData("users: 'contoso/backup'", 1, true)]
-    public void Plan_Guest_IsGovernedOnlyByUsersAndHosts(string match, int rules, bool asks)
+    [InlineData("", 0)]
+    [InlineData("vms: '*'", 0)]
+    [InlineData("hosts: 'web*'", 1)]
+    [InlineData("users: S-1-5-18", 1)]
+    [InlineData("users: 'contoso/backup'", 1)]
+    public void Plan_Guest_IsGovernedOnlyByUsersAndHosts(string match, int rules)
     {
         Plan plan = PlanOf(match);
 
         DeviceSettings settings = plan.Sites[Guest].Settings;
         Assert.Equal(
-            (rules, rules > 0, asks),
+            (rules, rules > 0, false),
             (Rules(plan, Guest).Count(), settings.Window > TimeSpan.Zero, settings.AskUnknownVms)
         );
     }

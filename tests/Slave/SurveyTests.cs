@@ -44,6 +44,27 @@ public sealed class SurveyTests
     }
 
     [Fact]
+    public void Next_FolderCannotBeOpened_KeepsItsPathOrElseWarns()
+    {
+        _machine.Shares = [("vms", @"D:\vms", "*")];
+        Poll(full: true);
+        Assert.Equal([@"\\HV1\vms", @"\\fs1\vms"], _survey.Inventory.Vms[0].Locations);
+
+        _machine.Volumes = [];
+        Poll(full: true);
+        Assert.Equal("/Device/HarddiskVolume3/vms", _survey.NtPaths[@"D:\vms"]);
+        Assert.Empty(_log.Warnings);
+
+        (_machine.Shares, _machine.Vms) = ([("new", @"E:\new", "*")], [Sql with { Disks = [@"F:\a.vhdx"] }]);
+        Poll(full: true);
+        Assert.Collection(
+            _log.Warnings,
+            share => Assert.Contains(@"\\HV1\new is not governed", share, StringComparison.Ordinal),
+            disk => Assert.Contains(@"F:\a.vhdx", disk, StringComparison.Ordinal)
+        );
+    }
+
+    [Fact]
     public void Next_NothingChanged_AsksOnlyForTheVms()
     {
         Poll();

@@ -33,7 +33,7 @@ public sealed class HostScriptTests : LabTest
     {
         string root = Path.GetFullPath(Path.Combine(Deployment.Programs, "../.."));
         string tools = Directory.CreateDirectory(Lab.PathOf("stand ins")).FullName;
-        foreach (string tool in (string[])["fltmc", "verifier", "ioflow", "diskspd"])
+        foreach (string tool in (string[])["fltmc", "verifier", "ioflow", "diskspd", "Save-VM", "Start-VM"])
         {
             File.CreateSymbolicLink(Path.Combine(tools, tool), Path.Combine(root, "tests/Windows/windows-tools.sh"));
         }
@@ -49,8 +49,9 @@ public sealed class HostScriptTests : LabTest
                 $"LAB={Lab.Root}",
                 $"TMPDIR={tools}",
                 $"VERIFIED={verified}",
+                $"VM_FOLDER={path}",
                 $"REAL_IOFLOW={Deployment.Programs}/ioflow",
-                .. "dotnet tool run pwsh -- -NoProfile -File tools/eval/Test-IOFlowHost.ps1 -VMName root -Seconds 2 -Iops 400 -Path".Split(
+                .. "dotnet tool run pwsh -- -NoProfile -File tools/eval/Test-IOFlowHost.ps1 -VMName root -Seconds 3 -Iops 400 -Path".Split(
                     ' '
                 ),
                 path,

@@ -9,6 +9,8 @@ case "$(basename "$0") ${1:-}" in
 "fltmc filters") [ ! -e "$LAB/loaded" ] || echo "ioflow                                  2       243500         0" ;;
 "fltmc instances") echo 'D:                                        243500     IOFlow                    0     00000007' ;;
 "verifier /query") echo "MODULE: $VERIFIED (load: 1 / unload: 0)" ;;
+"Save-VM -Name") ;;
+"Start-VM -Name") fio --name=vm "--filename=$VM_FOLDER/vm.vhdx" --size=1M --time_based --runtime=4 --rate_iops=500 --unlink=1 &>/dev/null & ;;
 "ioflow slave") exec "$REAL_IOFLOW" "$@" --role server --share "X=$LAB/disk:$LAB/mount" ;;
 ioflow*) exec "$REAL_IOFLOW" "$@" ;;
 diskspd*)

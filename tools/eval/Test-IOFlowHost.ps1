@@ -12,7 +12,7 @@ under load. It removes what it has made, and leaves the driver unloaded. It exit
 A folder for a scratch file of 1 GB: on an SMB share, or on a local volume of this Hyper-V host.
 
 .PARAMETER VMName
-A running VM that reads or writes its disk during the test.
+A running VM that keeps its disk busy throughout. The test saves it and starts it again.
 
 .PARAMETER IOFlow
 The ioflow program.
@@ -50,6 +50,8 @@ $scratch = Join-Path (Convert-Path -LiteralPath $Path) "$name.vhdx"
 $work = (New-Item -ItemType Directory -Path ([IO.Path]::GetTempPath()) -Name $name).FullName
 $state = Join-Path $work 'controller'
 $started = [Collections.Generic.List[Diagnostics.Process]]::new()
+$vmRequests = 0
+$bypassed = @{}
 $rows = [Collections.Generic.List[object]]::new()
 
 function Start-Program([string]$Program, [string[]]$Arguments) {
@@ -116,8 +118,10 @@ function Get-Bypassed {
     $counts
 }
 
-function Get-Requests($Flows) {
-    ($Flows | ForEach-Object { $_.stages[0].requests } | Measure-Object -Sum | ForEach-Object Sum) + 0
+function Get-VMRequests {
+    $total = 0
+    (Get-Report flows).flows | Where-Object { $_.vm -eq $VMName -and $_.disk } | ForEach-Object { $total += $_.stages[0].requests }
+    $total
 }
 
 # The body returns what it has seen, or throws.
@@ -170,19 +174,24 @@ try {
         if ([math]::Abs($limited - $Iops) -gt 0.05 * $Iops) { throw $detail }
         $detail
     }
+    # Its disks are opened anew, so that it is known by its own SID and not by the map of disks.
     Test-Step 'VM attributed' 'Slave' {
-        $flows = Wait-Until "no IO has been put down to '$VMName'; is it running and using its disk? See also the bypass counters, and TrustDiskMap in docs/windows.md" {
-            (Get-Report flows).flows | Where-Object { $_.vm -eq $VMName -and $_.disk }
-        }
-        "$(Get-Requests $flows) requests to $(($flows | ForEach-Object disk | Sort-Object -Unique) -join ', ')"
+        Save-VM -Name $VMName
+        Start-VM -Name $VMName
+        $before, $bypassedBefore = (Get-VMRequests), (Get-Bypassed)
+        Start-Sleep -Seconds $Seconds
+        $script:vmRequests = (Get-VMRequests) - $before
+        $bypassedAfter = Get-Bypassed
+        $bypassedAfter.Keys | ForEach-Object { $bypassed[$_] = $bypassedAfter[$_] - $bypassedBefore[$_] }
+        $detail = "$vmRequests requests to its disks in $Seconds s"
+        if ($vmRequests -lt 100) { throw "$detail; is it busy? See also the bypass counters, and TrustDiskMap in docs/windows.md" }
+        $detail
     }
     Test-Step 'Bypass counters' 'Slave' {
-        $counts = Get-Bypassed
-        $unseen = ('paging', 'nested', 'irql', 'unresolved', 'no-memory' | ForEach-Object { $counts[$_] + 0 } | Measure-Object -Sum).Sum
-        $governed = Get-Requests (Get-Report flows).flows
-        $reasons = $counts.GetEnumerator() | Where-Object Value | Sort-Object Name | ForEach-Object { "$($_.Name) $($_.Value)" }
-        $detail = "governed $governed; bypassed: $(if ($reasons) { $reasons -join ', ' } else { 'none' })"
-        if ($governed -eq 0 -or $unseen -gt 0.05 * $governed) { throw $detail }
+        $unseen = ('paging', 'nested', 'irql', 'unresolved', 'no-memory' | ForEach-Object { $bypassed[$_] + 0 } | Measure-Object -Sum).Sum
+        $reasons = $bypassed.GetEnumerator() | Where-Object Value | Sort-Object Name | ForEach-Object { "$($_.Name) $($_.Value)" }
+        $detail = "beside the VM's $vmRequests requests: $(if ($reasons) { $reasons -join ', ' } else { 'none' })"
+        if ($vmRequests -eq 0 -or $unseen -gt 0.05 * $vmRequests) { throw $detail }
         $detail
     }
     Test-Step 'Unload under load' 'Slave' {

@@ -5,7 +5,8 @@
 /* Two stages on a path must stay well under SMB's 60 s. */
 #define HOLD_LIMIT_LIMIT_NS (20 * IOFLOW_SECOND_NS)
 #define ALL_OPERATIONS ((1U << IOFLOW_RULED_OPERATIONS) - 1)
-#define ALL_DEVICE_FLAGS ((uint32_t)(IOFLOW_DEVICE_REPORT_ACTIVITY | IOFLOW_DEVICE_ASK_UNKNOWN_VMS))
+#define ALL_DEVICE_FLAGS                                                                                               \
+    ((uint32_t)(IOFLOW_DEVICE_REPORT_ACTIVITY | IOFLOW_DEVICE_ASK_UNKNOWN_VMS | IOFLOW_DEVICE_SERVER_CHARGES_USERS))
 
 static ioflow_status verdict(bool valid, bool allocated) {
     if (!valid) {

@@ -9,20 +9,11 @@ static ioflow_text part(ioflow_text text, size_t from, size_t to) {
     return (ioflow_text){text.bytes + from, to - from};
 }
 
-static bool starts_with(ioflow_text text, ioflow_text start) {
-    return text.length >= start.length && ioflow_text_equal(part(text, 0, start.length), start);
-}
-
 static size_t next_slash(ioflow_text text, size_t from) {
     while (from < text.length && text.bytes[from] != '/') {
         from++;
     }
     return from;
-}
-
-bool ioflow_is_vm_sid(ioflow_text sid) {
-    static const ioflow_text prefix = IOFLOW_TEXT("S-1-5-83-1-");
-    return starts_with(sid, prefix);
 }
 
 ioflow_path ioflow_path_of(const ioflow_host *host, ioflow_text opened, char *space) {
@@ -38,7 +29,7 @@ ioflow_path ioflow_path_of(const ioflow_host *host, ioflow_text opened, char *sp
 }
 
 static bool is_under(ioflow_text key, ioflow_text root) {
-    return key.length > root.length && key.bytes[root.length] == '/' && starts_with(key, root);
+    return key.length > root.length && key.bytes[root.length] == '/' && ioflow_text_starts_with(key, root);
 }
 
 bool ioflow_place_is_on(const ioflow_place *place, ioflow_text volume) {
@@ -115,7 +106,9 @@ static void attribute_remote(const ioflow_directory *directory, const ioflow_ope
         header->vm = opener->tag.length != 0 ? opener->tag : disk != NULL ? disk->vm : local_system;
         host = ioflow_directory_find(directory, IOFLOW_BY_ACCOUNT, opener->account);
     } else {
-        host = ioflow_directory_find(directory, IOFLOW_BY_ADDRESS, opener->address);
+        /* Only here is it known which account a user has connected as, so this stage charges users' ceilings. */
+        const ioflow_listing *source = ioflow_directory_find(directory, IOFLOW_BY_ADDRESS, opener->address);
+        header->host = source != NULL ? source->host : opener->address;
     }
     if (host != NULL) {
         header->host = host->host;

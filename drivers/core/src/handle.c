@@ -42,11 +42,14 @@ static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *i
     for (size_t i = 0; i < key.queue->bucket_count; i++) {
         ioflow_bucket_list_add(&key.buckets, key.queue->buckets[i]);
     }
-    if (identity->governed_upstream) {
+    bool left_to_server =
+        (device->settings.flags & IOFLOW_DEVICE_SERVER_CHARGES_USERS) != 0 && ioflow_is_user_sid(identity->vm);
+    if (identity->governed_upstream || left_to_server) {
         key.buckets = NULL;
         key.flags |= IOFLOW_FLOW_GOVERNED_UPSTREAM;
     }
-    bool ask = (device->settings.flags & IOFLOW_DEVICE_ASK_UNKNOWN_VMS) != 0 && identity->vm.length != 0;
+    bool ask = (device->settings.flags & IOFLOW_DEVICE_ASK_UNKNOWN_VMS) != 0 && identity->vm.length != 0 &&
+               !ioflow_is_account_sid(identity->vm);
     if ((rule == NULL && operation != IOFLOW_CREATE) || (ask && !ioflow_rules_name_vm(device, identity->vm))) {
         key.flags |= IOFLOW_FLOW_RULE_MISS;
     }

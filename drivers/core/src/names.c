@@ -1,5 +1,7 @@
 #include "names.h"
 
+#include "ioflow_directory.h"
+
 #define GUID_LENGTH 36
 #define NOWHERE SIZE_MAX
 
@@ -13,6 +15,22 @@ bool ioflow_text_equal(ioflow_text a, ioflow_text b) {
         }
     }
     return true;
+}
+
+bool ioflow_text_starts_with(ioflow_text text, ioflow_text start) {
+    return text.length >= start.length && ioflow_text_equal((ioflow_text){text.bytes, start.length}, start);
+}
+
+bool ioflow_is_vm_sid(ioflow_text sid) {
+    return ioflow_text_starts_with(sid, (ioflow_text)IOFLOW_TEXT("S-1-5-83-1-"));
+}
+
+bool ioflow_is_account_sid(ioflow_text identity) {
+    return ioflow_text_starts_with(identity, (ioflow_text)IOFLOW_TEXT("S-1-")) && !ioflow_is_vm_sid(identity);
+}
+
+bool ioflow_is_user_sid(ioflow_text identity) {
+    return ioflow_text_starts_with(identity, (ioflow_text)IOFLOW_TEXT("S-1-5-21-"));
 }
 
 ioflow_text ioflow_text_copy(ioflow_text text, char **space) {

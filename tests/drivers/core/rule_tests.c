@@ -164,3 +164,23 @@ TEST(removing_a_rule_frees_its_held_requests_and_in_time_its_memory) {
     assert_int_equal(rig.device->queues.count, 1);
     assert_int_equal(rig.device->buckets.count, 0);
 }
+
+TEST(a_windows_account_waits_for_no_rule_and_a_users_ceiling_can_be_left_to_the_server) {
+    begin_batch();
+    add_costs((costs_call){.flags = IOFLOW_DEVICE_ASK_UNKNOWN_VMS | IOFLOW_DEVICE_SERVER_CHARGES_USERS});
+    add_policy("", (service_call){.queue = 1, .buckets = {1}});
+    commit();
+    const struct {
+        const char *identity;
+        uint32_t flags;
+    } cases[] = {{"S-1-5-83-1-7", IOFLOW_FLOW_RULE_MISS},
+                 {"uid:7", IOFLOW_FLOW_RULE_MISS},
+                 {"S-1-5-18", 0},
+                 {"S-1-5-21-7", IOFLOW_FLOW_GOVERNED_UPSTREAM}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        start((workload){cases[i].identity});
+        flow_report flow = report_of(cases[i].identity);
+        assert_int_equal(flow.flags, cases[i].flags);
+        assert_int_equal(flow.gate_count, cases[i].flags != IOFLOW_FLOW_GOVERNED_UPSTREAM);
+    }
+}

@@ -204,7 +204,7 @@ TEST(where_smb_refuses_the_tag_the_server_goes_by_its_map) {
     AssertSource(AwaitAttribution(OpenAs(&Vm2, Mup, "\\fs1\\vms\\sql\\" CHECKPOINT), VM2), "HV1", true);
     assert_int_equal(SimTraced("TagSent", STATUS_NOT_SUPPORTED), 1);
     /* A backup reads the same disk as itself. */
-    AssertSource(AwaitAttribution(OpenAs(&Alice, Mup, REMOTE_DISK), ALICE), "HV1", true);
+    AssertSource(AwaitAttribution(OpenAs(&Alice, Mup, REMOTE_DISK), ALICE), "HV1", false);
 }
 
 TEST(a_host_that_is_not_enrolled_cannot_tag_and_is_matched_by_its_address) {
