@@ -13,7 +13,7 @@ internal static class StatusListing
 {
     public static GetStatusReply Of(Fleet fleet, Plan plan, TimeSpan now)
     {
-        FloorAdmission admission = new(fleet.Policies);
+        FloorAdmission admission = new(fleet.Policies, plan.CopiesOf);
         return new()
         {
             Version = typeof(StatusListing)
@@ -21,7 +21,7 @@ internal static class StatusListing
                 ?.InformationalVersion,
             Generation = fleet.Generation,
             Policies = (uint)fleet.Policies.Policies.Count,
-            Caps = (uint)(plan.Ceilings.Count - fleet.Policies.Policies.Count(policy => !policy.Max.IsZero)),
+            Caps = (uint)plan.Caps,
             Stages =
             {
                 fleet

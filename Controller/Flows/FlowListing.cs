@@ -28,7 +28,9 @@ internal static class FlowListing
         [
             .. parts
                 .GroupBy(part => part.Counters.Queue)
-                .Where(policy => IsShort(plan.PoliciesByQueue.GetValueOrDefault(policy.Key)?.Min, [.. policy]))
+                .Where(policy =>
+                    IsShort(plan.Floors.GetValueOrDefault(policy.Key)?.Total.NonZero().First(), [.. policy])
+                )
                 .Select(policy => policy.Key),
         ];
         return parts
@@ -118,7 +120,7 @@ internal static class FlowListing
         parts
             .SelectMany(part =>
                 part.Recent.BucketWaits.Select(wait =>
-                        (Name: plan.Ceilings.GetValueOrDefault(wait.Key)?.Name ?? "", Wait: wait.Value)
+                        (Name: plan.LimitName(part.Counters.Queue, wait.Key), Wait: wait.Value)
                     )
                     .Append((Name: "window", Wait: part.Recent.WindowWait))
             )

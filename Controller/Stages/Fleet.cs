@@ -12,6 +12,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 {
     private readonly Dictionary<(string Host, string Name), Stage> _stages = [];
     private readonly Dictionary<string, string> _accountNames = [];
+    private readonly HashSet<(string Identity, string Name)> _diskNames = [];
 
     // A VM may seem gone only because its host is. One that had its name beside it is then not its successor.
     private readonly HashSet<(Guid Id, string Name)> _namesakes = [];
@@ -157,6 +158,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
                 Vms = Inventories.Vms,
                 Hosts = Inventories.Addresses,
                 Disks = Inventories.Disks,
+                DiskNames = _diskNames,
                 Bindings = bindings,
             },
             now
@@ -165,6 +167,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     /// <summary>Decides, and sends the slices that fall. Returns the sequence number of those batches.</summary>
     public (Plan Plan, Allocation Allocation, ulong Sequence) BeginRound(DateTimeOffset wallClock, TimeSpan now)
     {
+        LearnDisks(CurrentPlan(wallClock));
         Plan plan = CurrentPlan(wallClock);
         Allocation allocation = new(
             plan,
@@ -196,6 +199,19 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         {
             stage.Update(plan, allocation, Inventories.Peers, version, Generation, now);
         }
+    }
+
+    private void LearnDisks(Plan plan)
+    {
+        int known = _diskNames.Count;
+        _diskNames.UnionWith(
+            from stage in plan.AwaitingDisks.Count > 0 ? Stages : []
+            from table in stage.Flows.Values
+            from flow in table.Flows
+            where flow.Counters.Disk.Length > 0 && plan.AwaitingDisks.Contains(flow.Counters.Queue)
+            select (flow.Counters.Vm, flow.Counters.Disk.ToUpperInvariant())
+        );
+        _plan = _diskNames.Count > known ? null : _plan;
     }
 
     private Stage Enroll(Stage stage, Registration registration)

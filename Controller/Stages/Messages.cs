@@ -50,7 +50,7 @@ internal static class Messages
             Weight = service.Weight.PerSecond,
             Priority = (uint)service.Priority,
             Size = (uint)service.Size,
-            Buckets = { service.Bucket is { } bucket ? [bucket] : Array.Empty<ulong>() },
+            Buckets = { service.Buckets },
         };
 
     public static Wire.Bucket Of(ulong id, Slice slice) =>

@@ -10,6 +10,9 @@ internal sealed class SiteState(Site site)
     /// <summary>A slice that has moved by less than this is not worth a batch.</summary>
     private const double Noise = 0.002;
 
+    /// <summary>A new weight costs a queue its place in the fair order.</summary>
+    private const double WeightNoise = 0.01;
+
     private readonly Dictionary<ulong, Slice> _buckets = [];
     private readonly Dictionary<ulong, QueueService> _queues = [];
     private SitePlan? _plan;
@@ -70,7 +73,10 @@ internal sealed class SiteState(Site site)
                     allocation.QueuesAt(site),
                     ref _allocatedQueues,
                     newPlan,
-                    (a, b) => IsNear(Rates.Of(a.Floor), Rates.Of(b.Floor))
+                    (a, b) =>
+                        IsNear(Rates.Of(a.Floor), Rates.Of(b.Floor))
+                        && a.Weight.Currency == b.Weight.Currency
+                        && Math.Abs(a.Weight.PerSecond - b.Weight.PerSecond) <= WeightNoise * b.Weight.PerSecond
                 )
                 .Select(id => Messages.Of(id, _queues[id]))
         );

@@ -1,4 +1,5 @@
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
 
 namespace IOFlow.Policies.Admission;
 
@@ -14,12 +15,26 @@ public sealed class FloorAdmission
     private readonly ILookup<string, Floors> _byPattern;
     private readonly PatternIndex _wildcards;
 
-    public FloorAdmission(PolicySet set)
+    /// <param name="copies">How many budgets a policy with <c>per</c> stands for.</param>
+    public FloorAdmission(PolicySet set, Func<Policy, int> copies)
     {
         _set = set;
+
+        // A pool's floor covers those under it, and may be lent to any of them.
+        PoolTree tree = new(set.Policies);
+        IEnumerable<Policy> Outermost(Policy policy) =>
+            policy.Min is { } min
+                ?
+                [
+                    policy with
+                    {
+                        Min = min with { PerSecond = min.PerSecond * copies(policy) },
+                        Match = [.. tree.Subtree(policy).SelectMany(each => each.Match)],
+                    },
+                ]
+                : tree.ChildrenOf(policy).SelectMany(Outermost);
         _byPattern = (
-            from policy in set.Policies
-            where policy.Min is not null
+            from policy in tree.Roots.SelectMany(Outermost)
             group policy by string.Join(
                 '\n',
                 policy
@@ -34,6 +49,30 @@ public sealed class FloorAdmission
             select (pattern, floors)
         ).ToLookup(pair => pair.pattern, pair => pair.floors, StringComparer.OrdinalIgnoreCase);
         _wildcards = new PatternIndex(_byPattern.Select(pattern => pattern.Key));
+    }
+
+    /// <summary>The VMs that a file alone shows a policy with <c>per</c> to have: those that it names or declares.</summary>
+    public static Func<Policy, int> DeclaredCopies(PolicySet set)
+    {
+        Lazy<VmDirectory> declared = new(() => new VmDirectory(set, new Census()));
+        IEnumerable<string> Names(string pattern) =>
+            NamePattern.HasWildcard(pattern)
+                ? declared.Value.Matching(pattern).Select(declared.Value.NameOf)
+                : [pattern];
+        return policy =>
+            policy.Per == Per.Policy
+                ? 1
+                : Math.Max(
+                    1,
+                    policy
+                        .Match.SelectMany(selector =>
+                            selector.Vms.Count + selector.Users.Count == 0
+                                ? set.Vms.Select(vm => vm.Name)
+                                : selector.VmPatterns.SelectMany(Names).Concat(selector.Users)
+                        )
+                        .Distinct(StringComparer.OrdinalIgnoreCase)
+                        .Count()
+                );
     }
 
     /// <summary>The fraction of the share's capacity that floors reserve; 0 if no capacity is declared.</summary>

@@ -9,7 +9,10 @@ internal static class RuleAdmission
     public static void Check(PolicySet set, ProblemList problems)
     {
         VmDirectory declared = new(set, new Census());
-        double rules = 0;
+        double rules =
+            (double)set.Vms.Count
+            * set.Policies.Where(policy => policy.Per != Per.Policy)
+                .Sum(policy => policy.Match.Count(selector => selector.Vms.Count == 0));
         foreach ((Position position, Selector selector) in set.Selectors)
         {
             rules +=

@@ -29,7 +29,12 @@ internal static class CanonicalForm
             share.Capacity
         );
 
-    public static Policy Of(Policy policy) => policy with { Match = Of(policy.Match) };
+    public static Policy Of(Policy policy) =>
+        policy with
+        {
+            Match = Of(policy.Match),
+            Parent = policy.Parent?.ToLowerInvariant(),
+        };
 
     public static Cap Of(Cap cap) => cap with { Match = Of(cap.Match) };
 

@@ -21,6 +21,11 @@ public static class Limits
     /// <summary>Comparisons of characters between overlapping wildcards, in the search for shadowed policies.</summary>
     public const long WildcardWork = 200_000_000;
 
+    public const int PoolDepth = 100;
+
+    /// <summary>Along one path of pools. A queue has at most 64 buckets.</summary>
+    public const int NestedCeilings = 60;
+
     public const int Weight = 1_000_000;
     public const int Errors = 10_000;
 }

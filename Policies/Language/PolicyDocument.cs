@@ -53,7 +53,7 @@ public static partial class PolicyDocument
         Map(
             ("version", 1),
             ("normalization", set.NormalizationBytes == 0 ? "none" : Units.FormatSize(set.NormalizationBytes)),
-            ("spare", set.Spare == SpareRule.ByMin ? "by-min" : "by-weight")
+            ("spare", Describe(set.Spare))
         );
 
     internal static JsonObject Describe(Share share) =>
@@ -65,7 +65,9 @@ public static partial class PolicyDocument
         Map(
             ("name", policy.Name),
             ("id", policy.Id?.ToString()),
+            ("parent", policy.Parent),
             ("match", Describe(policy.Match)),
+            ("per", policy.Per == Per.Policy ? null : policy.Per.ToString().ToLowerInvariant()),
             ("min", policy.Min is { } min ? Units.FormatExactly(min) : null),
             ("max", Describe(policy.Max)),
             ("weight", policy.Weight == Policy.DefaultWeight ? null : policy.Weight),
@@ -73,12 +75,13 @@ public static partial class PolicyDocument
                 "priority",
                 policy.Priority switch
                 {
-                    Policy.NormalPriority => (JsonNode?)null,
+                    Policy.NormalPriority => policy.SetsPriority ? "normal" : (JsonNode?)null,
                     Policy.LowPriority => "low",
                     Policy.HighPriority => "high",
                     _ => policy.Priority,
                 }
-            )
+            ),
+            ("spare", policy.Spare is { } spare ? Describe(spare) : null)
         );
 
     internal static JsonObject Describe(Cap cap) =>
@@ -120,6 +123,8 @@ public static partial class PolicyDocument
         file["caps"] = new JsonArray([.. set.Caps.Select(Describe)]);
         return file;
     }
+
+    private static string Describe(SpareRule spare) => spare == SpareRule.ByMin ? "by-min" : "by-weight";
 
     private static JsonNode? Describe(Rates rates) => OneOrList([.. rates.NonZero().Select(Units.FormatExactly)]);
 

@@ -42,7 +42,15 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
             {
                 Policy[] sound = [.. set.Policies.Where(policy => !reader.BadMatches.Contains(policy.Position))];
                 Shadowing.Check(set with { Policies = sound }, problems);
-                new FloorAdmission(set with { Policies = sound }).Check(problems);
+                PoolTree tree = new(set.Policies);
+                if (PoolAdmission.CheckShape(set.Policies, tree, problems))
+                {
+                    reader.Warn(tree);
+                    Func<Policy, int> copies = FloorAdmission.DeclaredCopies(set);
+                    PoolAdmission.CheckFloors(tree, copies, problems);
+                    new FloorAdmission(set with { Policies = sound }, copies).Check(problems);
+                }
+
                 RuleAdmission.Check(set, problems);
             }
         }

@@ -28,6 +28,14 @@ public enum SpareRule
     ByMin,
 }
 
+/// <summary>Who gets the whole of a policy's budget.</summary>
+public enum Per
+{
+    Policy,
+    Vm,
+    Disk,
+}
+
 /// <param name="Capacity">Zero in a currency that was not declared.</param>
 public sealed record Share(string Name, string? Path, Rates Capacity);
 
@@ -50,6 +58,17 @@ public sealed record Policy(
     public const int LowPriority = 1;
     public const int NormalPriority = 4;
     public const int HighPriority = 6;
+
+    /// <summary>The name of the pool that it is in.</summary>
+    public string? Parent { get; init; }
+
+    public Per Per { get; init; }
+
+    /// <summary>For its children; null for its parent's rule, or the file's.</summary>
+    public SpareRule? Spare { get; init; }
+
+    /// <summary>If not, it has its parent's.</summary>
+    public bool SetsPriority { get; init; } = Priority != NormalPriority;
 
     /// <summary>Whether the policy asks for an order of service, and not only for a ceiling.</summary>
     public bool AsksForOrder => Min is not null || Weight != DefaultWeight || Priority != NormalPriority;

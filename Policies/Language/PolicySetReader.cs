@@ -17,12 +17,25 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         "policies",
         "caps",
     ];
-    private static readonly string[] PolicyKeys = ["name", "id", "match", "min", "max", "weight", "priority", "per"];
-    private static readonly string[] LaterPolicyKeys = ["parent", "spare", "latency", "burst", "gears", "route"];
+    private static readonly string[] PolicyKeys =
+    [
+        "name",
+        "id",
+        "parent",
+        "match",
+        "min",
+        "max",
+        "weight",
+        "priority",
+        "per",
+        "spare",
+    ];
+    private static readonly string[] LaterPolicyKeys = ["latency", "burst", "gears", "route"];
     private static readonly string[] PriorityNames = ["low", "normal", "high"];
 
     private readonly MatchReader _matches = new(problems);
     private readonly Dictionary<string, int> _lineOfUnique = new(StringComparer.OrdinalIgnoreCase);
+    private readonly List<(Policy Policy, Position Priority)> _clean = [];
     private Position? _firstWeight;
     private int _normalization;
 
@@ -44,7 +57,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             file.Get<int?>("normalization", text => ParseNormalization(text)) ?? PolicySet.DefaultNormalizationBytes;
         PolicySet set = new(
             _normalization,
-            (SpareRule)file.Get("spare", text => Choose(text, "spare rule", "by-weight", "by-min")),
+            file.Get("spare", ParseSpare),
             [
                 .. Fields
                     .Entries(file.Given("shares"), problems, "'shares'")
@@ -69,12 +82,42 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         return set;
     }
 
+    /// <summary>What is likely a mistake, given a policy's place among the pools.</summary>
+    public void Warn(PoolTree tree)
+    {
+        foreach ((Policy policy, Position priority) in _clean)
+        {
+            if (
+                policy.Priority >= Policy.HighPriority
+                && tree.AncestorsOf(policy).Append(policy).All(each => each.Max.IsZero)
+            )
+            {
+                problems.Warn(
+                    priority,
+                    $"'{policy.Name}' has high priority and no 'max', so it can starve others of all but their floors"
+                );
+            }
+
+            if (!tree.IsPool(policy) && (policy.Match.Count == 0 || policy.Spare is not null))
+            {
+                problems.Warn(
+                    policy.Position,
+                    policy.Match.Count == 0
+                        ? $"'{policy.Name}' has no 'match' and no children, so it governs no IO"
+                        : $"'{policy.Name}' has no children, so its 'spare' does nothing"
+                );
+            }
+        }
+    }
+
     private static int Choose(string text, string what, params string[] choices) =>
         Array.FindIndex(choices, choice => choice.Equals(text, StringComparison.OrdinalIgnoreCase))
             is >= 0
                 and var index
             ? index
             : throw new ProblemException($"unknown {what} '{text}'; {Suggestion.For(text, choices)}");
+
+    private static SpareRule ParseSpare(string text) => (SpareRule)Choose(text, "spare rule", "by-weight", "by-min");
 
     private static int ParseNormalization(string text)
     {
@@ -152,13 +195,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
     {
         Fields fields = new(node, problems, "a policy", PolicyKeys, LaterPolicyKeys);
         fields.Require("name", "this policy has no 'name'");
-        fields.Get(
-            "per",
-            text =>
-                Choose(text, "'per' value", "policy", "vm", "disk") == 0
-                    ? 0
-                    : throw new ProblemException($"'per: {text}' is not yet supported")
-        );
+        string? parent = fields.Get("parent", text => text);
         int errors = problems.ErrorCount;
         List<Selector> match = _matches.Read(fields.Raw("match"));
         if (problems.ErrorCount != errors)
@@ -166,6 +203,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             BadMatches.Add(node.Position);
         }
 
+        int? priority = fields.Get<int?>("priority", text => ParsePriority(text));
         Policy policy = new(
             fields.Get("name", text => text) ?? "",
             fields.Get("id", ParseGuid),
@@ -173,9 +211,15 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             ReadFloor(fields),
             ReadRates(fields, "max", allowZero: true),
             fields.Get<int?>("weight", text => (int)Units.ParseWhole(text, 1, Limits.Weight)) ?? Policy.DefaultWeight,
-            fields.Get<int?>("priority", text => ParsePriority(text)) ?? Policy.NormalPriority,
+            priority ?? Policy.NormalPriority,
             node.Position
-        );
+        )
+        {
+            Parent = parent,
+            Per = (Per)fields.Get("per", text => Choose(text, "'per' value", "policy", "vm", "disk")),
+            Spare = fields.Get<SpareRule?>("spare", text => ParseSpare(text)),
+            SetsPriority = priority is not null && (priority != Policy.NormalPriority || parent is not null),
+        };
         _firstWeight ??=
             policy.Weight == Policy.DefaultWeight && problems.ErrorCount == errors
                 ? fields.Given("weight")?.Position
@@ -206,17 +250,9 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             }
         }
 
-        if (clean && policy.Priority >= Policy.HighPriority && policy.Max.IsZero)
+        if (clean)
         {
-            problems.Warn(
-                fields.Given("priority")!.Position,
-                $"'{policy.Name}' has high priority and no 'max', so it can starve others of all but their floors"
-            );
-        }
-
-        if (clean && policy.Match.Count == 0)
-        {
-            problems.Warn(policy.Position, $"'{policy.Name}' has no 'match', so it governs no IO");
+            _clean.Add((policy, fields.Given("priority")?.Position ?? default));
         }
     }
 

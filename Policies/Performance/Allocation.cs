@@ -6,6 +6,12 @@ namespace IOFlow.Policies.Performance;
 /// <summary>The part of a round that follows demand: each site's slices of the budgets in use. The rest is as planned.</summary>
 public sealed class Allocation
 {
+    /// <summary>While its leaves' shares enforce it, a pool's own bucket is this much wider, and only a backstop.</summary>
+    private const double Backstop = 2;
+
+    private readonly Plan _plan;
+    private readonly IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> _lost;
+    private readonly ILookup<ulong, Claim> _onCeilings;
     private readonly Dictionary<Site, Dictionary<ulong, Slice>> _buckets;
     private readonly Dictionary<Site, Dictionary<ulong, QueueService>> _queues;
 
@@ -16,34 +22,53 @@ public sealed class Allocation
         IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost
     )
     {
+        (_plan, _lost) = (plan, lost);
         _buckets = plan.Sites.Keys.ToDictionary(site => site, _ => new Dictionary<ulong, Slice>());
         _queues = plan.Sites.Keys.ToDictionary(site => site, _ => new Dictionary<ulong, QueueService>());
-
-        IEnumerable<(ulong, Claim)> onCeilings = flows.SelectMany(flow =>
-            flow.Demand.Buckets.Select(bucket =>
-                (bucket, new Claim(flow.Site, flow.Demand.OfBucket(bucket), flow.Demand.RequestSize))
-            )
-        );
-        foreach ((Budget budget, Site site, Slice slice) in Divide(plan.Ceilings, onCeilings, lost))
+        _onCeilings = (
+            from flow in flows
+            from bucket in flow.Demand.Buckets
+            select (bucket, claim: new Claim(flow.Site, flow.Demand.OfBucket(bucket), flow.Demand.RequestSize))
+        ).ToLookup(each => each.bucket, each => each.claim);
+        foreach (IGrouping<ulong, Claim> claims in _onCeilings)
         {
-            _buckets[site][budget.Id] = slice;
+            if (plan.Ceilings.GetValueOrDefault(claims.Key) is { Sites.Count: > 1 } budget)
+            {
+                foreach ((Site site, Slice slice) in DivideCeiling(budget))
+                {
+                    _buckets[site][budget.Id] = slice;
+                }
+            }
         }
 
-        // A floor is admitted whole on each device, so nothing need be set aside for a lost one.
-        IEnumerable<(ulong, Claim)> onFloors = flows
-            .Where(flow => !lost.ContainsKey(flow.Site))
-            .Select(flow => (flow.Queue, new Claim(flow.Site, flow.Demand.OfDevice(), flow.Demand.RequestSize)));
+        ILookup<ulong, (Site Site, FlowDemand Demand)> byQueue = flows.ToLookup(
+            flow => flow.Queue,
+            flow => (flow.Site, flow.Demand)
+        );
         foreach (
-            (Budget budget, Site site, Slice slice) in Divide(
-                plan.Floors,
-                onFloors,
-                ReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>>.Empty
-            )
+            Budget floor in byQueue
+                .Select(queue => plan.Floors.GetValueOrDefault(queue.Key))
+                .OfType<Budget>()
+                .Where(floor => floor.Sites.Count > 1)
         )
         {
-            QueueService planned = plan.Sites[site].Queues[budget.Id];
-            Currency currency = planned.Floor.Currency;
-            _queues[site][budget.Id] = planned with { Floor = new Rate(currency, slice.Rates[currency]) };
+            DivideFloor(floor, byQueue[floor.Id]);
+        }
+
+        foreach (
+            PoolPlan pool in byQueue
+                .Select(queue => plan.PoolsByQueue.GetValueOrDefault(queue.Key))
+                .OfType<PoolPlan>()
+                .Distinct()
+        )
+        {
+            PoolAllocation round = new(pool, byQueue);
+            ShareCeilings(pool, round.Shares());
+            LendFloors(pool, round.Floors(site => plan.Sites[site].Settings.Window > TimeSpan.Zero), byQueue);
+            ShiftWeights(
+                round,
+                pool.Root.Leaves.SelectMany(leaf => byQueue[leaf.Queue!.Value]).Select(flow => flow.Site).Distinct()
+            );
         }
     }
 
@@ -51,21 +76,114 @@ public sealed class Allocation
 
     public IReadOnlyDictionary<ulong, QueueService> QueuesAt(Site site) => _queues[site];
 
-    private static IEnumerable<(Budget, Site, Slice)> Divide(
-        Dictionary<ulong, Budget> budgets,
-        IEnumerable<(ulong Budget, Claim Claim)> claims,
+    private static Dictionary<Site, Slice> Divide(
+        Budget budget,
+        IEnumerable<Claim> claims,
         IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost
-    ) =>
-        from claim in claims
-        where budgets.GetValueOrDefault(claim.Budget) is { Sites.Count: > 1 }
-        group claim.Claim by claim.Budget into onBudget
-        let budget = budgets[onBudget.Key]
-        let sites = budget.Sites.ToHashSet()
-        let held = lost.Where(site => sites.Contains(site.Key))
-            .ToDictionary(
-                site => site.Key,
-                site => site.Value.TryGetValue(budget.Id, out Slice slice) ? slice : (Slice?)null
+    )
+    {
+        HashSet<Site> sites = [.. budget.Sites];
+        return BudgetDivision.Divide(
+            budget,
+            [.. claims.Where(claim => sites.Contains(claim.Site))],
+            lost.Where(site => sites.Contains(site.Key))
+                .ToDictionary(
+                    site => site.Key,
+                    site => site.Value.TryGetValue(budget.Id, out Slice slice) ? slice : (Slice?)null
+                )
+        );
+    }
+
+    private Dictionary<Site, Slice> DivideCeiling(Budget budget) => Divide(budget, _onCeilings[budget.Id], _lost);
+
+    private QueueService? ServiceAt(Site site, ulong queue) =>
+        _queues[site].GetValueOrDefault(queue) ?? _plan.Sites[site].Queues.GetValueOrDefault(queue);
+
+    // A floor is admitted whole on each device, so nothing need be set aside for a lost one.
+    private void DivideFloor(Budget floor, IEnumerable<(Site Site, FlowDemand Demand)> flows)
+    {
+        IEnumerable<Claim> claims = flows
+            .Where(flow => !_lost.ContainsKey(flow.Site))
+            .Select(flow => new Claim(flow.Site, flow.Demand.OfDevice(), flow.Demand.RequestSize));
+        foreach (
+            (Site site, Slice slice) in Divide(
+                floor,
+                claims,
+                ReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>>.Empty
             )
-        from slice in BudgetDivision.Divide(budget, [.. onBudget.Where(claim => sites.Contains(claim.Site))], held)
-        select (budget, slice.Key, slice.Value);
+        )
+        {
+            QueueService planned = _plan.Sites[site].Queues[floor.Id];
+            _queues[site][floor.Id] = planned with
+            {
+                Floor = planned.Floor with { PerSecond = slice.Rates[planned.Floor.Currency] },
+            };
+        }
+    }
+
+    private void ShareCeilings(PoolPlan pool, Dictionary<ulong, Rates> totals)
+    {
+        if (totals.Count == 0)
+        {
+            return;
+        }
+
+        foreach ((ulong queue, Budget share) in pool.Shares)
+        {
+            // At rest a share holds nothing back, since the pools' own buckets do.
+            Rates trickle = share.Total * (BudgetDivision.Trickle / pool.Shares.Count / Math.Max(1, share.Sites.Count));
+            Dictionary<Site, Slice>? slices = totals.TryGetValue(queue, out Rates total)
+                ? DivideShare(share with { Total = total })
+                : null;
+            foreach (Site site in share.Sites)
+            {
+                _buckets[site][share.Id] = new Slice(slices?[site].Rates ?? trickle, share.Total);
+            }
+        }
+
+        foreach (Budget ceiling in pool.Ceilings)
+        {
+            foreach (Site site in ceiling.Sites.Where(site => !_lost.ContainsKey(site)))
+            {
+                Slice slice = _buckets[site].GetValueOrDefault(ceiling.Id, _plan.Sites[site].Buckets[ceiling.Id]);
+                _buckets[site][ceiling.Id] = slice with { Rates = ceiling.Total * Backstop };
+            }
+        }
+    }
+
+    // A lost site's flows still claim what they last did, which keeps that from the others.
+    private Dictionary<Site, Slice> DivideShare(Budget share) =>
+        Divide(share, _onCeilings[share.Id], ReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>>.Empty);
+
+    // A floor that is not used costs nothing, so no leaf gets less than is planned, and none has to wait for a round.
+    private void LendFloors(PoolPlan pool, Dictionary<ulong, double> floors, ILookup<ulong, (Site, FlowDemand)> flows)
+    {
+        foreach ((ulong queue, double floor) in floors)
+        {
+            if (_plan.Floors.GetValueOrDefault(queue) is { } planned && floor > planned.Total[pool.Unit])
+            {
+                DivideFloor(planned with { Total = Rates.Of(new Rate(pool.Unit, floor)) }, flows[queue]);
+            }
+        }
+    }
+
+    private void ShiftWeights(PoolAllocation round, IEnumerable<Site> sites)
+    {
+        foreach (Site site in sites.Where(site => _plan.Sites[site].Settings.Window > TimeSpan.Zero))
+        {
+            foreach (
+                (ulong queue, Rate weight) in round.Weights(
+                    site,
+                    _plan.Sites[site].Settings.Model,
+                    queue => ServiceAt(site, queue)?.Floor.PerSecond ?? 0
+                )
+            )
+            {
+                if (ServiceAt(site, queue) is { } service)
+                {
+                    _queues[site][queue] = service with { Weight = weight };
+                }
+            }
+        }
+    }
 }

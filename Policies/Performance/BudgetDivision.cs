@@ -13,7 +13,7 @@ public sealed record Claim(Site Site, Rates? Demand, Rates RequestSize);
 public static class BudgetDivision
 {
     /// <summary>Idle sites share this much on top of the budget: enough to start, after which their demand shows.</summary>
-    private const double Trickle = 0.02;
+    internal const double Trickle = 0.02;
 
     /// <summary>A site whose flows all get what they ask may grow by this factor before the next round.</summary>
     private const double Headroom = 2;

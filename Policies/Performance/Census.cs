@@ -17,5 +17,8 @@ public sealed record Census
     /// <summary>The devices that VMs have their disks on.</summary>
     public IReadOnlyList<(Guid Vm, string Host, string Location)> Disks { get; init; } = [];
 
+    /// <summary>The disks that stages have seen in use, in upper case, for policies with <c>per: disk</c>.</summary>
+    public IReadOnlyCollection<(string Identity, string Name)> DiskNames { get; init; } = [];
+
     public VmBindings Bindings { get; init; } = VmBindings.None;
 }

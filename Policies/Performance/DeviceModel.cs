@@ -20,6 +20,10 @@ public sealed record DeviceModel(Rates Capacity, int NormalizationBytes)
     public IEnumerable<(int Size, uint Nanoseconds)> Costs =>
         Enumerable.Range(0, 9).Select(step => SmallestSize << step).Select(size => (size, CostNanoseconds(size)));
 
+    /// <summary>The device time of this much IO, in requests of this average size.</summary>
+    public double NanosecondsFor(Rates amounts, Rates request) =>
+        amounts.Iops / request.Iops * CostNanoseconds((int)Math.Max(SmallestSize, request.BytesPerSecond));
+
     private uint CostNanoseconds(int size)
     {
         double ios = NormalizationBytes == 0 ? 1 : Math.Ceiling((double)size / NormalizationBytes);

@@ -20,6 +20,9 @@ public sealed class FlowDemand
     /// <summary>The flow's average request, in each currency.</summary>
     public Rates RequestSize { get; private set; } = new(1, PolicySet.DefaultNormalizationBytes);
 
+    /// <summary>What it has lately been given.</summary>
+    public Rates Rate => _rate;
+
     public IEnumerable<ulong> Buckets => _bucketWaits.Keys;
 
     /// <param name="amounts">Released during the interval.</param>

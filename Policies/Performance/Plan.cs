@@ -5,10 +5,10 @@ using IOFlow.Policies.Language;
 namespace IOFlow.Policies.Performance;
 
 /// <summary>
-/// Name resolution (IOFlow, section 3.3.1): from {VMs, operations, files, shares} to each site's rules and queues.
+/// What each site should have for a policy set, before demand is taken into account: its rules, queues and buckets.
 /// Ids are hashes of what they stand for, so a restarted controller finds a stage's buckets and queues again.
 /// </summary>
-public sealed class Plan
+public sealed partial class Plan
 {
     private const int QueueSize = 1000;
     private const int MinimumDepth = 4;
@@ -17,30 +17,19 @@ public sealed class Plan
     private static readonly TimeSpan HoldLimit = TimeSpan.FromSeconds(10);
 
     private readonly PolicySet _set;
-    private readonly HostDirectory _hosts;
-    private readonly ILookup<string, Site> _homes;
+    private readonly Resolution _resolution;
     private readonly HashSet<Site> _schedulers;
     private readonly HashSet<Site> _ordered = [];
     private readonly HashSet<Site> _divided = [];
+    private readonly Dictionary<string, int> _copies = [];
 
     /// <param name="set">Its policies have ids.</param>
     public Plan(PolicySet set, IEnumerable<Site> sites, Census census, DateTimeOffset now)
     {
         _set = set;
-        Vms = new VmDirectory(set, census);
-        Users = new UserDirectory(set, census);
-        _hosts = new HostDirectory(census);
-        Sites = sites.ToDictionary(site => site, site => new SitePlan { Share = ShareOf(site) });
-
-        ILookup<string, Site> byLocation = Sites.Keys.ToLookup(
-            site => $"{site.Host}\n{site.Location}",
-            StringComparer.OrdinalIgnoreCase
-        );
-        _homes = (
-            from disk in census.Disks
-            from site in byLocation[$"{disk.Host}\n{disk.Location}"]
-            select (Vm: Identity.OfVm(disk.Vm), site)
-        ).ToLookup(home => home.Vm, home => home.site);
+        _resolution = new Resolution(set, sites, census);
+        Tree = new PoolTree(set.Policies);
+        Sites = _resolution.Shares.ToDictionary(site => site.Key, site => new SitePlan { Share = site.Value });
 
         // A share's backlog is ordered at its server or guest stage or, with none, at each client stage.
         _schedulers =
@@ -52,9 +41,19 @@ public sealed class Plan
                 ),
         ];
 
-        for (int rank = 0; rank < set.Policies.Count; rank++)
+        Dictionary<string, List<Target>> targets = set
+            .Policies.Select((policy, rank) => (policy.Name, AddRules(policy, (ulong)rank)))
+            .ToDictionary();
+        foreach (Policy policy in Tree.Roots)
         {
-            Add(set.Policies[rank], (ulong)rank);
+            if (Tree.IsPool(policy))
+            {
+                AddPool(policy, targets);
+            }
+            else
+            {
+                targets[policy.Name].ForEach(target => AddQueue(policy, target));
+            }
         }
 
         foreach (Cap cap in set.Caps.Where(cap => !(cap.Expires <= now) && !cap.Max.IsZero))
@@ -68,45 +67,46 @@ public sealed class Plan
         }
     }
 
-    public VmDirectory Vms { get; }
+    public VmDirectory Vms => _resolution.Vms;
 
-    public UserDirectory Users { get; }
+    public UserDirectory Users => _resolution.Users;
+
+    public PoolTree Tree { get; }
 
     public Dictionary<Site, SitePlan> Sites { get; }
 
     public Dictionary<ulong, Policy> PoliciesByQueue { get; } = [];
 
+    /// <summary>The top-level pool of each queue that is in one.</summary>
+    public Dictionary<ulong, PoolPlan> PoolsByQueue { get; } = [];
+
+    /// <summary>The queues that take a VM's disks until each has its own.</summary>
+    public HashSet<ulong> AwaitingDisks { get; } = [];
+
     public Dictionary<ulong, Budget> Ceilings { get; } = [];
 
     public Dictionary<ulong, Budget> Floors { get; } = [];
 
+    /// <summary>How many caps are in force.</summary>
+    public int Caps { get; private set; }
+
     /// <summary>When the first cap expires.</summary>
     public DateTimeOffset ValidUntil { get; private set; } = DateTimeOffset.MaxValue;
 
-    /// <summary>Warnings for the VMs, users, hosts and shares that selectors name, and that nobody has seen.</summary>
-    /// <param name="file">The file that the plan's policy set came from, for its line numbers.</param>
-    public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) =>
-        from owner in file.Selectors
-        let selector = owner.Selector
-        from unmatched in selector
-            .Vms.Where(vm => !NameRange.Expand(vm).SelectMany(Vms.Matching).Any(Vms.Exists))
-            .Select(vm => $"'{vm}' matches no VM")
-            .Concat(
-                selector
-                    .Users.Where(user => !Users.Matching(user).Any(Users.HasSeen))
-                    .Select(user => $"'{user}' matches no user")
-            )
-            .Concat(
-                selector
-                    .Hosts.Where(host => !NameRange.Expand(host).Any(_hosts.CanMatch))
-                    .Select(host => $"'{host}' matches no host")
-            )
-            .Concat(
-                selector
-                    .Shares.Where(share => !Sites.Keys.Any(site => Fits(selector with { Shares = [share] }, site)))
-                    .Select(share => $"'{share}' matches no share")
-            )
-        select new Problem(owner.Position, $"{unmatched} now", IsWarning: true);
+    /// <inheritdoc cref="Resolution.UnmatchedSelectors"/>
+    public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) => _resolution.UnmatchedSelectors(file);
+
+    /// <summary>What a flow that waits at this bucket is held to.</summary>
+    public string LimitName(ulong queue, ulong bucket) =>
+        Ceilings.GetValueOrDefault(bucket)?.Name
+        ?? (
+            PoolsByQueue.GetValueOrDefault(queue)?.Shares.GetValueOrDefault(queue) is { } share && share.Id == bucket
+                ? share.Name
+                : ""
+        );
+
+    /// <summary>How many budgets a policy stands for now.</summary>
+    public int CopiesOf(Policy policy) => _copies.GetValueOrDefault(policy.Name, 1);
 
     private static ulong Hash(string text) => Math.Max(1, XxHash64.HashToUInt64(Encoding.UTF8.GetBytes(text)));
 
@@ -115,107 +115,99 @@ public sealed class Plan
             Hash($"{rule.IsCap} {rule.Target} {(int)rule.Operations}\n{rule.Vm}\n{rule.File}\n{rule.Disk}\n{rule.Host}")
         ] = rule;
 
-    private Share ShareOf(Site site)
+    // Under by-min this makes a policy with no floor weigh as if its floor were 1% of the device.
+    private static Rate WeightOf(int weight) => new(Currency.DeviceNanoseconds, weight * DeviceNanosecondsPerWeight);
+
+    /// <summary>Returns the queues that the policy's rules lead to.</summary>
+    private List<Target> AddRules(Policy policy, ulong rank)
     {
-        UncPath? unc = UncPath.Parse(site.Share);
-        if (unc is not null && _hosts.OwnerOf(unc.Server) is { } server)
+        Target NewTarget(Owner owner) =>
+            new(
+                Hash(
+                    owner.Vm.Length + owner.Disk.Length == 0 ? $"{policy.Id}" : $"{policy.Id}\n{owner.Vm}\n{owner.Disk}"
+                )
+            );
+        Dictionary<Owner, Target> targets =
+            policy.Per == Per.Policy && policy.Match.Count > 0 ? new() { [new("", "")] = NewTarget(new("", "")) } : [];
+        foreach (
+            (Site site, Owner owner, Rule rule) in _resolution.RulesFor(
+                policy.Match,
+                policy.Per,
+                new Rule(0, IsCap: false, 0, default, "", "", "", null)
+            )
+        )
         {
-            unc = unc with { Server = server };
-            site = site with { Share = unc.Name, Location = unc.Name };
+            Target target = targets.GetValueOrDefault(owner) ?? (targets[owner] = NewTarget(owner));
+
+            // Within a policy, a disk's rule goes before its VM's, and that before the one for everyone else.
+            ulong breadth = (owner.Disk.Length > 0 ? 0UL : 1) + (owner.Vm.Length > 0 ? 0UL : 1);
+            AddRule(Sites[site], rule with { Rank = (3 * rank) + breadth, Target = target.Id });
+            target.Add(site, rule.Vm);
         }
 
-        return _set.Shares.FirstOrDefault(share => NamePattern.SamePath(share.Name, site.Share))
-            ?? _set.Shares.FirstOrDefault(share =>
-                share.Path is not null && NamePattern.SamePath(share.Path, site.Location)
-            )
-            ?? _set.Shares.FirstOrDefault(share =>
-                share.Path is null && share.Name.Equals(unc?.Share, StringComparison.OrdinalIgnoreCase)
-            )
-            ?? new Share(unc is { Rest: "" } ? unc.Canonical.Name : site.Share, site.Location, default);
+        foreach (Target target in targets.Values)
+        {
+            PoliciesByQueue[target.Id] = policy;
+        }
+
+        if (policy.Per != Per.Policy)
+        {
+            AwaitingDisks.UnionWith(
+                targets
+                    .Where(target => policy.Per == Per.Disk && target.Key.Disk.Length == 0)
+                    .Select(target => target.Value.Id)
+            );
+            _copies[policy.Name] = targets
+                .Keys.Where(owner => owner.Vm.Length > 0)
+                .GroupBy(owner => owner.Vm)
+                .Sum(vm => Math.Max(1, vm.Count() - 1));
+        }
+
+        return [.. targets.Values];
     }
 
-    // A declared share goes only by what is declared, since that is all that admission sees.
-    private bool Fits(Selector selector, Site site) =>
-        selector.MatchesShare(Sites[site].Share.Name, Sites[site].Share.Path);
-
-    private IEnumerable<string> IdentitiesOf(Selector selector) =>
-        (selector.Vms.Count, selector.Users.Count) switch
-        {
-            (0, 0) => [""],
-            (_, 0) => selector.VmPatterns.SelectMany(Vms.Matching),
-            (0, _) => selector.Users.SelectMany(Users.Matching),
-            _ => selector.VmPatterns.SelectMany(Vms.Matching).Intersect(selector.Users.SelectMany(Users.Matching)),
-        };
-
-    /// <summary>Returns the sites that got a rule.</summary>
-    private List<Site> AddRules(IReadOnlyList<Selector> match, Rule template)
+    private void AddQueue(Policy policy, Target target)
     {
-        List<Site> sites = [];
-        foreach ((Site site, SitePlan plan) in Sites)
-        {
-            int before = plan.Rules.Count;
-            IEnumerable<Rule> rules =
-                from selector in match
-                where Fits(selector, site) && (site.Role != SiteRole.Guest || selector.ReachesGuests)
-                from host in _hosts.PatternsAt(site, selector)
-                from vm in IdentitiesOf(selector)
-                from file in selector.Files.DefaultIfEmpty("")
-                from disk in selector.Disks.DefaultIfEmpty("")
-                select template with
-                {
-                    Operations = selector.Operations,
-                    Vm = vm,
-                    File = file,
-                    Disk = disk,
-                    Host = host,
-                };
-            foreach (Rule rule in rules)
-            {
-                AddRule(plan, rule);
-            }
-
-            if (plan.Rules.Count > before)
-            {
-                sites.Add(site);
-            }
-        }
-
-        return sites;
+        _ordered.UnionWith(policy.AsksForOrder ? target.Sites.Where(_schedulers.Contains) : []);
+        AddQueue(
+            target,
+            policy.Name,
+            policy.Min ?? default,
+            TopWeightOf(policy),
+            policy.Priority,
+            OwnCeiling(policy, target)
+        );
     }
 
-    private void Add(Policy policy, ulong rank)
+    private Rate TopWeightOf(Policy policy) =>
+        _set.Spare == SpareRule.ByMin && policy.Min is { } floor ? floor : WeightOf(policy.Weight);
+
+    private ulong[] OwnCeiling(Policy policy, Target target) =>
+        policy.Max.IsZero ? [] : [AddCeiling(target, $"max {policy.Max}", policy.Max).Id];
+
+    private void AddQueue(Target target, string name, Rate floor, Rate weight, int priority, ulong[] buckets)
     {
-        ulong id = Hash($"{policy.Id}");
-        PoliciesByQueue[id] = policy;
-        List<Site> sites = AddRules(policy.Match, new Rule(rank, IsCap: false, id, default, "", "", "", null));
-        List<Site> schedulers = sites.FindAll(_schedulers.Contains);
-        Rate floor = policy.Min ?? default;
-        if (policy.Min is not null)
+        Site[] schedulers = [.. target.Sites.Where(_schedulers.Contains)];
+        if (floor.PerSecond > 0)
         {
-            AddBudget(Floors, new Budget(id, policy.Name, Rates.Of(floor), schedulers));
+            AddBudget(Floors, new Budget(target.Id, name, Rates.Of(floor), schedulers));
         }
 
-        if (!policy.Max.IsZero)
-        {
-            AddCeiling(new Budget(id, $"max {policy.Max}", policy.Max, sites), policy.Match);
-        }
-
-        _ordered.UnionWith(policy.AsksForOrder ? schedulers : []);
         QueueService service = new(
             floor with
             {
-                PerSecond = floor.PerSecond / Math.Max(1, schedulers.Count),
+                PerSecond = floor.PerSecond / Math.Max(1, schedulers.Length),
             },
-            _set.Spare == SpareRule.ByMin && policy.Min is not null ? floor : WeightOf(policy.Weight),
-            policy.Priority,
+            weight,
+            priority,
             QueueSize,
-            policy.Max.IsZero ? null : id
+            buckets
         );
-        sites.ForEach(site => Sites[site].Queues[id] = service);
+        foreach (Site site in target.Sites)
+        {
+            Sites[site].Queues[target.Id] = service;
+        }
     }
-
-    // Under by-min this makes a policy with no floor weigh as if its floor were 1% of the device.
-    private static Rate WeightOf(int weight) => new(Currency.DeviceNanoseconds, weight * DeviceNanosecondsPerWeight);
 
     private void Add(Cap cap)
     {
@@ -225,28 +217,38 @@ public sealed class Plan
             id++;
         }
 
-        List<Site> sites = AddRules(cap.Match, new Rule(0, IsCap: true, id, default, "", "", "", cap.Expires));
-        AddCeiling(new Budget(id, $"cap {cap.Max}", cap.Max, sites), cap.Match);
+        Target target = new(id);
+        foreach (
+            (Site site, _, Rule rule) in _resolution.RulesFor(
+                cap.Match,
+                Per.Policy,
+                new Rule(0, IsCap: true, id, default, "", "", "", cap.Expires)
+            )
+        )
+        {
+            AddRule(Sites[site], rule);
+            target.Add(site, rule.Vm);
+        }
+
+        AddCeiling(target, $"cap {cap.Max}", cap.Max);
+        Caps++;
         ValidUntil = cap.Expires < ValidUntil ? cap.Expires.Value : ValidUntil;
     }
 
-    private void AddCeiling(Budget budget, IReadOnlyList<Selector> match)
+    private Budget AddCeiling(Target target, string name, Rates total)
     {
-        // On Windows every volume and share is a site, and a VM uses few of them.
-        if (_homes.Count > 0 && match.All(selector => selector.Vms.Count > 0))
+        Budget budget = new(target.Id, name, total, [.. target.Sites])
         {
-            budget = budget with
-            {
-                Homes = match.SelectMany(IdentitiesOf).SelectMany(vm => _homes[vm]).Intersect(budget.Sites).ToHashSet(),
-            };
-        }
-
+            Homes = _resolution.HomesOf(target.Identities).Where(target.Sites.Contains).ToHashSet(),
+        };
         AddBudget(Ceilings, budget);
         foreach (Site site in budget.Sites)
         {
             Rates slice = budget.Total * budget.PlannedAt(site);
             Sites[site].Buckets[budget.Id] = new Slice(slice, slice);
         }
+
+        return budget;
     }
 
     private void AddBudget(Dictionary<ulong, Budget> budgets, Budget budget)
@@ -277,7 +279,7 @@ public sealed class Plan
             WeightOf(Policy.DefaultWeight),
             Policy.NormalPriority,
             QueueSize,
-            null
+            []
         );
 
         // A window costs a deep device some throughput, so there is one only where a policy asks for an order.
@@ -292,5 +294,19 @@ public sealed class Plan
             asks,
             !_schedulers.Contains(site)
         );
+    }
+
+    /// <summary>A queue or a bucket, with the sites and the identities whose rules lead to it.</summary>
+    private sealed record Target(ulong Id)
+    {
+        public HashSet<Site> Sites { get; init; } = [];
+
+        public HashSet<string> Identities { get; init; } = [];
+
+        public void Add(Site site, string identity)
+        {
+            Sites.Add(site);
+            Identities.Add(identity);
+        }
     }
 }

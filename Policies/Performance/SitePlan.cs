@@ -48,7 +48,15 @@ public sealed record Rule(
     string Host = ""
 );
 
-public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Size, ulong? Bucket);
+public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Size, IReadOnlyList<ulong> Buckets)
+{
+    public bool Equals(QueueService? other) =>
+        other is not null
+        && (Floor, Weight, Priority, Size) == (other.Floor, other.Weight, other.Priority, other.Size)
+        && Buckets.SequenceEqual(other.Buckets);
+
+    public override int GetHashCode() => HashCode.Combine(Floor, Weight, Priority, Size);
+}
 
 /// <summary>A site's part of a budget.</summary>
 /// <param name="Resting">What the site falls back to when the controller is away.</param>

@@ -32,7 +32,11 @@ public sealed class VmDirectory
         }
 
         string[] patterns = [.. set.Selectors.SelectMany(each => each.Selector.VmPatterns)];
-        IsOpenEnded = !patterns.All(declared.Contains);
+        IsOpenEnded =
+            !patterns.All(declared.Contains)
+            || set.Policies.Any(policy =>
+                policy.Per != Per.Policy && policy.Match.Any(selector => selector.Vms.Count + selector.Users.Count == 0)
+            );
         PatternIndex wildcards = new(patterns);
 
         // A SID in place of a name must not fall to a wildcard such as "s*".

@@ -25,7 +25,7 @@ public sealed class PlanTests
         IEnumerable<(ulong, string, string, string)> Rules(Site site) =>
             plan.Sites[site]
                 .Rules.Values.Where(rule => rule.Target != SitePlan.DefaultQueue)
-                .Select(rule => (rule.Rank, rule.Vm, rule.Disk, rule.File));
+                .Select(rule => (rule.Rank / 3, rule.Vm, rule.Disk, rule.File));
         (ulong, string, string, string)[] everywhere = [(1, "uid:7", "", ""), (1, "", "", "backup/**/*.bak")];
         Assert.Equal(
             [

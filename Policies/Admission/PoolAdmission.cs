@@ -1,0 +1,77 @@
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Policies.Admission;
+
+/// <summary>That the policies make trees, and that each pool can give its children what they ask.</summary>
+internal static class PoolAdmission
+{
+    /// <summary>Returns whether the trees are sound enough to be walked.</summary>
+    public static bool CheckShape(IReadOnlyList<Policy> policies, PoolTree tree, ProblemList problems)
+    {
+        int errors = problems.ErrorCount;
+        Dictionary<string, (int Depth, int Ceilings)> paths = new(StringComparer.OrdinalIgnoreCase);
+        foreach (Policy policy in tree.Roots.SelectMany(tree.Subtree))
+        {
+            (int depth, int ceilings) = tree.ParentOf(policy) is { } parent ? paths[parent.Name] : default;
+            paths[policy.Name] = (++depth, ceilings += policy.Max.IsZero ? 0 : 1);
+            string? fault =
+                policy.Parent is not null && depth == 1
+                    ? $"names the parent '{policy.Parent}', but no policy has that name"
+                : depth == Limits.PoolDepth + 1 ? $"is past the limit of {Limits.PoolDepth} levels of pools"
+                : ceilings == Limits.NestedCeilings + 1 && !policy.Max.IsZero
+                    ? $"is past the limit of {Limits.NestedCeilings} ceilings within each other"
+                : policy.Per != Per.Policy && tree.IsPool(policy)
+                    ? "has both 'per' and children; put 'per' on the children"
+                : null;
+            if (fault is not null)
+            {
+                problems.Error(policy.Position, $"'{policy.Name}' {fault}");
+            }
+        }
+
+        foreach (Policy policy in policies.Where(policy => !paths.ContainsKey(policy.Name)))
+        {
+            problems.Error(policy.Position, $"the parents of '{policy.Name}' go round in a circle");
+        }
+
+        return problems.ErrorCount == errors;
+    }
+
+    /// <param name="copies">How many budgets a policy with <c>per</c> stands for.</param>
+    public static void CheckFloors(PoolTree tree, Func<Policy, int> copies, ProblemList problems)
+    {
+        foreach (Policy root in tree.Roots.Where(tree.IsPool))
+        {
+            Policy[] floored = [.. tree.Subtree(root).Where(policy => policy.Min is not null)];
+            if (
+                floored.FirstOrDefault(policy => policy.Min!.Value.Currency != floored[0].Min!.Value.Currency) is
+                { } odd
+            )
+            {
+                problems.Error(
+                    odd.Position,
+                    $"the floors under '{root.Name}' must share a unit, but '{floored[0].Name}' has {floored[0].Min} and '{odd.Name}' has {odd.Min}"
+                );
+            }
+            else if (floored.Length > 0)
+            {
+                Reserve(root, floored[0].Min!.Value.Currency);
+            }
+        }
+
+        double Reserve(Policy policy, Currency unit)
+        {
+            Rate below = new(unit, tree.ChildrenOf(policy).Sum(child => Reserve(child, unit)));
+            (string key, double room) = policy.Min is { } min ? ("min", min.PerSecond) : ("max", policy.Max[unit]);
+            if (room > 0 && below.PerSecond > room * (1 + 1e-9))
+            {
+                problems.Error(
+                    policy.Position,
+                    $"the floors under '{policy.Name}' add up to {below}, but its '{key}' is {new Rate(unit, room)}: a shortfall of {new Rate(unit, below.PerSecond - room)}"
+                );
+            }
+
+            return policy.Min?.PerSecond * copies(policy) ?? below.PerSecond;
+        }
+    }
+}

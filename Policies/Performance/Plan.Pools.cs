@@ -1,0 +1,120 @@
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Policies.Performance;
+
+// The part of a plan that makes a pool's policies into flat queues.
+public sealed partial class Plan
+{
+    private static Rates Tightest(IEnumerable<Budget> ceilings) =>
+        Rates.From(currency =>
+            ceilings.Select(ceiling => ceiling.Total[currency]).Where(rate => rate > 0).DefaultIfEmpty().Min()
+        );
+
+    private void AddPool(Policy root, Dictionary<string, List<Target>> targets)
+    {
+        IReadOnlyList<Policy> members = Tree.Subtree(root);
+        Currency unit =
+            members.Select(policy => policy.Min).FirstOrDefault(min => min is not null)?.Currency ?? default;
+        PoolPlan pool = new(NodesOf(root, _set.Spare, targets).Single(), unit, TopWeightOf(root));
+        Dictionary<ulong, double> floors = pool.Floors(_ => double.PositiveInfinity);
+        Dictionary<ulong, double> weights = pool.WeightParts(1, _ => double.PositiveInfinity, _ => 1);
+        Dictionary<string, Budget> ceilings = members
+            .Where(policy => Tree.IsPool(policy) && !policy.Max.IsZero)
+            .ToDictionary(policy => policy.Name, policy => AddPoolCeiling(policy, targets));
+        pool.Ceilings.AddRange(ceilings.Values);
+        bool ordered = members.Any(policy => policy.AsksForOrder);
+        foreach (Policy policy in members)
+        {
+            Policy[] path = [policy, .. Tree.AncestorsOf(policy)];
+            Budget[] above = [.. path.Select(each => ceilings.GetValueOrDefault(each.Name)).OfType<Budget>()];
+            foreach (Target target in targets[policy.Name])
+            {
+                PoolsByQueue[target.Id] = pool;
+                _divided.UnionWith(target.Sites);
+                _ordered.UnionWith(ordered ? target.Sites.Where(_schedulers.Contains) : []);
+                AddQueue(
+                    target,
+                    policy.Name,
+                    new Rate(unit, floors.GetValueOrDefault(target.Id)),
+                    pool.Weight with
+                    {
+                        PerSecond = pool.Weight.PerSecond * weights[target.Id],
+                    },
+                    path.FirstOrDefault(each => each.SetsPriority)?.Priority ?? Policy.NormalPriority,
+                    [
+                        .. Tree.IsPool(policy) ? [] : OwnCeiling(policy, target),
+                        .. above.Select(ceiling => ceiling.Id),
+                        .. AddShare(pool, target, above),
+                    ]
+                );
+            }
+        }
+    }
+
+    /// <summary>One node for a pool; for any other policy, one for each copy of its budget.</summary>
+    private IEnumerable<Pool> NodesOf(Policy policy, SpareRule inherited, Dictionary<string, List<Target>> targets)
+    {
+        if (!Tree.IsPool(policy))
+        {
+            return targets[policy.Name]
+                .Select(target => new Pool
+                {
+                    Queue = target.Id,
+                    Floor = policy.Min?.PerSecond ?? 0,
+                    SetsFloor = policy.Min is not null,
+                    Weight = policy.Weight,
+                });
+        }
+
+        SpareRule spare = policy.Spare ?? inherited;
+        Pool[] children =
+        [
+            .. targets[policy.Name].Select(target => new Pool { Queue = target.Id }),
+            .. Tree.ChildrenOf(policy).SelectMany(child => NodesOf(child, spare, targets)),
+        ];
+        return
+        [
+            new Pool
+            {
+                Floor = policy.Min?.PerSecond ?? children.Sum(child => child.Floor),
+                SetsFloor = policy.Min is not null,
+                Max = policy.Max,
+                Weight = policy.Weight,
+                ByMin = spare == SpareRule.ByMin,
+                Children = children,
+            },
+        ];
+    }
+
+    private Budget AddPoolCeiling(Policy pool, Dictionary<string, List<Target>> targets)
+    {
+        Target[] leaves = [.. Tree.Subtree(pool).SelectMany(policy => targets[policy.Name])];
+        Target all = new(Hash($"{pool.Id} pool"))
+        {
+            Sites = [.. leaves.SelectMany(leaf => leaf.Sites)],
+            Identities = [.. leaves.SelectMany(leaf => leaf.Identities)],
+        };
+        return AddCeiling(all, $"max {pool.Max} of {pool.Name}", pool.Max);
+    }
+
+    private ulong[] AddShare(PoolPlan pool, Target leaf, Budget[] above)
+    {
+        if (above.Length == 0)
+        {
+            return [];
+        }
+
+        Budget share = pool.Shares[leaf.Id] = new(
+            Hash($"{leaf.Id} share"),
+            string.Join(" or ", above.Select(ceiling => ceiling.Name)),
+            Tightest(above),
+            [.. leaf.Sites]
+        );
+        foreach (Site site in leaf.Sites)
+        {
+            Sites[site].Buckets[share.Id] = new Slice(share.Total, share.Total);
+        }
+
+        return [share.Id];
+    }
+}

@@ -1,0 +1,139 @@
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Policies.Performance;
+
+/// <summary>Name resolution (IOFlow, section 3.3.1): from {VMs, operations, files, shares} to each site's rules.</summary>
+public sealed class Resolution
+{
+    private readonly PolicySet _set;
+    private readonly HostDirectory _hosts;
+    private readonly ILookup<string, Site> _homes;
+    private readonly ILookup<string, string> _disks;
+
+    public Resolution(PolicySet set, IEnumerable<Site> sites, Census census)
+    {
+        _set = set;
+        Vms = new VmDirectory(set, census);
+        Users = new UserDirectory(set, census);
+        _hosts = new HostDirectory(census);
+        _disks = census.DiskNames.ToLookup(disk => disk.Identity, disk => disk.Name);
+        Shares = sites.ToDictionary(site => site, ShareOf);
+        ILookup<string, Site> byLocation = Shares.Keys.ToLookup(
+            site => $"{site.Host}\n{site.Location}",
+            StringComparer.OrdinalIgnoreCase
+        );
+        _homes = (
+            from disk in census.Disks
+            from site in byLocation[$"{disk.Host}\n{disk.Location}"]
+            select (Vm: Identity.OfVm(disk.Vm), site)
+        ).ToLookup(home => home.Vm, home => home.site);
+    }
+
+    public VmDirectory Vms { get; }
+
+    public UserDirectory Users { get; }
+
+    public IReadOnlyDictionary<Site, Share> Shares { get; }
+
+    /// <summary>Warnings for the VMs, users, hosts and shares that selectors name, and that nobody has seen.</summary>
+    /// <param name="file">The file that the plan's policy set came from, for its line numbers.</param>
+    public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) =>
+        from owner in file.Selectors
+        let selector = owner.Selector
+        from unmatched in selector
+            .Vms.Where(vm => !NameRange.Expand(vm).SelectMany(Vms.Matching).Any(Vms.Exists))
+            .Select(vm => $"'{vm}' matches no VM")
+            .Concat(
+                selector
+                    .Users.Where(user => !Users.Matching(user).Any(Users.HasSeen))
+                    .Select(user => $"'{user}' matches no user")
+            )
+            .Concat(
+                selector
+                    .Hosts.Where(host => !NameRange.Expand(host).Any(_hosts.CanMatch))
+                    .Select(host => $"'{host}' matches no host")
+            )
+            .Concat(
+                selector
+                    .Shares.Where(share => !Shares.Keys.Any(site => Fits(selector with { Shares = [share] }, site)))
+                    .Select(share => $"'{share}' matches no share")
+            )
+        select new Problem(owner.Position, $"{unmatched} now", IsWarning: true);
+
+    /// <summary>With <c>per</c>, each VM or each known disk gets rules of its own, and their owner names it.</summary>
+    public IEnumerable<(Site Site, Owner Owner, Rule Rule)> RulesFor(
+        IReadOnlyList<Selector> match,
+        Per per,
+        Rule template
+    ) =>
+        from site in Shares.Keys
+        from selector in match
+        where Fits(selector, site) && (site.Role != SiteRole.Guest || selector.ReachesGuests)
+        from host in _hosts.PatternsAt(site, selector)
+        from vm in per != Per.Policy && selector.Vms.Count + selector.Users.Count == 0
+            ? Vms.All.Append("")
+            : IdentitiesOf(selector)
+        from file in selector.Files.DefaultIfEmpty("")
+        from disk in DisksOf(selector, vm, per)
+        select (
+            site,
+            new Owner(per == Per.Policy ? "" : vm, disk.IsOwn ? disk.Pattern : ""),
+            template with
+            {
+                Operations = selector.Operations,
+                Vm = vm,
+                File = file,
+                Disk = disk.Pattern,
+                Host = host,
+            }
+        );
+
+    /// <summary>The sites that hold these VMs' disks. On Windows every volume and share is a site, and a VM uses few.</summary>
+    public IEnumerable<Site> HomesOf(IReadOnlyCollection<string> identities) =>
+        identities.All(Identity.IsVm) ? identities.SelectMany(vm => _homes[vm]) : [];
+
+    // A disk that has not been seen yet goes with the VM's other files.
+    private IEnumerable<(string Pattern, bool IsOwn)> DisksOf(Selector selector, string vm, Per per) =>
+        selector
+            .Disks.DefaultIfEmpty("")
+            .Select(pattern => (pattern, false))
+            .Concat(
+                from disk in per == Per.Disk ? _disks[vm] : []
+                where selector.Disks.Count == 0 || selector.Disks.Any(pattern => NamePattern.Covers(pattern, disk))
+                select (disk, true)
+            );
+
+    private Share ShareOf(Site site)
+    {
+        UncPath? unc = UncPath.Parse(site.Share);
+        if (unc is not null && _hosts.OwnerOf(unc.Server) is { } server)
+        {
+            unc = unc with { Server = server };
+            site = site with { Share = unc.Name, Location = unc.Name };
+        }
+
+        return _set.Shares.FirstOrDefault(share => NamePattern.SamePath(share.Name, site.Share))
+            ?? _set.Shares.FirstOrDefault(share =>
+                share.Path is not null && NamePattern.SamePath(share.Path, site.Location)
+            )
+            ?? _set.Shares.FirstOrDefault(share =>
+                share.Path is null && share.Name.Equals(unc?.Share, StringComparison.OrdinalIgnoreCase)
+            )
+            ?? new Share(unc is { Rest: "" } ? unc.Canonical.Name : site.Share, site.Location, default);
+    }
+
+    // A declared share goes only by what is declared, since that is all that admission sees.
+    private bool Fits(Selector selector, Site site) => selector.MatchesShare(Shares[site].Name, Shares[site].Path);
+
+    private IEnumerable<string> IdentitiesOf(Selector selector) =>
+        (selector.Vms.Count, selector.Users.Count) switch
+        {
+            (0, 0) => [""],
+            (_, 0) => selector.VmPatterns.SelectMany(Vms.Matching),
+            (0, _) => selector.Users.SelectMany(Users.Matching),
+            _ => selector.VmPatterns.SelectMany(Vms.Matching).Intersect(selector.Users.SelectMany(Users.Matching)),
+        };
+}
+
+/// <summary>Whose copy of a policy's budget it is. Both are empty for a policy that has only one.</summary>
+public readonly record struct Owner(string Vm, string Disk);
