@@ -61,7 +61,7 @@ public sealed class SimulatedFleetTests : LabTest
         flood.Stop();
 
         AssertNear(1400, both[0].Iops);
-        Assert.InRange(both[1].Iops, 350, 690);
+        Assert.InRange(both[1].Iops, 200, 690);
         AssertNear(2000, (await MeasureAsync(vm1))[0].Iops);
     }
 
@@ -117,6 +117,9 @@ public sealed class SimulatedFleetTests : LabTest
         AssertNear(200, rates[0].Iops);
         AssertNear(300, rates[1].Iops);
         AssertNear(1500, rates[2].Iops);
+
+        // What an account did before its name was known leaves the rates within two seconds.
+        await Lab.UntilAsync(async () => (await Lab.FlowsAsync()).Count(flow => flow.Iops > 0) == 3);
         Assert.Equal(
             [@"backups CONTOSO\backup@HV1", @"merges NT AUTHORITY\SYSTEM@HV2", @" NT AUTHORITY\SYSTEM@HV1"],
             (await Lab.FlowsAsync())

@@ -146,7 +146,8 @@ static NTSTATUS Create(SIM_FILE *File) {
     LINK *Link = File->Volume->Context;
     CREATE Request = Link->Machine;
     (void)snprintf(Request.Path, sizeof Request.Path, "%s", File->Path);
-    if (File->Opener != &SimSystem && strncmp(File->Opener->Sid, "S-1-5-83-", strlen("S-1-5-83-")) != 0) {
+    if (strcmp(File->Opener->Sid, SimSystem.Sid) != 0 &&
+        strncmp(File->Opener->Sid, "S-1-5-83-", strlen("S-1-5-83-")) != 0) {
         memcpy(Request.Sid, File->Opener->Sid, sizeof Request.Sid);
     }
     PACKET Answer = Call(Link, (PACKET){.Major = IRP_MJ_CREATE, .DataLength = sizeof Request}, &Request);
