@@ -92,12 +92,14 @@ internal sealed class RuleCache(string stateFolder, string stage)
             Devices = { _devices.Select(device => device.Value.Everything(device.Key)) },
         };
 
-    /// <summary>The changes that are due without the controller: expired caps go and, if asked, slices come to rest.</summary>
+    /// <summary>The changes that are due without the controller: expired caps go and, if asked, slices and windows come to rest.</summary>
     public List<DeviceChanges> Due(DateTimeOffset now, bool rest) =>
         [
             .. _devices
                 .Select(device => device.Value.Due(device.Key, now.ToUnixTimeMilliseconds(), rest))
-                .Where(changes => changes.RemovedRules.Count + changes.Buckets.Count > 0),
+                .Where(changes =>
+                    changes.RemovedRules.Count + changes.Buckets.Count > 0 || changes.Settings is not null
+                ),
         ];
 
     private sealed class DeviceRules
@@ -106,6 +108,7 @@ internal sealed class RuleCache(string stateFolder, string stage)
         private readonly Dictionary<ulong, Queue> _queues = [];
         private readonly Dictionary<ulong, Bucket> _buckets = [];
         private long _firstExpiry = long.MaxValue;
+        private bool _hasLiveSettings;
 
         public DeviceSettings? Settings { get; private set; }
 
@@ -120,6 +123,7 @@ internal sealed class RuleCache(string stateFolder, string stage)
                     !bucket.Resting.Equals(_buckets.GetValueOrDefault(bucket.Id)?.Resting)
                 );
             Settings = changes.Settings ?? Settings;
+            _hasLiveSettings = changes.LiveSettings is not null || (_hasLiveSettings && changes.Settings is null);
             changes.RemovedRules.ToList().ForEach(id => _rules.Remove(id));
             changes.Rules.ToList().ForEach(rule => _rules[rule.Id] = rule);
             changes.Queues.ToList().ForEach(queue => _queues[queue.Id] = queue);
@@ -146,6 +150,7 @@ internal sealed class RuleCache(string stateFolder, string stage)
             new()
             {
                 Device = device,
+                Settings = rest && _hasLiveSettings ? Settings : null,
                 RemovedRules =
                 {
                     now < _firstExpiry

@@ -83,6 +83,17 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
             )
         );
 
+    public override Task<ExplainReply> Explain(ExplainRequest request, ServerCallContext context) =>
+        Task.FromResult(
+            loop.Read((fleet, now) => Explanation.Of(request.Vm, fleet, fleet.CurrentPlan(time.GetUtcNow()), now))
+                ?? throw new RpcException(
+                    new Status(
+                        StatusCode.NotFound,
+                        $"no VM named '{request.Vm}' is declared or has been seen; see 'ioflow flows'"
+                    )
+                )
+        );
+
     public override Task<GetStatusReply> GetStatus(GetStatusRequest request, ServerCallContext context) =>
         Task.FromResult(loop.Read((fleet, now) => StatusListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now)));
 

@@ -22,7 +22,7 @@ internal static class FlowListing
             where meter.Counters.Released + meter.Counters.Held + meter.Counters.Cancelled > 0
             where
                 meter.Counters.Queue == SitePlan.DefaultQueue || plan.PoliciesByQueue.ContainsKey(meter.Counters.Queue)
-            select new Part(stage, plan.Sites[site.Key].Share.Name, meter, meter.Recent, stage.IsLost(now)),
+            select new Part(stage, plan.Sites[site.Key].Share, meter, meter.Recent, stage.IsLost(now)),
         ];
         HashSet<ulong> shortOfFloor =
         [
@@ -33,6 +33,9 @@ internal static class FlowListing
                 )
                 .Select(policy => policy.Key),
         ];
+        Dictionary<string, string> causes = parts
+            .GroupBy(part => part.Share.Name)
+            .ToDictionary(share => share.Key, share => shortOfFloor.Count > 0 ? ShortageOn([.. share]) : "");
         return parts
             .GroupBy(part =>
                 (
@@ -40,10 +43,12 @@ internal static class FlowListing
                     part.Counters.Vm,
                     Identity.IsVm(part.Counters.Vm) ? "" : part.Host.ToUpperInvariant(),
                     part.Counters.Disk.ToUpperInvariant(),
-                    part.Share.ToUpperInvariant()
+                    part.Share.Name.ToUpperInvariant()
                 )
             )
-            .Select(flow => Row([.. flow], plan, shortOfFloor.Contains(flow.Key.Queue)))
+            .Select(flow =>
+                Row([.. flow], plan, shortOfFloor.Contains(flow.Key.Queue) ? causes[flow.First().Share.Name] : "")
+            )
             .OrderByDescending(flow => flow.NormalizedIops)
             .ThenBy(flow => $"{flow.Vm} {flow.User} {flow.Host}", StringComparer.Ordinal);
     }
@@ -64,6 +69,18 @@ internal static class FlowListing
         )
             < 0.95 * rate.PerSecond;
 
+    private static string ShortageOn(Part[] parts)
+    {
+        Share share = parts[0].Share;
+        double delivered = 100 * PerSecond(parts, flow => flow.DeviceNs) / 1e9;
+        return share.Capacity.IsZero
+                ? $"the floors on {share.Name} ask for more than it delivers, and with no declared capacity none was refused"
+            : delivered < 95
+                ? FormattableString.Invariant($"{share.Name} delivers {delivered:0}% of its declared capacity: ")
+                    + "it has slowed, or has load from machines without a stage"
+            : $"the floors in use on {share.Name} add up to more than its capacity, for requests of these sizes";
+    }
+
     private static double MeanMs(
         IEnumerable<Part> parts,
         Func<FlowCounters, Histogram?> histogram,
@@ -79,13 +96,14 @@ internal static class FlowListing
     private static double BelowMs(IEnumerable<Part> parts) =>
         MeanMs(parts, flow => flow.TimeBelow, interval => interval.Requests);
 
-    private static Flow Row(Part[] parts, Plan plan, bool shortOfFloor)
+    private static Flow Row(Part[] parts, Plan plan, string shortage)
     {
         FlowCounters any = parts[0].Counters;
         IGrouping<Role, Part>[] path =
         [
             .. parts.GroupBy(part => part.Stage.Registration.Role).OrderBy(role => role.Key),
         ];
+        (string limit, Stage? limitStage) = LimitOf(parts, plan);
         return new Flow
         {
             Policy = plan.PoliciesByQueue.GetValueOrDefault(any.Queue)?.Name ?? "",
@@ -96,18 +114,24 @@ internal static class FlowListing
                 : "",
             Host = parts.Where(part => part.Host.Length > 0).MaxBy(part => part.Recent.Requests)?.Host ?? "",
             Disk = any.Disk,
-            Share = parts[0].Share,
+            Share = parts[0].Share.Name,
             Status =
                 parts.Any(part => part.IsLost) ? "LostCommunication"
                 : parts.Any(part => part.Meter.WasForcedRecently) ? "CeilingExceeded"
-                : shortOfFloor ? "InsufficientThroughput"
+                : shortage.Length > 0 ? "InsufficientThroughput"
                 : "Ok",
             Iops = Math.Round(PerSecond(parts, flow => flow.Reads + flow.Writes + flow.Creates), 1),
             NormalizedIops = Math.Round(PerSecond(parts, flow => flow.NormalizedIos), 1),
             BytesPerSecond = Math.Round(PerSecond(parts, flow => flow.Bytes)),
             HeldMs = Math.Round(path.Sum(HeldMs), 3),
             DeviceMs = Math.Round(BelowMs(path[^1]), 3),
-            Limit = LimitOf(parts, plan),
+            TransitMs =
+                path.Length > 1
+                    ? Math.Round(Math.Max(0, BelowMs(path[0]) - HeldMs(path[^1]) - BelowMs(path[^1])), 3)
+                    : 0,
+            Limit = limit,
+            LimitStage = limitStage is null ? "" : $"{limitStage.Registration.Host}:{limitStage.Registration.Stage}",
+            Cause = shortage,
             Stages =
             {
                 path.SelectMany(role => role.GroupBy(part => part.Stage))
@@ -116,17 +140,18 @@ internal static class FlowListing
         };
     }
 
-    private static string LimitOf(Part[] parts, Plan plan) =>
+    private static (string Name, Stage? Stage) LimitOf(Part[] parts, Plan plan) =>
         parts
             .SelectMany(part =>
                 part.Recent.BucketWaits.Select(wait =>
                         (Name: plan.LimitName(part.Counters.Queue, wait.Key), Wait: wait.Value)
                     )
                     .Append((Name: "window", Wait: part.Recent.WindowWait))
+                    .Select(limit => (Limit: (limit.Name, (Stage?)part.Stage), limit.Wait))
             )
-            .Append((Name: "", Wait: Binding))
+            .Append((Limit: ("", null), Wait: Binding))
             .MaxBy(limit => limit.Wait)
-            .Name;
+            .Limit;
 
     private static FlowAtStage AtStage(Stage stage, Part[] parts) =>
         new()
@@ -154,7 +179,7 @@ internal static class FlowListing
             Cancelled = parts.Sum(part => (double)part.Counters.Cancelled),
         };
 
-    private sealed record Part(Stage Stage, string Share, FlowMeter Meter, FlowInterval Recent, bool IsLost)
+    private sealed record Part(Stage Stage, Share Share, FlowMeter Meter, FlowInterval Recent, bool IsLost)
     {
         public FlowCounters Counters => Meter.Counters;
 

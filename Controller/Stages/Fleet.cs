@@ -16,6 +16,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 
     // A VM may seem gone only because its host is. One that had its name beside it is then not its successor.
     private readonly HashSet<(Guid Id, string Name)> _namesakes = [];
+    private readonly DeviceWindows _windows = new();
     private VmBindings _bindings = bindings ?? VmBindings.None;
     private Inventories? _inventories;
     private Plan? _plan;
@@ -169,6 +170,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     {
         LearnDisks(CurrentPlan(wallClock));
         Plan plan = CurrentPlan(wallClock);
+        _windows.BeginRound(now);
         Allocation allocation = new(
             plan,
             [
@@ -180,7 +182,8 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             Stages
                 .Where(stage => stage.IsLost(now))
                 .SelectMany(stage => stage.Flows.Keys.Select(site => (site, stage.SlicesAt(site))))
-                .ToDictionary()
+                .ToDictionary(),
+            _windows
         );
         Batch version = NextVersion();
         foreach (Stage stage in Stages)

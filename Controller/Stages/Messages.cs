@@ -7,14 +7,15 @@ namespace IOFlow.Controller.Stages;
 /// <summary>A plan's parts as the messages that a slave takes.</summary>
 internal static class Messages
 {
-    public static Wire.DeviceSettings Of(DeviceSettings settings) =>
+    /// <param name="window">In nanoseconds, in place of the planned one.</param>
+    public static Wire.DeviceSettings Of(DeviceSettings settings, double? window = null) =>
         new()
         {
             ReportActivity = settings.ReportActivity,
             AskUnknownVms = settings.AskUnknownVms,
             ServerChargesUsers = settings.ServerChargesUsers,
-            WindowNs = (ulong)settings.Window.TotalNanoseconds,
-            MinimumDepth = (uint)settings.MinimumDepth,
+            WindowNs = (ulong)(window ?? settings.Window.TotalNanoseconds),
+            MinimumDepth = window is null ? (uint)settings.MinimumDepth : 1,
             FlowDepth = (uint)settings.FlowDepth,
             HoldLimitNs = (ulong)settings.HoldLimit.TotalNanoseconds,
             NormalizationBytes = (uint)settings.Model.NormalizationBytes,

@@ -16,6 +16,7 @@ internal sealed class SiteState(Site site)
     private readonly Dictionary<ulong, Slice> _buckets = [];
     private readonly Dictionary<ulong, QueueService> _queues = [];
     private SitePlan? _plan;
+    private double? _window;
     private ulong[] _allocatedBuckets = [];
     private ulong[] _allocatedQueues = [];
 
@@ -55,6 +56,12 @@ internal sealed class SiteState(Site site)
             _plan = plan;
         }
 
+        double? window = allocation.WindowAt(site);
+        if (window is null ? _window is not null : newPlan || !(Math.Abs((window.Value / (_window ?? 0)) - 1) <= Noise))
+        {
+            changes.LiveSettings = Messages.Of(plan.Settings, _window = window);
+        }
+
         changes.Buckets.AddRange(
             Changed(
                     _buckets,
@@ -80,7 +87,9 @@ internal sealed class SiteState(Site site)
                 )
                 .Select(id => Messages.Of(id, _queues[id]))
         );
-        return newPlan || changes.Buckets.Count + changes.Queues.Count > 0 ? changes : null;
+        return newPlan || changes.LiveSettings is not null || changes.Buckets.Count + changes.Queues.Count > 0
+            ? changes
+            : null;
     }
 
     private static bool IsNear(Rates a, Rates b) =>

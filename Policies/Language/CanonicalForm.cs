@@ -26,7 +26,8 @@ internal static class CanonicalForm
         new(
             share.Name.ToLowerInvariant(),
             share.Path is null ? null : NamePattern.NormalizePath(share.Path).ToLowerInvariant(),
-            share.Capacity
+            share.Capacity,
+            share.Threshold
         );
 
     public static Policy Of(Policy policy) =>

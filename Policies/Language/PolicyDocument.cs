@@ -57,7 +57,11 @@ public static partial class PolicyDocument
         );
 
     internal static JsonObject Describe(Share share) =>
-        Map(("path", share.Path), ("capacity", Describe(share.Capacity)));
+        Map(
+            ("path", share.Path),
+            ("capacity", Describe(share.Capacity)),
+            ("threshold", share.Threshold is { } time ? Units.FormatExactly(time) : null)
+        );
 
     internal static JsonObject Describe(Vm vm) => Map(("uid", vm.Uid), ("id", vm.Id?.ToString()));
 

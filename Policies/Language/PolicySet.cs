@@ -37,7 +37,8 @@ public enum Per
 }
 
 /// <param name="Capacity">Zero in a currency that was not declared.</param>
-public sealed record Share(string Name, string? Path, Rates Capacity);
+/// <param name="Threshold">The latency at which the device is run when it is saturated.</param>
+public sealed record Share(string Name, string? Path, Rates Capacity, TimeSpan? Threshold = null);
 
 public sealed record Vm(string Name, uint? Uid, Guid? Id);
 

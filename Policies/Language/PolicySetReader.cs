@@ -166,11 +166,11 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
 
     private Share ReadShare(string name, Node node)
     {
-        Fields share = new(node, problems, "a share", ["path", "capacity"]);
+        Fields share = new(node, problems, "a share", ["path", "capacity", "threshold"]);
         string? path = share.Get("path", text => text);
         CheckUnique(path is null || stored ? null : $"the path '{NamePattern.NormalizePath(path)}'", node.Position);
         Rates capacity = ReadRates(share, "capacity", allowZero: false);
-        return new Share(name, path, capacity);
+        return new Share(name, path, capacity, share.Get<TimeSpan?>("threshold", text => Units.ParseLatency(text)));
     }
 
     private Vm ReadVm(string name, Position position, Node node)

@@ -3,7 +3,7 @@ using System.Text.RegularExpressions;
 
 namespace IOFlow.Policies.Language;
 
-/// <summary>Sizes and rates, as people write them.</summary>
+/// <summary>Sizes, rates and times, as people write them.</summary>
 public static partial class Units
 {
     private const double Kilo = 1024;
@@ -50,6 +50,9 @@ public static partial class Units
         string number = rate.PerSecond.ToString("0.###", CultureInfo.InvariantCulture);
         return $"{number}{(Ambiguous().IsMatch(number) ? "0" : "")} IOPS";
     }
+
+    internal static string FormatExactly(TimeSpan time) =>
+        time.Microseconds == 0 ? $"{(long)time.TotalMilliseconds} ms" : $"{(long)time.TotalMicroseconds} us";
 
     internal static string FormatSize(long bytes)
     {
@@ -110,6 +113,24 @@ public static partial class Units
         return Sizes.TryGetValue(unit.Length == 0 ? "B" : unit, out double bytes)
             ? number * bytes
             : throw new ProblemException($"unknown unit '{unit}'; {Suggestion.For(unit, SizeNames)}");
+    }
+
+    /// <summary>Rounded to whole microseconds.</summary>
+    internal static TimeSpan ParseLatency(string text)
+    {
+        (double number, string unit) = Split(text, "5 ms");
+        double microseconds =
+            number
+            * unit.ToLowerInvariant() switch
+            {
+                "us" or "µs" or "μs" => 1,
+                "ms" => 1e3,
+                "s" => 1e6,
+                _ => throw new ProblemException($"'{text}' needs a unit of time: us, ms or s"),
+            };
+        return microseconds is >= 50 and <= 1e6
+            ? TimeSpan.FromMicroseconds(Math.Round(microseconds))
+            : throw new ProblemException($"'{text}' is out of range: 50 us to 1 s");
     }
 
     internal static long ParseWhole(string text, long least, long most)

@@ -14,12 +14,14 @@ public sealed class Allocation
     private readonly ILookup<ulong, Claim> _onCeilings;
     private readonly Dictionary<Site, Dictionary<ulong, Slice>> _buckets;
     private readonly Dictionary<Site, Dictionary<ulong, QueueService>> _queues;
+    private readonly Dictionary<Site, double> _windows = [];
 
     /// <param name="lost">The sites out of contact, with the slices that they were last sent.</param>
     public Allocation(
         Plan plan,
         IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows,
-        IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost
+        IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost,
+        DeviceWindows windows
     )
     {
         (_plan, _lost) = (plan, lost);
@@ -67,7 +69,17 @@ public sealed class Allocation
             LendFloors(pool, round.Floors(site => plan.Sites[site].Settings.Window > TimeSpan.Zero), byQueue);
             ShiftWeights(
                 round,
-                pool.Root.Leaves.SelectMany(leaf => byQueue[leaf.Queue!.Value]).Select(flow => flow.Site).Distinct()
+                pool.Root.Leaves.SelectMany(leaf => byQueue[leaf.Queue!.Value]).Select(flow => flow.Site).ToHashSet()
+            );
+        }
+
+        ILookup<Site, (Site Site, ulong Queue, FlowDemand Demand)> bySite = flows.ToLookup(flow => flow.Site);
+        foreach (SharedDevice device in plan.Devices.Where(device => device.IsSteered))
+        {
+            Steer(
+                device,
+                device.Sites.Where(site => !lost.ContainsKey(site)).SelectMany(site => bySite[site]),
+                windows
             );
         }
     }
@@ -75,6 +87,9 @@ public sealed class Allocation
     public IReadOnlyDictionary<ulong, Slice> BucketsAt(Site site) => _buckets[site];
 
     public IReadOnlyDictionary<ulong, QueueService> QueuesAt(Site site) => _queues[site];
+
+    /// <summary>In nanoseconds; null for the planned one.</summary>
+    public double? WindowAt(Site site) => _windows.TryGetValue(site, out double window) ? window : null;
 
     private static Dictionary<Site, Slice> Divide(
         Budget budget,
@@ -167,22 +182,60 @@ public sealed class Allocation
         }
     }
 
-    private void ShiftWeights(PoolAllocation round, IEnumerable<Site> sites)
+    private void ShiftWeights(PoolAllocation round, HashSet<Site> used)
     {
-        foreach (Site site in sites.Where(site => _plan.Sites[site].Settings.Window > TimeSpan.Zero))
+        foreach (SharedDevice device in _plan.Devices.Where(device => device.Sites.Any(used.Contains)))
         {
+            Dictionary<ulong, Rate> weights = round.Weights(
+                device,
+                queue => device.Sites.Sum(site => ServiceAt(site, queue)?.Floor.PerSecond ?? 0)
+            );
             foreach (
-                (ulong queue, Rate weight) in round.Weights(
-                    site,
-                    _plan.Sites[site].Settings.Model,
-                    queue => ServiceAt(site, queue)?.Floor.PerSecond ?? 0
-                )
+                (Site site, (ulong queue, Rate weight)) in device.Sites.SelectMany(_ => weights, ValueTuple.Create)
             )
             {
                 if (ServiceAt(site, queue) is { } service)
                 {
                     _queues[site][queue] = service with { Weight = weight };
                 }
+            }
+        }
+    }
+
+    private void Steer(
+        SharedDevice device,
+        IEnumerable<(Site Site, ulong Queue, FlowDemand Demand)> flows,
+        DeviceWindows windows
+    )
+    {
+        QueueLoad[] loads =
+        [
+            .. (
+                from flow in flows
+                group flow.Demand by (flow.Site, flow.Queue) into queue
+                let service = ServiceAt(queue.Key.Site, queue.Key.Queue)
+                where service is not null
+                select QueueLoad.Of(queue.Key.Site, queue.Key.Queue, service, device.Model, queue)
+            ).OfType<QueueLoad>(),
+        ];
+        Dictionary<QueueLoad, double> entitled = DeviceEntitlement.Of(loads, loads.Sum(load => load.Used));
+        windows.Of(device, entitled).ToList().ForEach(window => _windows[window.Key] = window.Value);
+
+        // A queue that is busy on several hosts must not weigh in full on each.
+        foreach (QueueLoad[] queue in loads.GroupBy(load => load.Queue).Select(queue => queue.ToArray()))
+        {
+            double Spare(QueueLoad load) => Math.Max(load.Flows, entitled[load] - load.Floor);
+            double spare = queue.Sum(Spare);
+            foreach (QueueLoad load in queue.Where(load => queue.Length > 1 && entitled[load] < 0.999 * load.Demand))
+            {
+                QueueService service = ServiceAt(load.Site, load.Queue)!;
+                _queues[load.Site][load.Queue] = service with
+                {
+                    Weight = service.Weight with
+                    {
+                        PerSecond = service.Weight.PerSecond * Math.Max(1e-3, Spare(load) / spare),
+                    },
+                };
             }
         }
     }

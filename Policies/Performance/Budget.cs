@@ -12,6 +12,12 @@ public sealed record Budget(ulong Id, string Name, Rates Total, IReadOnlyList<Si
     /// <summary>The sites that hold the disks of its VMs. Empty if its IO may start anywhere.</summary>
     public IReadOnlySet<Site> Homes { get; init; } = new HashSet<Site>();
 
+    /// <summary>The lowest in each currency; zero where none limits it.</summary>
+    public static Rates Tightest(IEnumerable<Budget> ceilings) =>
+        Rates.From(currency =>
+            ceilings.Select(ceiling => ceiling.Total[currency]).Where(rate => rate > 0).DefaultIfEmpty().Min()
+        );
+
     /// <summary>A site's fraction before any demand is known.</summary>
     public double PlannedAt(Site site) =>
         Homes.Count == 0 ? 1.0 / Sites.Count

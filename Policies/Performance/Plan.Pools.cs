@@ -5,11 +5,6 @@ namespace IOFlow.Policies.Performance;
 // The part of a plan that makes a pool's policies into flat queues.
 public sealed partial class Plan
 {
-    private static Rates Tightest(IEnumerable<Budget> ceilings) =>
-        Rates.From(currency =>
-            ceilings.Select(ceiling => ceiling.Total[currency]).Where(rate => rate > 0).DefaultIfEmpty().Min()
-        );
-
     private void AddPool(Policy root, Dictionary<string, List<Target>> targets)
     {
         IReadOnlyList<Policy> members = Tree.Subtree(root);
@@ -107,7 +102,7 @@ public sealed partial class Plan
         Budget share = pool.Shares[leaf.Id] = new(
             Hash($"{leaf.Id} share"),
             string.Join(" or ", above.Select(ceiling => ceiling.Name)),
-            Tightest(above),
+            Budget.Tightest(above),
             [.. leaf.Sites]
         );
         foreach (Site site in leaf.Sites)

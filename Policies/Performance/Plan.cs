@@ -10,8 +10,9 @@ namespace IOFlow.Policies.Performance;
 /// </summary>
 public sealed partial class Plan
 {
+    internal const int MinimumDepth = 4;
+
     private const int QueueSize = 1000;
-    private const int MinimumDepth = 4;
     private const int FlowDepth = 256;
     private const double DeviceNanosecondsPerWeight = 1e5;
     private static readonly TimeSpan HoldLimit = TimeSpan.FromSeconds(10);
@@ -61,6 +62,9 @@ public sealed partial class Plan
             Add(cap);
         }
 
+        Devices = [.. FindDevices()];
+        _ordered.UnionWith(Devices.SelectMany(device => device.Sites));
+        _divided.UnionWith(Devices.Where(device => device.IsSteered).SelectMany(device => device.Sites));
         foreach ((Site site, SitePlan plan) in Sites)
         {
             Finish(site, plan);
@@ -74,6 +78,8 @@ public sealed partial class Plan
     public PoolTree Tree { get; }
 
     public Dictionary<Site, SitePlan> Sites { get; }
+
+    public IReadOnlyList<SharedDevice> Devices { get; }
 
     public Dictionary<ulong, Policy> PoliciesByQueue { get; } = [];
 
@@ -256,6 +262,13 @@ public sealed partial class Plan
         budgets[budget.Id] = budget;
         _divided.UnionWith(budget.Sites.Count > 1 ? budget.Sites : []);
     }
+
+    private IEnumerable<SharedDevice> FindDevices() =>
+        from site in _schedulers
+        group site by (Sites[site].Share.Name.ToUpperInvariant(), site.Role == SiteRole.Client ? null : site) into sites
+        let share = Sites[sites.First()].Share
+        where share.Threshold is not null || sites.Any(_ordered.Contains)
+        select new SharedDevice([.. sites], new DeviceModel(share.Capacity, _set.NormalizationBytes), share.Threshold);
 
     private void Finish(Site site, SitePlan plan)
     {

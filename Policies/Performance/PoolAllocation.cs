@@ -55,10 +55,11 @@ internal sealed class PoolAllocation(PoolPlan pool, ILookup<ulong, (Site Site, F
                 : 0
         );
 
-    /// <summary>The busy leaves' weights at one site, by queue, such that together they weigh as the pool.</summary>
-    /// <param name="floorOf">A queue's floor at the site.</param>
-    public Dictionary<ulong, Rate> Weights(Site site, DeviceModel model, Func<ulong, double> floorOf)
+    /// <summary>The busy leaves' weights at one device, by queue, such that together they weigh as the pool.</summary>
+    /// <param name="floorOf">A queue's floor at the device.</param>
+    public Dictionary<ulong, Rate> Weights(SharedDevice device, Func<ulong, double> floorOf)
     {
+        HashSet<Site> sites = [.. device.Sites];
         Dictionary<Pool, (double Time, double Units, bool Hungry)> use = [];
         (double Time, double Units, bool Hungry) Measure(Pool node)
         {
@@ -67,12 +68,12 @@ internal sealed class PoolAllocation(PoolPlan pool, ILookup<ulong, (Site Site, F
                 :
                 [
                     .. from flow in FlowsOf(node)
-                    where flow.Site == site
+                    where sites.Contains(flow.Site)
                     let hungry = flow.Demand.OfDevice() is null
                     let rate = flow.Demand.Rate.Iops > Idle
                         ? flow.Demand.Rate
                         : flow.Demand.RequestSize * (hungry ? Idle : 0)
-                    select (model.NanosecondsFor(rate, flow.Demand.RequestSize), rate[pool.Unit], hungry),
+                    select (device.Model.NanosecondsFor(rate, flow.Demand.RequestSize), rate[pool.Unit], hungry),
                 ];
             return use[node] = (
                 parts.Sum(part => part.Time),

@@ -87,7 +87,7 @@ public static class StageCalls
 
         Calls(
             WireRecord.ConfigureTokenBucketCosts,
-            changes.Settings is { } settings ? [settings] : Array.Empty<DeviceSettings>(),
+            (changes.LiveSettings ?? changes.Settings) is { } settings ? [settings] : Array.Empty<DeviceSettings>(),
             WriteSettings
         );
         Calls(WireRecord.ConfigureTokenBucket, changes.Buckets, WriteBucket);

@@ -77,11 +77,10 @@ public sealed class FleetTests
             sent =>
                 Assert.True(
                     sent.Batch
-                        is
-                    {
-                        Replace: false,
-                        Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }]
-                    }
+                        is {
+                            Replace: false,
+                            Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }]
+                        }
                 )
         );
         Assert.All(_hosts, host => Assert.Equal(2u, host.Generation));
@@ -140,6 +139,43 @@ public sealed class FleetTests
             "LostCommunication",
             FlowListing.Of(_fleet, _fleet.CurrentPlan(Sample.Now), _now + TimeSpan.FromSeconds(6)).Single().Status
         );
+    }
+
+    [Fact]
+    public void Explanation_ListsOnlyThePoliciesThatCanClaimTheVm_WithWhatTheirPoolsMakeOfThem()
+    {
+        _fleet.SetPolicies(
+            2,
+            Sample.Applied(
+                """
+                vms: {a: {uid: 1}, b: {uid: 2}}
+                policies:
+                  - {name: pool, min: 400 IOPS, max: 900 IOPS, priority: low}
+                  - {name: other, parent: pool, match: {vms: b}, weight: 300}
+                  - {name: log, match: {vms: a, disks: log.vhdx}}
+                  - {name: own, parent: pool, match: {vms: a}, max: [2000 IOPS, 1 MB/s]}
+                  - {name: rest, match: {}}
+                caps: [{match: {vms: a}, max: 50 IOPS}]
+                """
+            )
+        );
+        Plan plan = _fleet.CurrentPlan(Sample.Now);
+
+        ExplainReply reply = Explanation.Of("A", _fleet, plan, _now)!;
+
+        Assert.Equal(["log", "own"], reply.Policies.Select(policy => policy.Name));
+        Assert.True(
+            reply.Policies[1]
+                is {
+                    Ancestors: ["pool"],
+                    FloorIops: 100,
+                    CeilingIops: 900,
+                    CeilingBytesPerSecond: 1 << 20,
+                    Priority: 1
+                }
+        );
+        Assert.Equal(["cap 50 IOPS"], reply.Caps);
+        Assert.Null(Explanation.Of("c", _fleet, plan, _now));
     }
 
     private static IEnumerable<(int, double)> Slices(List<(int Host, Batch Batch)> sent) =>

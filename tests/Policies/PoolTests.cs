@@ -144,7 +144,8 @@ public sealed class PoolTests
         Allocation round = new(
             plan,
             [.. busy.Select(queue => (Server, queue, Hungry(queue)))],
-            new Dictionary<Site, IReadOnlyDictionary<ulong, Slice>>()
+            new Dictionary<Site, IReadOnlyDictionary<ulong, Slice>>(),
+            new DeviceWindows()
         );
 
         Assert.Equal(

@@ -46,12 +46,11 @@ public sealed class RuleCacheTests : IDisposable
 
         Assert.True(
             loaded.Everything()
-                is
-            {
-                Epoch: 3,
-                Replace: true,
-                Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
-            }
+                is {
+                    Epoch: 3,
+                    Replace: true,
+                    Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
+                }
         );
     }
 
@@ -66,6 +65,19 @@ public sealed class RuleCacheTests : IDisposable
             _cache.Due(Sample.Now, rest: true)
                 is [{ RemovedRules: [2], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
         );
+    }
+
+    [Fact]
+    public void Due_WithoutTheController_PutsThePlannedWindowBackOnce()
+    {
+        Add(new DeviceChanges { LiveSettings = new DeviceSettings { WindowNs = 1 } });
+
+        Assert.False(_cache.IsDirty);
+        Assert.Empty(_cache.Due(Sample.Now.AddSeconds(-1), rest: false));
+        DeviceChanges due = Assert.Single(_cache.Due(Sample.Now.AddSeconds(-1), rest: true));
+        Assert.Equal(0UL, due.Settings.WindowNs);
+        Add(due);
+        Assert.Empty(_cache.Due(Sample.Now.AddSeconds(-1), rest: true));
     }
 
     [Fact]

@@ -1,0 +1,86 @@
+using IOFlow.Controller.Stages;
+using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Admin;
+
+namespace IOFlow.Controller.Flows;
+
+/// <summary>Why a VM gets what it gets, from the rules that the stages have.</summary>
+internal static class Explanation
+{
+    /// <summary>Null if no VM has the name.</summary>
+    public static ExplainReply? Of(string name, Fleet fleet, Plan plan, TimeSpan now)
+    {
+        bool IsNamed(string vm) => vm.Equals(name, StringComparison.OrdinalIgnoreCase);
+        string[] identities = [.. plan.Vms.All.Where(identity => IsNamed(plan.Vms.NameOf(identity)))];
+        Flow[] flows = [.. FlowListing.Of(fleet, plan, now).Where(flow => IsNamed(flow.Vm))];
+        if (identities.Length + flows.Length == 0)
+        {
+            return null;
+        }
+
+        Rule[][] rules =
+        [
+            .. plan.Sites.Values.Select(site =>
+                site.Rules.Values.Where(rule => rule.Vm.Length == 0 || identities.Contains(rule.Vm))
+                    .OrderBy(rule => rule.Rank)
+                    .ToArray()
+            ),
+        ];
+        return new ExplainReply
+        {
+            Vm = identities.Length > 0 ? plan.Vms.NameOf(identities[0]) : flows[0].Vm,
+            Policies =
+            {
+                rules
+                    .SelectMany(Reachable)
+                    .OrderBy(rule => rule.Rank)
+                    .DistinctBy(rule => rule.Target)
+                    .Select(rule => Describe(rule.Target, plan))
+                    .Distinct(),
+            },
+            Caps =
+            {
+                rules
+                    .SelectMany(site => site.Where(rule => rule.IsCap).Select(rule => rule.Target))
+                    .Distinct()
+                    .Select(bucket => plan.Ceilings[bucket].Name),
+            },
+            Flows = { flows },
+        };
+    }
+
+    private static IEnumerable<Rule> Reachable(Rule[] ranked)
+    {
+        Operations taken = Operations.None;
+        foreach (Rule rule in ranked.Where(rule => !rule.IsCap && (rule.Operations & ~taken) != 0))
+        {
+            taken |= rule is { File: "", Disk: "", Host: "" } ? rule.Operations : Operations.None;
+            yield return rule;
+        }
+    }
+
+    private static PolicyInForce Describe(ulong queue, Plan plan)
+    {
+        QueueService service = plan.Sites.Values.First(site => site.Queues.ContainsKey(queue)).Queues[queue];
+        Policy? policy = plan.PoliciesByQueue.GetValueOrDefault(queue);
+        Budget[] ceilings = [.. service.Buckets.Select(plan.Ceilings.GetValueOrDefault).OfType<Budget>()];
+        (Rates floor, Rates ceiling) = (
+            plan.Floors.GetValueOrDefault(queue)?.Total ?? default,
+            Budget.Tightest(ceilings)
+        );
+        return new PolicyInForce
+        {
+            Name = policy?.Name ?? "",
+            Per = (policy?.Per ?? Per.Policy).ToString().ToLowerInvariant(),
+            Ancestors = { policy is null ? [] : plan.Tree.AncestorsOf(policy).Select(pool => pool.Name) },
+            FloorIops = Math.Round(floor.Iops, 1),
+            FloorBytesPerSecond = Math.Round(floor.BytesPerSecond),
+            CeilingIops = ceiling.Iops,
+            CeilingBytesPerSecond = ceiling.BytesPerSecond,
+            Ceilings = { ceilings.Select(each => each.Name) },
+            Weight = (uint)(policy?.Weight ?? Policy.DefaultWeight),
+            Priority = (uint)service.Priority,
+        };
+    }
+}
