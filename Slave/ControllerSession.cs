@@ -15,8 +15,6 @@ internal sealed class ControllerSession(
     TimeProvider time
 ) : IDisposable
 {
-    private static readonly TimeSpan FullReportPeriod = TimeSpan.FromSeconds(1);
-    private static readonly TimeSpan ReportSpacing = TimeSpan.FromMilliseconds(50);
     private static readonly TimeSpan FarewellPatience = TimeSpan.FromSeconds(1);
 
     private readonly SemaphoreSlim _oneWriter = new(1);
@@ -129,24 +127,20 @@ internal sealed class ControllerSession(
 
     private async Task ReportAsync(CancellationToken cancellation)
     {
-        long lastFull = time.GetTimestamp();
-        bool followUp = false;
+        ReportPacing pacing = new(time);
         while (true)
         {
-            await Task.Delay(ReportSpacing, time, cancellation);
-            TimeSpan untilFull = FullReportPeriod - time.GetElapsedTime(lastFull);
-            if (!followUp && untilFull > TimeSpan.Zero)
+            await Task.Delay(ReportPacing.Spacing, time, cancellation);
+            if (pacing.Patience is { Ticks: > 0 } patience)
             {
-                using CancellationTokenSource due = new(untilFull, time);
+                using CancellationTokenSource due = new(patience, time);
                 using CancellationTokenRegistration link = cancellation.Register(due.Cancel);
                 await ((Task)events.WaitToReadAsync(due.Token).AsTask()).ConfigureAwait(
                     ConfigureAwaitOptions.SuppressThrowing
                 );
             }
 
-            bool full = (!events.TryRead(out _) && !followUp) || time.GetElapsedTime(lastFull) >= FullReportPeriod;
-            lastFull = full ? time.GetTimestamp() : lastFull;
-
+            bool full = pacing.Begin(afterEvent: events.TryRead(out _));
             if (keeper.Info != _registered)
             {
                 await RegisterAsync(cancellation);
@@ -159,8 +153,6 @@ internal sealed class ControllerSession(
                 await SendAsync(new StageMessage { Report = new Report() }, cancellation);
             }
 
-            // Going idle raises no event, so a watched device is asked again until it has nothing to say.
-            followUp = false;
             foreach (Device device in _registered.Devices)
             {
                 (Report report, bool watched) = await keeper.ReportAsync(
@@ -173,7 +165,7 @@ internal sealed class ControllerSession(
 
                 // Naming may have found a VM, which the controller must know before it answers the VM's first open.
                 await SendInventoryAsync(cancellation);
-                followUp |= watched && report.Flows.Count > 0;
+                pacing.Note(report, watched);
                 await SendAsync(new StageMessage { Report = report }, cancellation);
             }
         }

@@ -8,12 +8,6 @@ namespace IOFlow.Controller.Stages;
 /// <summary>Owns the fleet, and runs a round every second and whenever something has happened.</summary>
 internal sealed class ControlLoop(Fleet fleet, TimeProvider time) : BackgroundService
 {
-    private static readonly TimeSpan Period = TimeSpan.FromSeconds(1);
-    private static readonly TimeSpan Spacing = TimeSpan.FromMilliseconds(50);
-
-    /// <summary>How long raises wait for lowerings to be acknowledged. One slow stage delays the others no further.</summary>
-    private static readonly TimeSpan LoweringPatience = TimeSpan.FromMilliseconds(20);
-
     private readonly long _start = time.GetTimestamp();
     private readonly Channel<bool> _roundWanted = Channel.CreateBounded<bool>(1);
     private TaskCompletionSource _changed = new(TaskCreationOptions.RunContinuationsAsynchronously);
@@ -60,35 +54,18 @@ internal sealed class ControlLoop(Fleet fleet, TimeProvider time) : BackgroundSe
 
     protected override async Task ExecuteAsync(CancellationToken stoppingToken)
     {
-        await using ITimer clock = time.CreateTimer(_ => _roundWanted.Writer.TryWrite(true), null, Period, Period);
+        await using ITimer clock = time.CreateTimer(
+            _ => _roundWanted.Writer.TryWrite(true),
+            null,
+            Round.Period,
+            Round.Period
+        );
         await foreach (bool _ in _roundWanted.Reader.ReadAllAsync(stoppingToken))
         {
-            long began = time.GetTimestamp();
-            (Plan plan, Allocation allocation, ulong lowering) = Read(
-                (state, now) => state.BeginRound(time.GetUtcNow(), now)
-            );
-            await WaitAsync(
-                state => state.Stages.All(stage => stage.HasAnswered(lowering)),
-                LoweringPatience,
-                stoppingToken
-            );
-            uint generation = 0;
-            Change(
-                (state, now) =>
-                {
-                    state.FinishRound(plan, allocation, now);
-                    generation = state.NeedsPlan ? 0 : state.Generation;
-                    return state.NeedsPlan;
-                }
-            );
-
-            // Reports wait their turn; a new policy set does not.
-            TimeSpan rest = Spacing - time.GetElapsedTime(began);
-            await WaitAsync(
-                state => state.Generation != generation,
-                rest > TimeSpan.Zero ? rest : TimeSpan.Zero,
-                stoppingToken
-            );
+            Round round = Read((state, now) => new Round(state, time.GetUtcNow(), now));
+            await WaitAsync(_ => round.IsLowered, Round.LoweringPatience, stoppingToken);
+            Change((_, now) => round.Finish(now));
+            await WaitAsync(_ => round.IsOvertaken, round.Rest(time.GetElapsedTime(_start)), stoppingToken);
         }
     }
 }

@@ -1,0 +1,37 @@
+using IOFlow.Policies.Performance;
+
+namespace IOFlow.Controller.Stages;
+
+/// <summary>
+/// One control round and its pacing, for the real clock and the simulator's. Its owner waits for
+/// <see cref="IsLowered"/>, calls <see cref="Finish"/>, and rests. Like the fleet, it is not thread-safe.
+/// </summary>
+internal sealed class Round(Fleet fleet, DateTimeOffset wallClock, TimeSpan began)
+{
+    /// <summary>Between rounds when nothing happens.</summary>
+    public static readonly TimeSpan Period = TimeSpan.FromSeconds(1);
+
+    /// <summary>How long raises wait for lowerings to be acknowledged. One slow stage delays the others no further.</summary>
+    public static readonly TimeSpan LoweringPatience = TimeSpan.FromMilliseconds(20);
+
+    private static readonly TimeSpan Spacing = TimeSpan.FromMilliseconds(50);
+
+    private readonly (Plan Plan, Allocation Allocation, ulong Lowering) _decided = fleet.BeginRound(wallClock, began);
+    private uint _generation;
+
+    public bool IsLowered => fleet.Stages.All(stage => stage.HasAnswered(_decided.Lowering));
+
+    /// <summary>Whether the rest is cut short. Reports wait their turn; a new policy set does not.</summary>
+    public bool IsOvertaken => fleet.Generation != _generation;
+
+    /// <summary>Returns whether another round is wanted.</summary>
+    public bool Finish(TimeSpan now)
+    {
+        fleet.FinishRound(_decided.Plan, _decided.Allocation, now);
+        _generation = fleet.NeedsPlan ? 0 : fleet.Generation;
+        return fleet.NeedsPlan;
+    }
+
+    /// <summary>How long the next round must still wait.</summary>
+    public TimeSpan Rest(TimeSpan now) => now < began + Spacing ? began + Spacing - now : TimeSpan.Zero;
+}
