@@ -35,14 +35,17 @@ target_link_libraries(ioflow-fuse ioflow_core linux_program PkgConfig::FUSE)
 add_executable(ioflow-slow-disk tools/lab/slow-disk/main.c)
 target_link_libraries(ioflow-slow-disk linux_program PkgConfig::FUSE)
 
-install(TARGETS ioflow-fuse DESTINATION bin/services)
+add_library(ioflow-core SHARED tools/simulator/host/host.c)
+target_link_libraries(ioflow-core ioflow_core)
+set_target_properties(ioflow_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+install(TARGETS ioflow-fuse ioflow-core DESTINATION bin/services)
 install(TARGETS ioflow-slow-disk)
 
 include(drivers/kit/cross.cmake)
 include(tests/kernel/wine/substitutes.cmake)
 
 if(IOFLOW_SANITIZERS)
-  set_target_properties(ioflow_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
   add_subdirectory(tests/drivers)
   add_subdirectory(tests/kernel)
 endif()

@@ -1,0 +1,84 @@
+using IOFlow.Controller.Stages;
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Simulator.Control;
+
+/// <summary>What <see cref="ControlLoop"/> is on a real clock: it owns the fleet, and runs its rounds.</summary>
+internal sealed class SimulatedController
+{
+    private readonly VirtualClock _clock;
+    private readonly Fleet _fleet = new(epoch: 1, generation: 0, PolicySet.Empty);
+    private (Func<bool> Condition, Action Then)? _waiting;
+    private bool _roundWanted;
+    private bool _inRound;
+    private int _policyIds;
+
+    public SimulatedController(VirtualClock clock, Dice dice)
+    {
+        _clock = clock;
+        clock.After(Round.Period * dice.Fraction(), Tick);
+    }
+
+    public void Apply(PolicySet file) =>
+        Change(fleet =>
+        {
+            Revision revision = Revision.Of(
+                fleet.Policies,
+                file,
+                _clock.GetUtcNow(),
+                () => new Guid(++_policyIds, 0, 0, new byte[8])
+            );
+            fleet.SetPolicies(fleet.Generation + 1, revision.Policies);
+            return true;
+        });
+
+    /// <summary>Changes the fleet, and asks for a round if the change returns true.</summary>
+    public void Change(Func<Fleet, bool> change)
+    {
+        _roundWanted |= change(_fleet);
+        if (_waiting is { } waiting && waiting.Condition())
+        {
+            _waiting = null;
+            waiting.Then();
+        }
+        else if (_roundWanted && !_inRound)
+        {
+            // As an event, so that changes of one moment make one round.
+            _inRound = true;
+            _clock.At(_clock.NowNs, Begin);
+        }
+    }
+
+    private void Tick()
+    {
+        Change(_ => true);
+        _clock.After(Round.Period, Tick);
+    }
+
+    private void Begin()
+    {
+        _roundWanted = false;
+        Round round = new(_fleet, _clock.GetUtcNow(), _clock.Now);
+        Wait(() => round.IsLowered, Round.LoweringPatience, () => Finish(round));
+    }
+
+    private void Finish(Round round)
+    {
+        _roundWanted |= round.Finish(_clock.Now);
+        Wait(() => round.IsOvertaken, round.Rest(_clock.Now), () => Change(_ => _inRound = false));
+    }
+
+    private void Wait(Func<bool> condition, TimeSpan timeout, Action then)
+    {
+        bool over = false;
+        _waiting = (() => over || condition(), then);
+        _clock.After(
+            condition() ? TimeSpan.Zero : timeout,
+            () =>
+            {
+                over = true;
+                Change(_ => false);
+            }
+        );
+    }
+}

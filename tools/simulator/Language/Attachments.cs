@@ -1,0 +1,106 @@
+using IOFlow.Policies.Admission;
+using IOFlow.Policies.Language;
+using IOFlow.Protocol;
+
+namespace IOFlow.Simulator.Language;
+
+/// <summary>A scenario's policy sets and traces. A file's path starts from the scenario's folder.</summary>
+internal sealed class Attachments(string scenarioPath, Func<string, string> readText, ProblemList problems)
+{
+    private readonly Dictionary<(string Path, TraceFormat Format), Trace?> _traces = [];
+    private readonly Dictionary<string, PolicySet?> _policyFiles = [];
+    private readonly List<PolicySet> _inline = [];
+
+    /// <summary>Those in other files than the scenario.</summary>
+    public List<(string Path, Problem Problem)> Problems { get; } = [];
+
+    /// <summary>A file's name, or what such a file holds.</summary>
+    public PolicySet? ReadPolicy(Node? node)
+    {
+        if (node is null or Text)
+        {
+            return node is null
+                ? null
+                : Fields.Read(node, problems, "a policy file's name", name => Open(name, ReadPolicyFile));
+        }
+
+        PolicySetReader reader = new(problems, stored: false);
+        PolicySet set = reader.Read(node);
+        PolicySet sound = set with
+        {
+            Policies = [.. set.Policies.Where(policy => !reader.BadMatches.Contains(policy.Position))],
+        };
+        Shadowing.Check(sound, problems);
+        PoolTree tree = new(set.Policies);
+        if (PoolAdmission.CheckShape(set.Policies, tree, problems))
+        {
+            reader.Warn(tree);
+            Func<Policy, int> copies = FloorAdmission.DeclaredCopies(set);
+            PoolAdmission.CheckFloors(tree, copies, problems);
+            new FloorAdmission(sound, copies).Check(problems);
+        }
+
+        RuleAdmission.Check(set, problems);
+        _inline.Add(set);
+        return set;
+    }
+
+    /// <summary>A misspelt name would otherwise look like a policy that has no effect.</summary>
+    public void WarnOfUnmatched(Scenario scenario)
+    {
+        HashSet<string> vms = new(scenario.Vms.Keys, StringComparer.OrdinalIgnoreCase);
+        bool FitsAVm(string pattern) =>
+            NamePattern.HasWildcard(pattern) ? vms.Any(vm => NamePattern.Covers(pattern, vm)) : vms.Contains(pattern);
+        IEnumerable<Problem> Unmatched(PolicySet? set) =>
+            from owner in set?.Selectors ?? []
+            from name in owner.Selector.Vms.Where(vm => !NameRange.Expand(vm).Any(FitsAVm))
+            select new Problem(owner.Position, $"'{name}' matches no VM of the scenario", IsWarning: true);
+
+        _inline.SelectMany(Unmatched).ToList().ForEach(warning => problems.Warn(warning.Position, warning.Message));
+        Problems.AddRange(
+            _policyFiles.SelectMany(file => Unmatched(file.Value).Select(warning => (file.Key, warning)))
+        );
+    }
+
+    public Trace? ReadTrace(string name, TraceFormat format) =>
+        Open(
+            name,
+            path =>
+            {
+                if (!_traces.TryGetValue((path, format), out Trace? trace))
+                {
+                    _traces[(path, format)] = trace = new TraceReader(problem => Problems.Add((path, problem))).Read(
+                        path,
+                        format
+                    );
+                }
+
+                return trace;
+            }
+        );
+
+    private PolicySet? ReadPolicyFile(string path)
+    {
+        if (!_policyFiles.TryGetValue(path, out PolicySet? set))
+        {
+            PolicyFile file = PolicyFile.Read(readText(path));
+            Problems.AddRange(file.Problems.Select(problem => (path, problem)));
+            _policyFiles[path] = set = file.Policies;
+        }
+
+        return set;
+    }
+
+    private T? Open<T>(string name, Func<string, T?> read)
+    {
+        string path = Path.Combine(Path.GetDirectoryName(scenarioPath) ?? "", name);
+        try
+        {
+            return File.Exists(path) ? read(path) : throw new ProblemException($"there is no file {path}");
+        }
+        catch (Exception error) when (error is IOException or UnauthorizedAccessException or IOFlowException)
+        {
+            throw new ProblemException(error.Message);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+using IOFlow.Policies.Language;
+using IOFlow.Protocol;
+
+namespace IOFlow.Simulator.Language;
+
+/// <summary>A scenario file, read and checked, with the policy files and traces that it names.</summary>
+/// <param name="Scenario">Null if any problem is an error.</param>
+public sealed record ScenarioFile(Scenario? Scenario, IReadOnlyList<(string Path, Problem Problem)> Problems)
+{
+    /// <param name="readText">Reads the scenario and its policy files.</param>
+    public static ScenarioFile Read(string path, Func<string, string> readText)
+    {
+        string text = readText(path);
+        ProblemList problems = new();
+        Attachments attachments = new(path, readText, problems);
+        Scenario? scenario = null;
+        try
+        {
+            if (text.AsSpan().IndexOfAny('\uFFFD', '\0') is >= 0 and var bad)
+            {
+                throw new ProblemException(
+                    "this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8",
+                    new Position(text.AsSpan(0, bad).Count('\n') + 1, bad - text.LastIndexOf('\n', bad))
+                );
+            }
+
+            scenario = new ScenarioReader(problems, attachments).Read(
+                Path.GetFileNameWithoutExtension(path),
+                Node.Parse(text, Limits.Values, Limits.Entries)
+                    ?? throw new ProblemException("the file is empty", new(1, 1))
+            );
+        }
+        catch (ProblemException fatal)
+        {
+            problems.Stop(fatal);
+        }
+
+        (string Path, Problem Problem)[] all =
+        [
+            .. problems.InFileOrder().Select(problem => (path, problem)),
+            .. attachments.Problems,
+        ];
+        return new ScenarioFile(all.All(each => each.Problem.IsWarning) ? scenario : null, all);
+    }
+
+    /// <summary>One of those that are installed beside the program.</summary>
+    public static Scenario Shipped(string name)
+    {
+        ScenarioFile file = Read(Path.Combine(AppContext.BaseDirectory, "scenarios", $"{name}.yaml"), File.ReadAllText);
+        return file.Scenario
+            ?? throw new IOFlowException(
+                string.Join(
+                    '\n',
+                    file.Problems.Select(each => $"{each.Path}:{each.Problem.Position.Line}: {each.Problem.Message}")
+                )
+            );
+    }
+}

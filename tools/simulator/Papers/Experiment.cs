@@ -1,0 +1,57 @@
+using IOFlow.Simulator.Language;
+using IOFlow.Simulator.Results;
+
+namespace IOFlow.Simulator.Papers;
+
+/// <summary>A shipped scenario with a choice of stages, and how its result is judged.</summary>
+public sealed record Experiment(string Scenario, Stages Stages, Func<Result, IEnumerable<Target>> Judge)
+{
+    private static readonly Stages[] Placements = [Stages.Both, Stages.Server, Stages.Client];
+
+    public static IReadOnlyList<Experiment> All { get; } =
+    [
+        .. Each("ioflow-8-even", IOFlowTargets.Floors),
+        .. Each("ioflow-8-uneven", IOFlowTargets.Floors),
+        new("ioflow-9-shared", Stages.Both, result => IOFlowTargets.Priority(result, bounded: true)),
+        new("ioflow-9-per-channel", Stages.Both, result => IOFlowTargets.Priority(result, bounded: false)),
+        .. Each("ioflow-13", IOFlowTargets.RateSteps),
+        .. Each("ioflow-14", IOFlowTargets.PriorityPlacement),
+        .. Each("pools-5", PoolTargets.FloorThenCeiling),
+        .. Each("pools-6", PoolTargets.IdleSiblings),
+        .. Each("pools-7", PoolTargets.FloorsAcrossHosts),
+        .. Each("pools-8", PoolTargets.WeightsChange),
+        new("one-ceiling", Stages.Both, CeilingTargets.OneCeiling),
+    ];
+
+    /// <summary>Each figure at its worst over the seeds; one with no bound, at its mean.</summary>
+    public IReadOnlyList<Target> Measure(params int[] seeds)
+    {
+        Scenario scenario = ScenarioFile.Shipped(Scenario) with { Stages = Stages };
+        Task<Target[]>[] runs =
+        [
+            .. seeds.Select(seed =>
+                Task.Factory.StartNew(
+                    () => Judge(Simulation.Run(scenario, seed)).ToArray(),
+                    TaskCreationOptions.LongRunning
+                )
+            ),
+        ];
+        return
+        [
+            .. runs.SelectMany(run => run.GetAwaiter().GetResult())
+                .GroupBy(
+                    target => target.Name,
+                    (_, same) =>
+                        same.First() switch
+                        {
+                            { AtLeast: not null } => same.MinBy(target => target.Measured)!,
+                            { AtMost: not null } => same.MaxBy(target => target.Measured)!,
+                            var first => first with { Measured = same.Average(target => target.Measured) },
+                        }
+                ),
+        ];
+    }
+
+    private static IEnumerable<Experiment> Each(string scenario, Func<Result, IEnumerable<Target>> judge) =>
+        Placements.Select(stages => new Experiment(scenario, stages, judge));
+}
