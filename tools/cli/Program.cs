@@ -13,6 +13,7 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
     PolicyCommands.Export(),
     FlowCommands.Flows(),
     FlowCommands.Top(),
+    ExplainCommand.Create(),
     StatusCommands.Status(),
     StatusCommands.Forget(),
     ServiceCommands.Controller(),

@@ -1,0 +1,84 @@
+using System.CommandLine;
+using IOFlow.Policies.Language;
+using IOFlow.Protocol.Admin;
+
+namespace IOFlow.Cli;
+
+internal static class ExplainCommand
+{
+    public static Command Create()
+    {
+        Argument<string> vm = new("VM") { Description = "The VM's name, as 'ioflow flows' shows it." };
+        Command command = new("explain", "Show a VM's policies, what holds it back now, and where its time goes.")
+        {
+            vm,
+            Output.Json,
+            ControllerOptions.Url,
+            ControllerOptions.State,
+        };
+        command.SetAction(
+            async (arguments, _) =>
+            {
+                ExplainReply reply = await ControllerOptions
+                    .Connect(arguments)
+                    .ExplainAsync(new ExplainRequest { Vm = arguments.GetValue(vm) }, ControllerOptions.Patience());
+                if (arguments.GetValue(Output.Json))
+                {
+                    Output.WriteJson(reply);
+                }
+                else
+                {
+                    Lines(reply).ToList().ForEach(Output.Result);
+                }
+            }
+        );
+        return command;
+    }
+
+    private static IEnumerable<string> Lines(ExplainReply reply) =>
+        [
+            reply.Policies.Count == 0 ? $"No stage is enrolled, so no policy governs {reply.Vm}." : reply.Vm,
+            .. reply.Policies.SelectMany(Lines),
+            .. reply.Caps.Select(cap => $"  On top: {cap}"),
+            .. reply.Flows.Count == 0 ? ["", "No IO in the last minute."] : reply.Flows.SelectMany(Lines),
+        ];
+
+    private static IEnumerable<string> Lines(PolicyInForce policy)
+    {
+        static string OrNone(Rates rates) => rates.IsZero ? "none" : $"{rates}";
+        string path = string.Join(" > ", policy.Ancestors.Reverse().Append(policy.Name));
+        yield return policy.Name.Length == 0
+            ? "  No policy: best effort"
+            : $"  Policy {path}, one budget {(policy.Per == "policy" ? "for all that it matches" : $"per {policy.Per}")}";
+        yield return $"    floor {OrNone(new Rates(policy.FloorIops, policy.FloorBytesPerSecond))}; "
+            + $"ceiling {OrNone(new Rates(policy.CeilingIops, policy.CeilingBytesPerSecond))}"
+            + (
+                policy.Ancestors.Count > 0 && policy.Ceilings.Count > 0
+                    ? $" ({string.Join("; ", policy.Ceilings)})"
+                    : ""
+            )
+            + $"; weight {policy.Weight}; priority {policy.Priority}";
+    }
+
+    private static IEnumerable<string> Lines(Flow flow) =>
+        [
+            "",
+            $"{(flow.Disk.Length > 0 ? flow.Disk : "Other files")} on {flow.Share}"
+                + (flow.Policy.Length > 0 ? $", under {flow.Policy}" : "")
+                + $": {flow.NormalizedIops:0} IOPS, {flow.BytesPerSecond / (1 << 20):0.0} MB/s, {flow.Status}",
+            .. flow.Cause.Length > 0 ? [$"  Because {flow.Cause}"] : Array.Empty<string>(),
+            flow.Limit switch
+            {
+                "" => "  No limit binds",
+                "window" => $"  Waits for its turn at the device, at {flow.LimitStage}",
+                _ => $"  Held to {flow.Limit}, at {flow.LimitStage}",
+            },
+            .. flow.Stages.Select(stage =>
+                $"  {stage.HeldMs, 8:0.0} ms held at {stage.Host}'s {stage.Role} stage (p99 {stage.HeldP99Ms:0.0} ms)"
+            ),
+            .. flow.Stages.DistinctBy(stage => stage.Role).Count() > 1
+                ? [$"  {flow.TransitMs, 8:0.0} ms between the stages"]
+                : Array.Empty<string>(),
+            $"  {flow.DeviceMs, 8:0.0} ms in the device",
+        ];
+}
