@@ -2,10 +2,12 @@ using Grpc.Core;
 using IOFlow.Controller.Flows;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
+using IOFlow.Policies.Admission;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
+using Calibration = IOFlow.Policies.Performance.Calibration;
 
 namespace IOFlow.Controller.Api;
 
@@ -24,6 +26,16 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
         };
         if (file.Policies is null)
         {
+            return reply;
+        }
+
+        if (
+            loop.Read((fleet, _) => fleet.CalibratedShares(file.Policies)) is [_, ..] calibrated
+            && FloorAdmission.Refusals(file.Policies, calibrated) is [_, ..] refusals
+        )
+        {
+            reply.Accepted = false;
+            reply.Problems.AddRange(refusals.Select(Describe));
             return reply;
         }
 
@@ -96,6 +108,56 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
 
     public override Task<GetStatusReply> GetStatus(GetStatusRequest request, ServerCallContext context) =>
         Task.FromResult(loop.Read((fleet, now) => StatusListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now)));
+
+    public override async Task<SetCalibrationReply> SetCalibration(
+        SetCalibrationRequest request,
+        ServerCallContext context
+    )
+    {
+        Calibration result = Messages.Of(request.Calibration ?? new());
+        bool IsNamed(string name) => name.Equals(request.Share, StringComparison.OrdinalIgnoreCase);
+        lock (_oneApply)
+        {
+            Share share =
+                loop.Read(
+                    (fleet, _) => fleet.CurrentPlan(time.GetUtcNow()).Shares.FirstOrDefault(each => IsNamed(each.Name))
+                ) ?? throw new RpcException(new Status(StatusCode.NotFound, $"there is no share '{request.Share}'"));
+            string? refusal =
+                CalibrationAdmission.Impossibility(result)
+                ?? (
+                    !request.Force && CalibrationAdmission.Doubt(result, share.Calibration) is { } doubt
+                        ? $"{doubt} (--force takes it)"
+                        : null
+                );
+            if (refusal is not null)
+            {
+                throw new RpcException(
+                    new Status(
+                        StatusCode.FailedPrecondition,
+                        $"the result is refused, and nothing has changed: {refusal}"
+                    )
+                );
+            }
+
+            Store(() => store.SaveCalibration(share.Name, request.Calibration!));
+            loop.Change(
+                (fleet, _) =>
+                {
+                    fleet.SetCalibration(share.Name, result);
+                    return true;
+                }
+            );
+        }
+
+        Rates measured = result.Capacity(loop.Read((fleet, _) => fleet.Policies.NormalizationBytes));
+        return new SetCalibrationReply
+        {
+            Share = (await GetStatus(new(), context)).Shares.FirstOrDefault(each => IsNamed(each.Name)),
+            MeasuredIops = measured.Iops,
+            MeasuredBytesPerSecond = measured.BytesPerSecond,
+            Calibration = request.Calibration,
+        };
+    }
 
     public override Task<ForgetHostReply> ForgetHost(ForgetHostRequest request, ServerCallContext context)
     {

@@ -14,6 +14,11 @@ internal static class StatusListing
     public static GetStatusReply Of(Fleet fleet, Plan plan, TimeSpan now)
     {
         FloorAdmission admission = new(fleet.Policies, plan.CopiesOf);
+        ILookup<string, Site> sites = plan.Sites.ToLookup(
+            site => site.Value.Share.Name,
+            site => site.Key,
+            StringComparer.OrdinalIgnoreCase
+        );
         return new()
         {
             Version = typeof(StatusListing)
@@ -28,13 +33,7 @@ internal static class StatusListing
                     .Stages.Select(stage => Of(stage, fleet.Generation, now))
                     .OrderBy(stage => $"{stage.Host}:{stage.Stage}", StringComparer.Ordinal),
             },
-            Shares =
-            {
-                fleet
-                    .Policies.Shares.Concat(plan.Sites.Values.Select(site => site.Share))
-                    .DistinctBy(share => share.Name, StringComparer.OrdinalIgnoreCase)
-                    .Select(share => Of(share, admission)),
-            },
+            Shares = { plan.Shares.Select(share => Of(share, admission, sites[share.Name])) },
         };
     }
 
@@ -67,7 +66,7 @@ internal static class StatusListing
         };
     }
 
-    private static ShareStatus Of(Share share, FloorAdmission admission) =>
+    private static ShareStatus Of(Share share, FloorAdmission admission, IEnumerable<Site> sites) =>
         new()
         {
             Name = share.Name,
@@ -75,5 +74,13 @@ internal static class StatusListing
             CapacityBytesPerSecond = share.Capacity.BytesPerSecond,
             FloorsVerified = !share.Capacity.IsZero,
             Reserved = admission.Reserved(share),
+            Calibrated = share.Calibration is not null,
+            Locations =
+            {
+                sites
+                    .OrderBy(site => site.Role == SiteRole.Client)
+                    .DistinctBy(site => site.Host)
+                    .ToDictionary(site => site.Host, site => site.Location),
+            },
         };
 }

@@ -74,9 +74,9 @@ internal static class FlowListing
         Share share = parts[0].Share;
         double delivered = 100 * PerSecond(parts, flow => flow.DeviceNs) / 1e9;
         return share.Capacity.IsZero
-                ? $"the floors on {share.Name} ask for more than it delivers, and with no declared capacity none was refused"
+                ? $"the floors on {share.Name} ask for more than it delivers, and with no known capacity none was refused"
             : delivered < 95
-                ? FormattableString.Invariant($"{share.Name} delivers {delivered:0}% of its declared capacity: ")
+                ? FormattableString.Invariant($"{share.Name} delivers {delivered:0}% of its capacity: ")
                     + "it has slowed, or has load from machines without a stage"
             : $"the floors in use on {share.Name} add up to more than its capacity, for requests of these sizes";
     }

@@ -48,6 +48,10 @@ internal sealed class FlowMeter
             since.BucketWaits,
             since.WindowWait
         );
+        Demand.RequestNanoseconds =
+            since.Requests > 0 && since.Count(flow => flow.DeviceNs) is > 0 and var time
+                ? time / since.Requests
+                : Demand.RequestNanoseconds;
         _forcedAtNs = since.Count(flow => flow.Forced) > 0 ? timeNs : _forcedAtNs;
         (Counters, _timeNs, ReportedAtNs) = (reported ?? Counters, timeNs, reported is null ? ReportedAtNs : timeNs);
         if (full)

@@ -16,6 +16,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 
     // A VM may seem gone only because its host is. One that had its name beside it is then not its successor.
     private readonly HashSet<(Guid Id, string Name)> _namesakes = [];
+    private readonly Dictionary<string, Calibration> _calibrations = new(StringComparer.OrdinalIgnoreCase);
     private readonly DeviceWindows _windows = new();
     private VmBindings _bindings = bindings ?? VmBindings.None;
     private Inventories? _inventories;
@@ -61,11 +62,27 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         }
     }
 
+    private IEnumerable<Site> Sites => Stages.SelectMany(stage => stage.Flows.Keys);
+
     public void SetPolicies(uint generation, PolicySet policies, VmBindings? bindings = null)
     {
         (Generation, Policies, _bindings) = (generation, policies, bindings ?? _bindings);
         Outdate();
     }
+
+    public void SetCalibration(string share, Calibration calibration) =>
+        (_calibrations[share], _plan) = (calibration, null);
+
+    /// <summary>The shares that have a calibration, as they would be under a policy set.</summary>
+    public IReadOnlyList<Share> CalibratedShares(PolicySet set) =>
+        _calibrations.Count == 0
+            ? []
+            :
+            [
+                .. new Resolution(set, Sites, CensusWith(Bindings)).AllShares.Where(share =>
+                    share.Calibration is not null
+                ),
+            ];
 
     /// <summary>Takes the place of any stage of the same name.</summary>
     public Stage Register(Registration registration, Action<Batch>? send, TimeSpan now)
@@ -150,20 +167,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         _plan is not null && now < _plan.ValidUntil ? _plan : _plan = PlanFor(Policies, Bindings, now);
 
     public Plan PlanFor(PolicySet policies, VmBindings bindings, DateTimeOffset now) =>
-        new(
-            policies,
-            Stages.SelectMany(stage => stage.Flows.Keys),
-            new Census
-            {
-                AccountNames = _accountNames,
-                Vms = Inventories.Vms,
-                Hosts = Inventories.Addresses,
-                Disks = Inventories.Disks,
-                DiskNames = _diskNames,
-                Bindings = bindings,
-            },
-            now
-        );
+        new(policies, Sites, CensusWith(bindings), now);
 
     /// <summary>Decides, and sends the slices that fall. Returns the sequence number of those batches.</summary>
     public (Plan Plan, Allocation Allocation, ulong Sequence) BeginRound(DateTimeOffset wallClock, TimeSpan now)
@@ -203,6 +207,18 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             stage.Update(plan, allocation, Inventories.Peers, version, Generation, now);
         }
     }
+
+    private Census CensusWith(VmBindings bindings) =>
+        new()
+        {
+            AccountNames = _accountNames,
+            Vms = Inventories.Vms,
+            Hosts = Inventories.Addresses,
+            Disks = Inventories.Disks,
+            DiskNames = _diskNames,
+            Calibrations = _calibrations,
+            Bindings = bindings,
+        };
 
     private void LearnDisks(Plan plan)
     {

@@ -4,7 +4,7 @@ using Wire = IOFlow.Protocol.Control;
 
 namespace IOFlow.Controller.Stages;
 
-/// <summary>A plan's parts as the messages that a slave takes.</summary>
+/// <summary>Between a plan's parts and the messages that carry them.</summary>
 internal static class Messages
 {
     /// <param name="window">In nanoseconds, in place of the planned one.</param>
@@ -24,10 +24,10 @@ internal static class Messages
                 settings.Model.Costs.Select(cost => new Wire.CostPoint
                 {
                     Size = (uint)cost.Size,
-                    RandomReadNs = cost.Nanoseconds,
-                    RandomWriteNs = cost.Nanoseconds,
-                    SequentialReadNs = cost.Nanoseconds,
-                    SequentialWriteNs = cost.Nanoseconds,
+                    RandomReadNs = cost.RandomRead,
+                    RandomWriteNs = cost.RandomWrite,
+                    SequentialReadNs = cost.SequentialRead,
+                    SequentialWriteNs = cost.SequentialWrite,
                 }),
             },
         };
@@ -61,6 +61,20 @@ internal static class Messages
             Rates = Of(slice.Rates),
             Resting = Of(slice.Resting),
         };
+
+    public static Calibration Of(Protocol.Admin.Calibration message) =>
+        new(
+            [
+                .. message.Costs.Select(cost => new RequestCost(
+                    (int)cost.Size,
+                    cost.RandomReadNs,
+                    cost.RandomWriteNs,
+                    cost.SequentialReadNs,
+                    cost.SequentialWriteNs
+                )),
+            ],
+            [.. message.Curve.Select(point => new DepthResponse((int)point.Depth, point.Iops, point.LatencyMs))]
+        );
 
     private static Wire.BucketRates Of(Rates rates) =>
         new() { NormalizedIos = rates.Iops, Bytes = rates.BytesPerSecond };

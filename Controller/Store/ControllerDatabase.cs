@@ -12,6 +12,8 @@ internal sealed class ControllerDatabase(DbContextOptions<ControllerDatabase> op
 
     public DbSet<StoredVmBinding> VmBindings => Set<StoredVmBinding>();
 
+    public DbSet<StoredCalibration> Calibrations => Set<StoredCalibration>();
+
     protected override void OnModelCreating(ModelBuilder modelBuilder)
     {
         modelBuilder.Entity<StoredPolicySet>().HasKey(set => set.Generation);
@@ -20,6 +22,7 @@ internal sealed class ControllerDatabase(DbContextOptions<ControllerDatabase> op
         modelBuilder.Entity<StoredEpoch>().Property(epoch => epoch.Value).ValueGeneratedNever();
         modelBuilder.Entity<StoredStage>().HasKey(stage => new { stage.Host, stage.Name });
         modelBuilder.Entity<StoredVmBinding>().HasKey(binding => binding.Name);
+        modelBuilder.Entity<StoredCalibration>().HasKey(calibration => calibration.Share);
     }
 }
 
@@ -33,3 +36,7 @@ internal sealed record StoredStage(string Host, string Name, byte[] Registration
 
 /// <summary>The VM that a name in the policy set stands for.</summary>
 internal sealed record StoredVmBinding(string Name, Guid VmId);
+
+/// <param name="Share">In upper case.</param>
+/// <param name="Result">The protobuf message.</param>
+internal sealed record StoredCalibration(string Share, byte[] Result);

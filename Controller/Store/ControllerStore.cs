@@ -6,10 +6,11 @@ using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using Microsoft.Data.Sqlite;
 using Microsoft.EntityFrameworkCore;
+using Calibration = IOFlow.Protocol.Admin.Calibration;
 
 namespace IOFlow.Controller.Store;
 
-/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, and the stages that it waits for.</summary>
+/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, calibrations, and the stages that it waits for.</summary>
 internal sealed class ControllerStore(string stateFolder)
 {
     private readonly string _path = Path.Combine(stateFolder, "ioflow.db");
@@ -75,6 +76,21 @@ internal sealed class ControllerStore(string stateFolder)
         {
             (List<Registration> stages, VmBindings bindings) = latest();
             return (stages.Select(stage => new StoredStage(stage.Host, stage.Stage, stage.ToByteArray())), bindings);
+        });
+
+    public Dictionary<string, Calibration> Calibrations() =>
+        Use(database =>
+            database.Calibrations.ToDictionary(each => each.Share, each => Calibration.Parser.ParseFrom(each.Result))
+        );
+
+    public void SaveCalibration(string share, Calibration result) =>
+        Use(database =>
+        {
+            StoredCalibration row = new(share.ToUpperInvariant(), result.ToByteArray());
+            database.Entry(row).State = database.Calibrations.Any(each => each.Share == row.Share)
+                ? EntityState.Modified
+                : EntityState.Added;
+            return database.SaveChanges();
         });
 
     // Bindings follow from both the policies and the stages' inventories, so they go in one transaction with either.

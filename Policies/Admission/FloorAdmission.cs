@@ -75,6 +75,14 @@ public sealed class FloorAdmission
                 );
     }
 
+    /// <summary>For shares whose capacity a file alone does not show.</summary>
+    public static IReadOnlyList<Problem> Refusals(PolicySet set, IReadOnlyList<Share> shares)
+    {
+        ProblemList problems = new();
+        new FloorAdmission(set with { Shares = shares }, DeclaredCopies(set)).Check(problems);
+        return problems.InFileOrder();
+    }
+
     /// <summary>The fraction of the share's capacity that floors reserve; 0 if no capacity is declared.</summary>
     public double Reserved(Share share) =>
         share.Capacity.IsZero

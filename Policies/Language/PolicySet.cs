@@ -38,7 +38,11 @@ public enum Per
 
 /// <param name="Capacity">Zero in a currency that was not declared.</param>
 /// <param name="Threshold">The latency at which the device is run when it is saturated.</param>
-public sealed record Share(string Name, string? Path, Rates Capacity, TimeSpan? Threshold = null);
+public sealed record Share(string Name, string? Path, Rates Capacity, TimeSpan? Threshold = null)
+{
+    /// <summary>Never from a file: the controller adds it.</summary>
+    public Performance.Calibration? Calibration { get; init; }
+}
 
 public sealed record Vm(string Name, uint? Uid, Guid? Id);
 

@@ -20,5 +20,9 @@ public sealed record Census
     /// <summary>The disks that stages have seen in use, in upper case, for policies with <c>per: disk</c>.</summary>
     public IReadOnlyCollection<(string Identity, string Name)> DiskNames { get; init; } = [];
 
+    /// <summary>By share.</summary>
+    public IReadOnlyDictionary<string, Calibration> Calibrations { get; init; } =
+        ReadOnlyDictionary<string, Calibration>.Empty;
+
     public VmBindings Bindings { get; init; } = VmBindings.None;
 }

@@ -34,7 +34,7 @@ public sealed record QueueLoad(
             return null;
         }
 
-        double Time(FlowDemand flow, Rates rates) => model.NanosecondsFor(rates, flow.RequestSize);
+        double Time(FlowDemand flow, Rates rates) => model.NanosecondsFor(rates, flow);
         Rates Mix(FlowDemand flow) => flow.Rate + flow.RequestSize;
         double TimeOf(Rate rate) =>
             rate.Currency == Currency.DeviceNanoseconds

@@ -2,8 +2,8 @@ using IOFlow.Policies.Language;
 
 namespace IOFlow.Policies.Performance;
 
-/// <summary>What requests cost a device, from its declared capacity or else a default.</summary>
-public sealed record DeviceModel(Rates Capacity, int NormalizationBytes)
+/// <summary>What requests cost a device, from its calibration, its declared capacity or else a default.</summary>
+public sealed record DeviceModel(Share Share, int NormalizationBytes)
 {
     private const int SmallestSize = 4096;
     private const int WindowRequests = 8;
@@ -14,22 +14,37 @@ public sealed record DeviceModel(Rates Capacity, int NormalizationBytes)
 
     /// <summary>Enough to keep a device busy, and little for a high-priority request to wait behind.</summary>
     public TimeSpan Window =>
-        TimeSpan.FromTicks(Math.Max(1, WindowRequests * CostNanoseconds(8192) / TimeSpan.NanosecondsPerTick));
+        TimeSpan.FromTicks(
+            Math.Max(
+                1,
+                Math.Max(WindowRequests, Share.Calibration?.Knee ?? 0)
+                    * CostNanoseconds(Calibration.CurveSize)
+                    / TimeSpan.NanosecondsPerTick
+            )
+        );
 
-    /// <summary>From 4 KB to 1 MB, doubling.</summary>
-    public IEnumerable<(int Size, uint Nanoseconds)> Costs =>
-        Enumerable.Range(0, 9).Select(step => SmallestSize << step).Select(size => (size, CostNanoseconds(size)));
+    /// <summary>Unless measured, from 4 KB to 1 MB, doubling.</summary>
+    public IEnumerable<RequestCost> Costs =>
+        Share.Calibration?.Costs
+        ?? (
+            from step in Enumerable.Range(0, 9)
+            let cost = CostNanoseconds(SmallestSize << step)
+            select new RequestCost(SmallestSize << step, cost, cost, cost, cost)
+        );
 
-    /// <summary>The device time of this much IO, in requests of this average size.</summary>
-    public double NanosecondsFor(Rates amounts, Rates request) =>
-        amounts.Iops / request.Iops * CostNanoseconds((int)Math.Max(SmallestSize, request.BytesPerSecond));
+    /// <summary>The device time of this much of a flow's IO.</summary>
+    public double NanosecondsFor(Rates amounts, FlowDemand flow) =>
+        amounts.Iops
+        / flow.RequestSize.Iops
+        * (flow.RequestNanoseconds ?? CostNanoseconds((int)Math.Max(SmallestSize, flow.RequestSize.BytesPerSecond)));
 
     private uint CostNanoseconds(int size)
     {
         double ios = NormalizationBytes == 0 ? 1 : Math.Ceiling((double)size / NormalizationBytes);
-        double seconds = Capacity.IsZero
-            ? DefaultSecondsPerRequest + (size / DefaultBytesPerSecond)
-            : Capacity.NonZero().Max(rate => (rate.Currency == Currency.Bytes ? size : ios) / rate.PerSecond);
+        double seconds =
+            Share.Calibration is { } measured ? measured.NanosecondsAt(size, cost => cost.RandomRead) / 1e9
+            : Share.Capacity.IsZero ? DefaultSecondsPerRequest + (size / DefaultBytesPerSecond)
+            : Share.Capacity.NonZero().Max(rate => (rate.Currency == Currency.Bytes ? size : ios) / rate.PerSecond);
         return (uint)Math.Clamp(Math.Round(seconds * 1e9), 1, uint.MaxValue);
     }
 }

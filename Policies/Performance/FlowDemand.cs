@@ -20,6 +20,9 @@ public sealed class FlowDemand
     /// <summary>The flow's average request, in each currency.</summary>
     public Rates RequestSize { get; private set; } = new(1, PolicySet.DefaultNormalizationBytes);
 
+    /// <summary>Its average request's device time, as the stage charged it.</summary>
+    public double? RequestNanoseconds { get; set; }
+
     /// <summary>What it has lately been given.</summary>
     public Rates Rate => _rate;
 

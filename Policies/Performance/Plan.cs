@@ -75,6 +75,9 @@ public sealed partial class Plan
 
     public UserDirectory Users => _resolution.Users;
 
+    /// <inheritdoc cref="Resolution.AllShares"/>
+    public IReadOnlyList<Share> Shares => _resolution.AllShares;
+
     public PoolTree Tree { get; }
 
     public Dictionary<Site, SitePlan> Sites { get; }
@@ -268,7 +271,7 @@ public sealed partial class Plan
         group site by (Sites[site].Share.Name.ToUpperInvariant(), site.Role == SiteRole.Client ? null : site) into sites
         let share = Sites[sites.First()].Share
         where share.Threshold is not null || sites.Any(_ordered.Contains)
-        select new SharedDevice([.. sites], new DeviceModel(share.Capacity, _set.NormalizationBytes), share.Threshold);
+        select new SharedDevice([.. sites], new DeviceModel(share, _set.NormalizationBytes), share.Threshold);
 
     private void Finish(Site site, SitePlan plan)
     {
@@ -296,7 +299,7 @@ public sealed partial class Plan
         );
 
         // A window costs a deep device some throughput, so there is one only where a policy asks for an order.
-        DeviceModel model = new(plan.Share.Capacity, _set.NormalizationBytes);
+        DeviceModel model = new(plan.Share, _set.NormalizationBytes);
         plan.Settings = new DeviceSettings(
             model,
             _ordered.Contains(site) ? model.Window : TimeSpan.Zero,

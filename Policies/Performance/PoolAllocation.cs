@@ -73,7 +73,7 @@ internal sealed class PoolAllocation(PoolPlan pool, ILookup<ulong, (Site Site, F
                     let rate = flow.Demand.Rate.Iops > Idle
                         ? flow.Demand.Rate
                         : flow.Demand.RequestSize * (hungry ? Idle : 0)
-                    select (device.Model.NanosecondsFor(rate, flow.Demand.RequestSize), rate[pool.Unit], hungry),
+                    select (device.Model.NanosecondsFor(rate, flow.Demand), rate[pool.Unit], hungry),
                 ];
             return use[node] = (
                 parts.Sum(part => part.Time),

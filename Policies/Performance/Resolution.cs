@@ -17,7 +17,16 @@ public sealed class Resolution
         Users = new UserDirectory(set, census);
         _hosts = new HostDirectory(census);
         _disks = census.DiskNames.ToLookup(disk => disk.Identity, disk => disk.Name);
-        Shares = sites.ToDictionary(site => site, ShareOf);
+        Share Calibrated(Share share) =>
+            census.Calibrations.GetValueOrDefault(share.Name)?.ApplyTo(share, set.NormalizationBytes) ?? share;
+        Shares = sites.ToDictionary(site => site, site => Calibrated(ShareOf(site)));
+        AllShares =
+        [
+            .. set
+                .Shares.Select(Calibrated)
+                .Concat(Shares.Values)
+                .DistinctBy(share => share.Name, StringComparer.OrdinalIgnoreCase),
+        ];
         ILookup<string, Site> byLocation = Shares.Keys.ToLookup(
             site => $"{site.Host}\n{site.Location}",
             StringComparer.OrdinalIgnoreCase
@@ -34,6 +43,9 @@ public sealed class Resolution
     public UserDirectory Users { get; }
 
     public IReadOnlyDictionary<Site, Share> Shares { get; }
+
+    /// <summary>Those declared and those found.</summary>
+    public IReadOnlyList<Share> AllShares { get; }
 
     /// <summary>Warnings for the VMs, users, hosts and shares that selectors name, and that nobody has seen.</summary>
     /// <param name="file">The file that the plan's policy set came from, for its line numbers.</param>

@@ -7,7 +7,7 @@ public sealed class DeviceWindowTests
 {
     private const double Second = 1e9;
     private const double Request = 1e6;
-    private static readonly DeviceModel Model = new(new Rates(1000, 0), 8192);
+    private static readonly DeviceModel Model = new(new Share("X", null, new Rates(1000, 0)), 8192);
     private static readonly Site[] Hosts =
     [
         .. Enumerable.Range(0, 3).Select(host => new Site($"h{host}", "s", 0, SiteRole.Client, "X", "")),

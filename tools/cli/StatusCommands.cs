@@ -109,7 +109,7 @@ internal static class StatusCommands
                             $"{new Rates(share.CapacityIops, share.CapacityBytesPerSecond)}",
                             share.FloorsVerified
                                 ? $"{share.Reserved * 100:0.#}% reserved"
-                                : "unverified: no capacity is declared",
+                                : "unverified: no capacity is declared or calibrated",
                         ]
                 )
             )

@@ -17,6 +17,20 @@ namespace IOFlow.Controller.Store.Migrations
 #pragma warning disable 612, 618
             modelBuilder.HasAnnotation("ProductVersion", "8.0.34");
 
+            modelBuilder.Entity("IOFlow.Controller.Store.StoredCalibration", b =>
+                {
+                    b.Property<string>("Share")
+                        .HasColumnType("TEXT");
+
+                    b.Property<byte[]>("Result")
+                        .IsRequired()
+                        .HasColumnType("BLOB");
+
+                    b.HasKey("Share");
+
+                    b.ToTable("Calibrations");
+                });
+
             modelBuilder.Entity("IOFlow.Controller.Store.StoredEpoch", b =>
                 {
                     b.Property<long>("Value")

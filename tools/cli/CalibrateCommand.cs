@@ -1,0 +1,158 @@
+using System.CommandLine;
+using IOFlow.Policies.Language;
+using IOFlow.Protocol;
+using IOFlow.Protocol.Admin;
+using IOFlow.Slave.Calibrating;
+
+namespace IOFlow.Cli;
+
+internal static class CalibrateCommand
+{
+    private static readonly Argument<string> Share = new("SHARE") { Description = "As 'ioflow status' shows it." };
+
+    private static readonly Option<string?> Folder = new("--folder")
+    {
+        Description = "A folder on the share's device. Default: the share's own, at this machine's stage.",
+        HelpName = "DIR",
+    };
+
+    private static readonly Option<int> Megabytes = new("--megabytes")
+    {
+        Description = "The scratch file's size; make it larger than the device's cache.",
+        DefaultValueFactory = _ => 4096,
+        HelpName = "N",
+    };
+
+    private static readonly Option<double> Seconds = new("--seconds")
+    {
+        Description = "How long each of the 24 loads runs.",
+        DefaultValueFactory = _ => 4,
+        HelpName = "N",
+    };
+
+    private static readonly Option<bool> Force = new("--force")
+    {
+        Description = "Take a result that is unsteady, or far from the last one.",
+    };
+
+    public static Command Create()
+    {
+        Command command = new("calibrate", "Measure a share's device, at full load, on a scratch file.")
+        {
+            Share,
+            Folder,
+            Megabytes,
+            Seconds,
+            Force,
+            Output.Json,
+            ControllerOptions.Url,
+            ControllerOptions.State,
+        };
+        Within(Megabytes, 16, 1 << 20);
+        Within(Seconds, 0.1, 600);
+        command.SetAction((arguments, _) => RunAsync(arguments));
+        return command;
+    }
+
+    private static void Within<T>(Option<T> option, T least, T most)
+        where T : IComparable<T> =>
+        option.Validators.Add(result =>
+        {
+            if (
+                !result.Errors.Any()
+                && result.GetValue(option) is { } value
+                && (value.CompareTo(least) < 0 || value.CompareTo(most) > 0)
+            )
+            {
+                result.AddError($"{option.Name} must be from {least} to {most}");
+            }
+        });
+
+    private static async Task RunAsync(ParseResult arguments)
+    {
+        Administration.AdministrationClient controller = ControllerOptions.Connect(arguments);
+        string name = arguments.GetRequiredValue(Share);
+        ShareStatus share =
+            (
+                await controller.GetStatusAsync(new GetStatusRequest(), ControllerOptions.Patience())
+            ).Shares.FirstOrDefault(each => each.Name.Equals(name, StringComparison.OrdinalIgnoreCase))
+            ?? throw new IOFlowException($"there is no share '{name}'; see 'ioflow status'");
+        string folder =
+            arguments.GetValue(Folder)
+            ?? share
+                .Locations.FirstOrDefault(at =>
+                    at.Key.Equals(Environment.MachineName, StringComparison.OrdinalIgnoreCase)
+                )
+                .Value
+            ?? throw new IOFlowException($"{Environment.MachineName} has no stage on '{name}'; give --folder");
+        if (!Directory.Exists(folder))
+        {
+            throw new IOFlowException($"{folder} is not a folder; name one on the share's device with --folder");
+        }
+
+        using StopSignal stop = new();
+        using CancellationTokenSource cancellation = new();
+        Task<Calibration> run = new Calibrator(
+            LoadTool.OfThisMachine,
+            TimeSpan.FromSeconds(arguments.GetValue(Seconds)),
+            Output.Message
+        ).RunAsync(Path.GetFullPath(folder), arguments.GetValue(Megabytes), cancellation.Token);
+        if (await Task.WhenAny(run, stop.Received) != run)
+        {
+            await cancellation.CancelAsync();
+            await ((Task)run).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+            throw new IOFlowException("stopped; nothing has changed");
+        }
+
+        SetCalibrationRequest request = new()
+        {
+            Share = share.Name,
+            Calibration = await run,
+            Force = arguments.GetValue(Force),
+        };
+        SetCalibrationReply reply = await controller.SetCalibrationAsync(request, ControllerOptions.Patience());
+        if (arguments.GetValue(Output.Json))
+        {
+            Output.WriteJson(reply);
+        }
+        else
+        {
+            Print(reply);
+        }
+
+        if (reply.Share.Reserved > 1)
+        {
+            Output.Message($"warning: the floors on {share.Name} take {reply.Share.Reserved * 100:0}% of its capacity");
+        }
+    }
+
+    private static void Print(SetCalibrationReply reply)
+    {
+        Rates measured = new(reply.MeasuredIops, reply.MeasuredBytesPerSecond);
+        Rates used = new(reply.Share.CapacityIops, reply.Share.CapacityBytesPerSecond);
+        Output.Result(
+            $"Capacity of {reply.Share.Name}: {measured}{(used == measured ? "" : $"; the declared {used} goes before it")}"
+        );
+        Output.Result("");
+        Output.Write(
+            Output.Table(
+                [">KB", ">RANDOM READ us", ">RANDOM WRITE us", ">SEQUENTIAL READ us", ">SEQUENTIAL WRITE us"],
+                reply.Calibration.Costs.Select(cost =>
+                    new[] { cost.RandomReadNs, cost.RandomWriteNs, cost.SequentialReadNs, cost.SequentialWriteNs }
+                        .Select(ns => $"{ns / 1e3:0.0}")
+                        .Prepend($"{cost.Size >> 10}")
+                        .ToArray()
+                )
+            )
+        );
+        Output.Result("");
+        Output.Write(
+            Output.Table(
+                [">DEPTH", ">IOPS", ">LATENCY ms"],
+                reply.Calibration.Curve.Select(point =>
+                    new[] { $"{point.Depth}", $"{point.Iops:0}", $"{point.LatencyMs:0.000}" }
+                )
+            )
+        );
+    }
+}
