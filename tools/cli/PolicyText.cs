@@ -12,7 +12,7 @@ internal static class PolicyText
         if (!File.Exists(path))
         {
             throw new IOFlowException(
-                Directory.Exists(path) ? $"{path} is a folder, not a policy file" : $"there is no file {path}"
+                Directory.Exists(path) ? $"{path} is a folder, not a file" : $"there is no file {path}"
             );
         }
 

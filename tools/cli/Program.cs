@@ -15,6 +15,7 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
     FlowCommands.Top(),
     StatusCommands.Status(),
     StatusCommands.Forget(),
+    SimulateCommand.Create(),
     ServiceCommands.Controller(),
     SlaveCommand.Create(),
 };

@@ -129,6 +129,6 @@ internal static partial class Values
             ? (Units.ParseSize(parts.Groups[1].Value), parts.Groups[2].Value)
             : (double.NaN, "");
 
-    [GeneratedRegex(@"^([+.0-9](?:.*[0-9])?)\s*([^0-9\s]*)$")]
+    [GeneratedRegex(@"^([+.0-9](?:[0-9.,_'’\s]*[0-9])?)\s*([^0-9\s]*)$")]
     private static partial Regex Quantity();
 }
