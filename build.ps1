@@ -1,7 +1,6 @@
 #Requires -Version 7
-# The build, on Linux and Windows: build | test | lint | demo | bench [--json] [EXPERIMENT...]
-# Everything that it makes is under artifacts/. The FUSE stage, the simulated kernel, the demo and the benchmarks are
-# Linux only.
+# The build, on Linux and Windows: build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]
+# Everything that it makes is under artifacts/. The FUSE stage, the simulated kernel and the benchmarks are Linux only.
 Set-StrictMode -Version Latest
 $ErrorActionPreference = 'Stop'
 Set-Location $PSScriptRoot
@@ -36,6 +35,14 @@ function Build-Native([string]$Flavor, [string]$Sanitizers = '') {
     Invoke-Step "Build C ($Flavor)" { cmake --build $folder }
 }
 
+# The simulator's core needs no C library, so this one command works on both systems.
+function Build-CoreForWindows([string]$Folder) {
+    Invoke-Step "Build the simulator's core for Windows" {
+        clang '--target=x86_64-pc-windows-msvc' -std=c11 -O2 -Wall -Wextra -Werror -ffreestanding -nostdlib -shared -fuse-ld=lld `
+            '-Wl,/noentry' -Idrivers/core/include (Get-Source drivers/core/src, tools/simulator/host *.c) -o "$Folder/ioflow-core.dll"
+    }
+}
+
 function Build-Product {
     $publish = 'publish', 'tools/cli', '--configuration', 'Release', '--use-current-runtime', '--self-contained'
     Invoke-Step 'Build the services' { dotnet @publish --output ($IsLinux ? "$bin/services" : $bin) }
@@ -48,6 +55,8 @@ function Build-Product {
         Build-Native 'release'
         Invoke-Step 'Install the stage' { cmake --install artifacts/native/release --prefix artifacts }
     }
+    elseif (Get-Command clang -ErrorAction Ignore) { Build-CoreForWindows $bin }
+    else { Write-Note 'There is no clang, so the simulator is left without its core.' }
 }
 
 function Build-Driver {
@@ -132,6 +141,7 @@ function Build-ForWine {
         dotnet publish tools/cli --configuration Release --runtime win-x64 --self-contained --artifacts-path artifacts/wine/build `
             --output artifacts/wine/bin '-p:ForWine=true' '-p:PublishReadyToRun=false' '-p:RunAnalyzers=false'
     }
+    Build-CoreForWindows artifacts/wine/bin
 }
 
 function Test-Everything {
@@ -145,11 +155,20 @@ function Test-Everything {
     Test-Suite 'dotnet' { dotnet run --project tests --configuration Release --no-build -- -noLogo -jUnit "$results/dotnet.xml" }
 }
 
+# Whether sudo is all that stages lack here. It asks for a password if it needs one.
+function Test-Sudo {
+    if (-not $IsLinux -or [Environment]::IsPrivilegedProcess -or -not (Test-Path /dev/fuse) -or -not (Get-Command sudo -ErrorAction Ignore)) {
+        return $false
+    }
+    sudo true
+    $LASTEXITCODE -eq 0
+}
+
 function Invoke-Bench([string[]]$Arguments) {
     Build-Product
     Invoke-Step 'Build the benchmarks' { dotnet build tools/bench --configuration Release }
     $command = @('dotnet', 'artifacts/dotnet/bin/IOFlow.Bench/release/ioflow-bench.dll') + $Arguments
-    if (-not [Environment]::IsPrivilegedProcess) {
+    if ($Arguments[0] -ne 'papers' -and (Test-Sudo)) {
         $command = @('sudo', 'env', "PATH=$env:PATH") + $command
     }
     # Started directly, so that Ctrl-C reaches the program and lets it unmount what it has mounted.
@@ -164,7 +183,7 @@ switch ($target) {
         Build-Driver
     }
     'demo' { Invoke-Bench @('demo') }
-    'bench' { Invoke-Bench (@('bench') + $options) }
+    { $_ -in 'bench', 'papers' } { Invoke-Bench (@($target) + $options) }
     { $_ -in 'test', 'lint' } {
         Remove-Item $results -Recurse -ErrorAction Ignore
         New-Item $results -ItemType Directory | Out-Null
@@ -179,7 +198,7 @@ switch ($target) {
         exit [int]($totals.failed -gt 0)
     }
     default {
-        Write-Note 'usage: build.ps1 build | test | lint | demo | bench [--json] [EXPERIMENT...]'
+        Write-Note 'usage: build.ps1 build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]'
         exit 2
     }
 }

@@ -8,13 +8,18 @@ packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev nin
 for_drivers=(lld llvm openssl osslsigncode)
 case $target in
 build) packages+=("${for_drivers[@]}") ;;
-demo | bench) packages+=(fio) ;;
+bench) packages+=(fio) ;;
+demo)
+    # Where no stage can be mounted, the demo runs in the simulator.
+    if [ -e /dev/fuse ] && { [ "$(id -u)" = 0 ] || sudo true 2>/dev/null; }; then packages+=(fio); fi
+    ;;
+papers) ;;
 test | lint)
     packages+=("${for_drivers[@]}" clang-format clang-tidy fio iproute2 libclang-rt-dev libcmocka-dev mingw-w64-x86-64-dev
         samba shellcheck smbclient wine64)
     ;;
 *)
-    echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...]" >&2
+    echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]" >&2
     exit 2
     ;;
 esac

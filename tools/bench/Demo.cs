@@ -40,19 +40,25 @@ internal static class Demo
         Progress($"3/3 IOFlow on, with Index idle, {Seconds} s");
         double[] idle = await MeasureAsync(lab, Tenants[1..], lab.PathOf("host1"), lab.PathOf("host2"));
 
-        Console.WriteLine($"\n{"MB/s",-8}{"Guarantee",10}{"IOFlow off",17}{"IOFlow on",17}{"Index idle",17}");
-        foreach ((Tenant tenant, int i) in Tenants.Select((tenant, i) => (tenant, i)))
+        Print([.. Tenants.Select(tenant => (tenant.Name, (double)tenant.Floor))], [off, on, idle]);
+        Console.WriteLine(
+            $"\nfio's byte counts, through FUSE stages on Linux, on an emulated disk. Forced releases: {await lab.ForcedReleasesAsync()}."
+        );
+    }
+
+    /// <param name="phases">Each tenant's MB/s with IOFlow off, with it on, and with Index idle.</param>
+    public static void Print((string Name, double Floor)[] tenants, double[][] phases)
+    {
+        Console.WriteLine($"\n{"MB/s", -8}{"Guarantee", 10}{"IOFlow off", 17}{"IOFlow on", 17}{"Index idle", 17}");
+        foreach (((string name, double floor), int i) in tenants.Select((tenant, i) => (tenant, i)))
         {
-            string Cell(double rate) =>
-                rate == 0 ? $"{"idle",17}" : $"{rate,10:0.0} {(rate >= tenant.Floor ? "met" : "MISSED"),6}";
-            Console.WriteLine($"{tenant.Name,-8}{tenant.Floor,10:0.0}{Cell(off[i])}{Cell(on[i])}{Cell(idle[i])}");
+            string Cell(double[] rates) =>
+                rates[i] == 0 ? $"{"idle", 17}" : $"{rates[i], 10:0.0} {(rates[i] >= floor ? "met" : "MISSED"), 6}";
+            Console.WriteLine($"{name, -8}{floor, 10:0.0}{string.Concat(phases.Select(Cell))}");
         }
 
         Console.WriteLine(
-            $"{"Total",-8}{Tenants.Sum(tenant => tenant.Floor),10:0.0}{off.Sum(),10:0.0}{on.Sum(),17:0.0}{idle.Sum(),17:0.0}"
-        );
-        Console.WriteLine(
-            $"\nfio's byte counts, through FUSE stages on Linux, on an emulated disk. Forced releases: {await lab.ForcedReleasesAsync()}."
+            $"{"Total", -8}{tenants.Sum(tenant => tenant.Floor), 10:0.0}{phases[0].Sum(), 10:0.0}{phases[1].Sum(), 17:0.0}{phases[2].Sum(), 17:0.0}"
         );
     }
 

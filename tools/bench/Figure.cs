@@ -1,11 +1,18 @@
 using System.Text.Json;
+using System.Text.Json.Serialization;
 
 namespace IOFlow.Bench;
 
 /// <summary>One measurement. <paramref name="Met"/> is null where there is no target.</summary>
 internal sealed record Figure(string Name, double Measured, string Unit, string? Target = null, bool? Met = null)
 {
-    public static JsonSerializerOptions Json { get; } = new(JsonSerializerDefaults.Web) { WriteIndented = true };
+    // What never settles takes an infinite time.
+    public static JsonSerializerOptions Json { get; } =
+        new(JsonSerializerDefaults.Web)
+        {
+            WriteIndented = true,
+            NumberHandling = JsonNumberHandling.AllowNamedFloatingPointLiterals,
+        };
 
     public static Figure Near(string name, double measured, double expected, string unit, double percent)
     {
@@ -26,5 +33,5 @@ internal sealed record Figure(string Name, double Measured, string Unit, string?
         new(name, measured, unit, $"at most {most:0.##}", measured <= most);
 
     public override string ToString() =>
-        $"{Name,-68} {Measured,10:0.###} {Unit,-5} {Met switch { true => "met", false => "MISSED", _ => "" },-6} {Target}".TrimEnd();
+        $"{Name, -68} {Measured, 10:0.###} {Unit, -5} {Met switch { true => "met", false => "MISSED", _ => "" }, -6} {Target}".TrimEnd();
 }

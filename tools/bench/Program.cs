@@ -3,6 +3,8 @@ using System.Runtime.Versioning;
 using System.Text.Json;
 using IOFlow.Bench;
 using IOFlow.Lab;
+using IOFlow.Simulator;
+using IOFlow.Simulator.Papers;
 
 [assembly: SupportedOSPlatform("linux")]
 
@@ -15,16 +17,60 @@ Dictionary<string, Func<Deployment, IAsyncEnumerable<Figure>>> experiments = new
     ["apply"] = ApplyExperiments.RunAsync,
 };
 string[] chosen = [.. args.Skip(1).Where(argument => argument != "--json")];
-if (args is not (["demo"] or ["bench", ..]) || !chosen.All(experiments.ContainsKey))
+string[] scenarios = [.. Experiment.All.Select(experiment => experiment.Scenario).Distinct()];
+bool isSound = args switch
+{
+    ["demo"] => true,
+    ["bench", ..] => chosen.All(experiments.ContainsKey),
+    ["papers", ..] => chosen.All(scenarios.Contains),
+    _ => false,
+};
+if (!isSound)
 {
     Console.Error.WriteLine($"usage: demo | bench [--json] [{string.Join("] [", experiments.Keys)}]");
+    Console.Error.WriteLine($"       papers [--json] [{string.Join("] [", scenarios)}]");
     return 2;
 }
 
-if (Deployment.Obstacle is { } obstacle)
+bool isSimulated = args[0] == "papers" || (args[0] == "demo" && Deployment.Obstacle is not null);
+if ((isSimulated ? Simulation.Obstacle : Deployment.Obstacle) is { } obstacle)
 {
     Console.Error.WriteLine($"Cannot run here: {obstacle}.");
     return 1;
+}
+
+List<Figure> figures = [];
+TextWriter table = args.Contains("--json") ? Console.Error : Console.Out;
+void Add(Figure figure)
+{
+    table.WriteLine(figure);
+    figures.Add(figure);
+}
+
+int Finish()
+{
+    if (args.Contains("--json"))
+    {
+        Console.WriteLine(JsonSerializer.Serialize(figures, Figure.Json));
+    }
+
+    return figures.All(figure => figure.Met != false) ? 0 : 1;
+}
+
+if (args[0] == "papers")
+{
+    foreach (Figure figure in Simulated.Papers(chosen))
+    {
+        Add(figure);
+    }
+
+    return Finish();
+}
+
+if (isSimulated)
+{
+    Simulated.RunDemo(Deployment.Obstacle!);
+    return 0;
 }
 
 using CancellationTokenSource stop = new();
@@ -45,25 +91,17 @@ try
         return 0;
     }
 
-    List<Figure> figures = [];
-    TextWriter table = args.Contains("--json") ? Console.Error : Console.Out;
     table.WriteLine("Real IO through FUSE stages on Linux, as fio counts it.");
     foreach (string name in chosen.Length > 0 ? chosen : [.. experiments.Keys])
     {
         await using Deployment lab = new(stop.Token);
         await foreach (Figure figure in experiments[name](lab))
         {
-            table.WriteLine(figure);
-            figures.Add(figure);
+            Add(figure);
         }
     }
 
-    if (args.Contains("--json"))
-    {
-        Console.WriteLine(JsonSerializer.Serialize(figures, Figure.Json));
-    }
-
-    return figures.All(figure => figure.Met != false) ? 0 : 1;
+    return Finish();
 }
 catch (Exception error)
 {
