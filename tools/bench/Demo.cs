@@ -49,16 +49,16 @@ internal static class Demo
     /// <param name="phases">Each tenant's MB/s with IOFlow off, with it on, and with Index idle.</param>
     public static void Print((string Name, double Floor)[] tenants, double[][] phases)
     {
-        Console.WriteLine($"\n{"MB/s", -8}{"Guarantee", 10}{"IOFlow off", 17}{"IOFlow on", 17}{"Index idle", 17}");
+        Console.WriteLine($"\n{"MB/s",-8}{"Guarantee",10}{"IOFlow off",17}{"IOFlow on",17}{"Index idle",17}");
         foreach (((string name, double floor), int i) in tenants.Select((tenant, i) => (tenant, i)))
         {
             string Cell(double[] rates) =>
-                rates[i] == 0 ? $"{"idle", 17}" : $"{rates[i], 10:0.0} {(rates[i] >= floor ? "met" : "MISSED"), 6}";
-            Console.WriteLine($"{name, -8}{floor, 10:0.0}{string.Concat(phases.Select(Cell))}");
+                rates[i] == 0 ? $"{"idle",17}" : $"{rates[i],10:0.0} {(rates[i] >= floor ? "met" : "MISSED"),6}";
+            Console.WriteLine($"{name,-8}{floor,10:0.0}{string.Concat(phases.Select(Cell))}");
         }
 
         Console.WriteLine(
-            $"{"Total", -8}{tenants.Sum(tenant => tenant.Floor), 10:0.0}{phases[0].Sum(), 10:0.0}{phases[1].Sum(), 17:0.0}{phases[2].Sum(), 17:0.0}"
+            $"{"Total",-8}{tenants.Sum(tenant => tenant.Floor),10:0.0}{phases[0].Sum(),10:0.0}{phases[1].Sum(),17:0.0}{phases[2].Sum(),17:0.0}"
         );
     }
 
