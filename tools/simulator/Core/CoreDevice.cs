@@ -38,7 +38,7 @@ internal sealed unsafe class CoreDevice(CoreStage stage, nint device, VirtualClo
     public void Pump()
     {
         ulong wakeNs;
-        for (int id; (id = NativeCore.Next(device, clock.NowNs, &wakeNs)) >= 0; )
+        while (NativeCore.Next(device, clock.NowNs, &wakeNs) is >= 0 and var id)
         {
             Release(requests[id]);
         }
