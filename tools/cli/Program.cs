@@ -17,6 +17,7 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
     StatusCommands.Status(),
     CalibrateCommand.Create(),
     StatusCommands.Forget(),
+    SimulateCommand.Create(),
     ServiceCommands.Controller(),
     SlaveCommand.Create(),
 };
