@@ -29,7 +29,7 @@ internal static class FlowListing
             .. parts
                 .GroupBy(part => part.Counters.Queue)
                 .Where(policy =>
-                    IsShort(plan.Floors.GetValueOrDefault(policy.Key)?.Total.NonZero().First(), [.. policy])
+                    IsShort(plan.Floors.GetValueOrDefault(policy.Key)?.Total.NonZero().FirstOrDefault(), [.. policy])
                 )
                 .Select(policy => policy.Key),
         ];

@@ -10,9 +10,13 @@ namespace IOFlow.Controller.Stages;
 /// </summary>
 internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, VmBindings? bindings = null)
 {
+    /// <summary>As many as Hyper-V can attach, with some to spare.</summary>
+    private const int MostDisksPerVm = 300;
+
     private readonly Dictionary<(string Host, string Name), Stage> _stages = [];
     private readonly Dictionary<string, string> _accountNames = [];
     private readonly HashSet<(string Identity, string Name)> _diskNames = [];
+    private readonly Dictionary<string, int> _diskCounts = [];
 
     // A VM may seem gone only because its host is. One that had its name beside it is then not its successor.
     private readonly HashSet<(Guid Id, string Name)> _namesakes = [];
@@ -222,15 +226,19 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 
     private void LearnDisks(Plan plan)
     {
-        int known = _diskNames.Count;
-        _diskNames.UnionWith(
+        IEnumerable<(string Vm, string)> seen =
             from stage in plan.AwaitingDisks.Count > 0 ? Stages : []
             from table in stage.Flows.Values
             from flow in table.Flows
             where flow.Counters.Disk.Length > 0 && plan.AwaitingDisks.Contains(flow.Counters.Queue)
-            select (flow.Counters.Vm, flow.Counters.Disk.ToUpperInvariant())
-        );
-        _plan = _diskNames.Count > known ? null : _plan;
+            select (flow.Counters.Vm, flow.Counters.Disk.ToUpperInvariant());
+        foreach ((string Vm, string) disk in seen)
+        {
+            if (_diskCounts.GetValueOrDefault(disk.Vm) < MostDisksPerVm && _diskNames.Add(disk))
+            {
+                (_diskCounts[disk.Vm], _plan) = (_diskCounts.GetValueOrDefault(disk.Vm) + 1, null);
+            }
+        }
     }
 
     private Stage Enroll(Stage stage, Registration registration)

@@ -38,7 +38,12 @@ internal static class PoolAdmission
     }
 
     /// <param name="copies">How many budgets a policy with <c>per</c> stands for.</param>
-    public static void CheckFloors(PoolTree tree, Func<Policy, int> copies, ProblemList problems)
+    public static void CheckFloors(
+        PoolTree tree,
+        int normalizationBytes,
+        Func<Policy, int> copies,
+        ProblemList problems
+    )
     {
         foreach (Policy root in tree.Roots.Where(tree.IsPool))
         {
@@ -59,10 +64,19 @@ internal static class PoolAdmission
             }
         }
 
+        // A normalized IO carries at most so many bytes, but a byte ceiling sets no bound on small IOs.
+        double Most(Rates max, Currency unit) =>
+            new[] { max[unit], unit == Currency.Bytes ? max.Iops * normalizationBytes : 0 }
+                .Where(rate => rate > 0)
+                .DefaultIfEmpty()
+                .Min();
+
         double Reserve(Policy policy, Currency unit)
         {
             Rate below = new(unit, tree.ChildrenOf(policy).Sum(child => Reserve(child, unit)));
-            (string key, double room) = policy.Min is { } min ? ("min", min.PerSecond) : ("max", policy.Max[unit]);
+            (string key, double room) = policy.Min is { } min
+                ? ("min", min.PerSecond)
+                : ("max", Most(policy.Max, unit));
             if (room > 0 && below.PerSecond > room * (1 + 1e-9))
             {
                 problems.Error(

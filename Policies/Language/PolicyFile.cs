@@ -12,6 +12,24 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
     /// <summary>For a set that was admitted once. It must open whole, even if a later version's checks are stricter.</summary>
     public static PolicyFile ReadStored(string text) => Read(text, admit: false);
 
+    /// <summary>The checks that concern more than one entry.</summary>
+    internal static void Admit(PolicySet set, PolicySetReader reader, ProblemList problems)
+    {
+        PolicySet sound = set with
+        {
+            Policies = [.. set.Policies.Where(policy => !reader.BadMatches.Contains(policy.Position))],
+        };
+        Shadowing.Check(sound, problems);
+        PoolTree tree = new(set.Policies);
+        if (RuleAdmission.Check(set, problems) && PoolAdmission.CheckShape(set.Policies, tree, problems))
+        {
+            reader.Warn(tree);
+            Func<Policy, int> copies = FloorAdmission.DeclaredCopies(set);
+            PoolAdmission.CheckFloors(tree, set.NormalizationBytes, copies, problems);
+            new FloorAdmission(sound, copies).Check(problems);
+        }
+    }
+
     private static PolicyFile Read(string text, bool admit)
     {
         ProblemList problems = new();
@@ -40,18 +58,7 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
             );
             if (admit)
             {
-                Policy[] sound = [.. set.Policies.Where(policy => !reader.BadMatches.Contains(policy.Position))];
-                Shadowing.Check(set with { Policies = sound }, problems);
-                PoolTree tree = new(set.Policies);
-                if (PoolAdmission.CheckShape(set.Policies, tree, problems))
-                {
-                    reader.Warn(tree);
-                    Func<Policy, int> copies = FloorAdmission.DeclaredCopies(set);
-                    PoolAdmission.CheckFloors(tree, copies, problems);
-                    new FloorAdmission(set with { Policies = sound }, copies).Check(problems);
-                }
-
-                RuleAdmission.Check(set, problems);
+                Admit(set, reader, problems);
             }
         }
         catch (ProblemException fatal)

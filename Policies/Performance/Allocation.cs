@@ -43,20 +43,20 @@ public sealed class Allocation
             }
         }
 
-        ILookup<ulong, (Site Site, FlowDemand Demand)> byQueue = flows.ToLookup(
-            flow => flow.Queue,
-            flow => (flow.Site, flow.Demand)
-        );
+        ILookup<ulong, (Site Site, FlowDemand Demand)> byQueue = flows
+            .Where(flow => !lost.ContainsKey(flow.Site))
+            .ToLookup(flow => flow.Queue, flow => (flow.Site, flow.Demand));
         foreach (
             Budget floor in byQueue
                 .Select(queue => plan.Floors.GetValueOrDefault(queue.Key))
                 .OfType<Budget>()
-                .Where(floor => floor.Sites.Count > 1)
+                .Where(floor => floor.Sites.Count > 1 && !floor.Total.IsZero)
         )
         {
             DivideFloor(floor, byQueue[floor.Id]);
         }
 
+        HashSet<Site> ordered = [.. plan.Devices.SelectMany(device => device.Sites)];
         foreach (
             PoolPlan pool in byQueue
                 .Select(queue => plan.PoolsByQueue.GetValueOrDefault(queue.Key))
@@ -65,8 +65,12 @@ public sealed class Allocation
         )
         {
             PoolAllocation round = new(pool, byQueue);
-            ShareCeilings(pool, round.Shares());
-            LendFloors(pool, round.Floors(site => plan.Sites[site].Settings.Window > TimeSpan.Zero), byQueue);
+            Dictionary<ulong, double> available = pool.Ceilings.ToDictionary(
+                ceiling => ceiling.Id,
+                ceiling => BudgetDivision.Available(ceiling, HeldOf(ceiling))
+            );
+            ShareCeilings(pool, round.Shares(node => available[node.Bucket]));
+            LendFloors(pool, round.Floors(ordered.Contains), byQueue);
             ShiftWeights(
                 round,
                 pool.Root.Leaves.SelectMany(leaf => byQueue[leaf.Queue!.Value]).Select(flow => flow.Site).ToHashSet()
@@ -94,22 +98,45 @@ public sealed class Allocation
     private static Dictionary<Site, Slice> Divide(
         Budget budget,
         IEnumerable<Claim> claims,
-        IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost
+        IReadOnlyDictionary<Site, Slice?> held
     )
     {
         HashSet<Site> sites = [.. budget.Sites];
-        return BudgetDivision.Divide(
-            budget,
-            [.. claims.Where(claim => sites.Contains(claim.Site))],
-            lost.Where(site => sites.Contains(site.Key))
-                .ToDictionary(
-                    site => site.Key,
-                    site => site.Value.TryGetValue(budget.Id, out Slice slice) ? slice : (Slice?)null
-                )
-        );
+        return BudgetDivision.Divide(budget, [.. claims.Where(claim => sites.Contains(claim.Site))], held);
     }
 
-    private Dictionary<Site, Slice> DivideCeiling(Budget budget) => Divide(budget, _onCeilings[budget.Id], _lost);
+    private Dictionary<Site, Slice> DivideCeiling(Budget budget) =>
+        Divide(budget, _onCeilings[budget.Id], HeldOf(budget));
+
+    private Dictionary<Site, Slice?> HeldOf(Budget ceiling) =>
+        ceiling
+            .Sites.Where(_lost.ContainsKey)
+            .ToDictionary(
+                site => site,
+                site =>
+                    _lost[site].TryGetValue(ceiling.Id, out Slice slice) ? Usable(site, ceiling, slice) : (Slice?)null
+            );
+
+    // Of a pool's backstop, a site can use only what its leaves' shares allow.
+    private Slice Usable(Site site, Budget ceiling, Slice slice)
+    {
+        if (
+            !Rates.Currencies.Any(currency =>
+                slice.Rates[currency] >= 0.99 * Backstop * ceiling.Total[currency] && ceiling.Total[currency] > 0
+            )
+        )
+        {
+            return slice;
+        }
+
+        Rates shares = (
+            from queue in _plan.Sites[site].Queues
+            where queue.Value.Buckets.Contains(ceiling.Id)
+            let share = _plan.PoolsByQueue.GetValueOrDefault(queue.Key)?.Shares.GetValueOrDefault(queue.Key)
+            select share is null ? slice.Rates : _lost[site].GetValueOrDefault(share.Id).Rates
+        ).Aggregate(default(Rates), (sum, each) => sum + each);
+        return slice with { Rates = shares };
+    }
 
     private QueueService? ServiceAt(Site site, ulong queue) =>
         _queues[site].GetValueOrDefault(queue) ?? _plan.Sites[site].Queues.GetValueOrDefault(queue);
@@ -117,16 +144,12 @@ public sealed class Allocation
     // A floor is admitted whole on each device, so nothing need be set aside for a lost one.
     private void DivideFloor(Budget floor, IEnumerable<(Site Site, FlowDemand Demand)> flows)
     {
-        IEnumerable<Claim> claims = flows
-            .Where(flow => !_lost.ContainsKey(flow.Site))
-            .Select(flow => new Claim(flow.Site, flow.Demand.OfDevice(), flow.Demand.RequestSize));
-        foreach (
-            (Site site, Slice slice) in Divide(
-                floor,
-                claims,
-                ReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>>.Empty
-            )
-        )
+        IEnumerable<Claim> claims = flows.Select(flow => new Claim(
+            flow.Site,
+            flow.Demand.OfDevice(),
+            flow.Demand.RequestSize
+        ));
+        foreach ((Site site, Slice slice) in Divide(floor, claims, ReadOnlyDictionary<Site, Slice?>.Empty))
         {
             QueueService planned = _plan.Sites[site].Queues[floor.Id];
             _queues[site][floor.Id] = planned with
@@ -150,7 +173,7 @@ public sealed class Allocation
             Dictionary<Site, Slice>? slices = totals.TryGetValue(queue, out Rates total)
                 ? DivideShare(share with { Total = total })
                 : null;
-            foreach (Site site in share.Sites)
+            foreach (Site site in share.Sites.Where(site => !_lost.ContainsKey(site)))
             {
                 _buckets[site][share.Id] = new Slice(slices?[site].Rates ?? trickle, share.Total);
             }
@@ -166,16 +189,23 @@ public sealed class Allocation
         }
     }
 
-    // A lost site's flows still claim what they last did, which keeps that from the others.
+    // What lost sites hold is already out of the share's total.
     private Dictionary<Site, Slice> DivideShare(Budget share) =>
-        Divide(share, _onCeilings[share.Id], ReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>>.Empty);
+        Divide(
+            share,
+            _onCeilings[share.Id].Where(claim => !_lost.ContainsKey(claim.Site)),
+            ReadOnlyDictionary<Site, Slice?>.Empty
+        );
 
     // A floor that is not used costs nothing, so no leaf gets less than is planned, and none has to wait for a round.
     private void LendFloors(PoolPlan pool, Dictionary<ulong, double> floors, ILookup<ulong, (Site, FlowDemand)> flows)
     {
         foreach ((ulong queue, double floor) in floors)
         {
-            if (_plan.Floors.GetValueOrDefault(queue) is { } planned && floor > planned.Total[pool.Unit])
+            if (
+                _plan.Floors.GetValueOrDefault(queue) is { Sites.Count: > 0 } planned
+                && floor > planned.Total[pool.Unit]
+            )
             {
                 DivideFloor(planned with { Total = Rates.Of(new Rate(pool.Unit, floor)) }, flows[queue]);
             }

@@ -28,15 +28,9 @@ public static class BudgetDivision
         IReadOnlyDictionary<Site, Slice?> lost
     )
     {
-        // Amounts here are fractions of the budget.
-        Rates Fractions(Rates rates) =>
-            Rates.From(currency => budget.Total[currency] == 0 ? 0 : rates[currency] / budget.Total[currency]);
+        Rates Fractions(Rates rates) => FractionsOf(budget, rates);
         double even = 1.0 / budget.Sites.Count;
-        double Held(Site site) =>
-            lost[site] is { } known
-                ? Math.Max(Largest(Fractions(known.Rates)), Largest(Fractions(known.Resting)))
-                : budget.PlannedAt(site);
-        double available = Math.Max(LeastAvailable, 1 - lost.Keys.Sum(Held));
+        double available = Available(budget, lost);
         Dictionary<Site, Rates> parts = Share(
             [
                 .. claims
@@ -74,6 +68,24 @@ public static class BudgetDivision
 
         return budget.Sites.ToDictionary(site => site, SliceOf);
     }
+
+    /// <summary>The part of a budget that the lost sites leave to the others.</summary>
+    internal static double Available(Budget budget, IReadOnlyDictionary<Site, Slice?> lost) =>
+        Math.Max(
+            LeastAvailable,
+            1
+                - lost.Sum(site =>
+                    site.Value is { } known
+                        ? Math.Max(
+                            Largest(FractionsOf(budget, known.Rates)),
+                            Largest(FractionsOf(budget, known.Resting))
+                        )
+                        : budget.PlannedAt(site.Key)
+                )
+        );
+
+    private static Rates FractionsOf(Budget budget, Rates rates) =>
+        Rates.From(currency => budget.Total[currency] == 0 ? 0 : rates[currency] / budget.Total[currency]);
 
     private static Dictionary<Site, Rates> Share(Flow[] flows, double available)
     {

@@ -5,12 +5,19 @@ namespace IOFlow.Policies.Performance;
 // The part of a plan that makes a pool's policies into flat queues.
 public sealed partial class Plan
 {
+    private static ulong BucketOf(Policy pool) => Hash($"{pool.Id} pool");
+
     private void AddPool(Policy root, Dictionary<string, List<Target>> targets)
     {
         IReadOnlyList<Policy> members = Tree.Subtree(root);
         Currency unit =
             members.Select(policy => policy.Min).FirstOrDefault(min => min is not null)?.Currency ?? default;
-        PoolPlan pool = new(NodesOf(root, _set.Spare, targets).Single(), unit, TopWeightOf(root));
+        Pool top = NodesOf(root, _set.Spare, targets).Single();
+        PoolPlan pool = new(
+            top,
+            unit,
+            TopWeightOf(root with { Min = top.Floor > 0 ? new Rate(unit, top.Floor) : null })
+        );
         Dictionary<ulong, double> floors = pool.Floors(_ => double.PositiveInfinity);
         Dictionary<ulong, double> weights = pool.WeightParts(1, _ => double.PositiveInfinity, _ => 1);
         Dictionary<string, Budget> ceilings = members
@@ -42,6 +49,17 @@ public sealed partial class Plan
                         .. AddShare(pool, target, above),
                     ]
                 );
+
+                // A leaf that has none of its pool's floor while its siblings are busy can still be lent some.
+                if (!Floors.ContainsKey(target.Id) && path.Any(each => each.Min is not null))
+                {
+                    Floors[target.Id] = new Budget(
+                        target.Id,
+                        policy.Name,
+                        default,
+                        [.. target.Sites.Where(_schedulers.Contains)]
+                    );
+                }
             }
         }
     }
@@ -74,6 +92,7 @@ public sealed partial class Plan
                 Floor = policy.Min?.PerSecond ?? children.Sum(child => child.Floor),
                 SetsFloor = policy.Min is not null,
                 Max = policy.Max,
+                Bucket = BucketOf(policy),
                 Weight = policy.Weight,
                 ByMin = spare == SpareRule.ByMin,
                 Children = children,
@@ -84,7 +103,7 @@ public sealed partial class Plan
     private Budget AddPoolCeiling(Policy pool, Dictionary<string, List<Target>> targets)
     {
         Target[] leaves = [.. Tree.Subtree(pool).SelectMany(policy => targets[policy.Name])];
-        Target all = new(Hash($"{pool.Id} pool"))
+        Target all = new(BucketOf(pool))
         {
             Sites = [.. leaves.SelectMany(leaf => leaf.Sites)],
             Identities = [.. leaves.SelectMany(leaf => leaf.Identities)],

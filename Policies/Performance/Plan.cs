@@ -13,6 +13,7 @@ public sealed partial class Plan
     internal const int MinimumDepth = 4;
 
     private const int QueueSize = 1000;
+    private const int WindowsAheadOfAServer = 8;
     private const int FlowDepth = 256;
     private const double DeviceNanosecondsPerWeight = 1e5;
     private static readonly TimeSpan HoldLimit = TimeSpan.FromSeconds(10);
@@ -300,10 +301,16 @@ public sealed partial class Plan
 
         // A window costs a deep device some throughput, so there is one only where a policy asks for an order.
         DeviceModel model = new(plan.Share, _set.NormalizationBytes);
+
+        // Without one at the client too, an urgent request would wait for SMB credits behind all the host's others.
+        int windows =
+            _ordered.Contains(site) ? 1
+            : plan.Queues.Values.Any(queue => queue.Priority != Policy.NormalPriority) ? WindowsAheadOfAServer
+            : 0;
         plan.Settings = new DeviceSettings(
             model,
-            _ordered.Contains(site) ? model.Window : TimeSpan.Zero,
-            MinimumDepth,
+            model.Window * windows,
+            MinimumDepth * Math.Max(1, windows),
             FlowDepth,
             HoldLimit,
             _divided.Contains(site),

@@ -14,6 +14,9 @@ public sealed class Pool
     /// <summary>A leaf's own ceiling is an ordinary budget, and is not here.</summary>
     public Rates Max { get; init; }
 
+    /// <summary>The id of its ceiling, if it has one.</summary>
+    public ulong Bucket { get; init; }
+
     public double Weight { get; init; } = Policy.DefaultWeight;
 
     /// <summary>Whether its children weigh as their floors.</summary>

@@ -12,7 +12,7 @@ internal sealed class PoolAllocation(PoolPlan pool, ILookup<ulong, (Site Site, F
     private static readonly Rates Unlimited = new(double.PositiveInfinity, double.PositiveInfinity);
 
     /// <summary>The totals of the busy leaves' shares of the ceilings, by queue. Zero is unlimited.</summary>
-    public Dictionary<ulong, Rates> Shares()
+    public Dictionary<ulong, Rates> Shares(Func<Pool, double> available)
     {
         Dictionary<Pool, Rates> demands = [];
         foreach (Pool leaf in pool.Root.Leaves)
@@ -36,7 +36,7 @@ internal sealed class PoolAllocation(PoolPlan pool, ILookup<ulong, (Site Site, F
             shapes.TryGetValue(node, out Rates shape)
                 ? shape
                 : shapes[node] = Sum(FlowsOf(node).Select(flow => flow.Demand.RequestSize));
-        return pool.Allowances(demands, ShapeOf)
+        return pool.Allowances(demands, ShapeOf, available)
             .ToDictionary(
                 share => share.Key,
                 share =>

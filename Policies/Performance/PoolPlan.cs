@@ -30,7 +30,12 @@ public sealed record PoolPlan(Pool Root, Currency Unit, Rate Weight)
     /// <summary>The busy leaves' shares of the ceilings. A currency that no pool above a leaf limits is infinite.</summary>
     /// <param name="demands">Infinite for a leaf that would take more.</param>
     /// <param name="shapes">What each node's average request costs.</param>
-    public Dictionary<ulong, Rates> Allowances(IReadOnlyDictionary<Pool, Rates> demands, Func<Pool, Rates> shapes)
+    /// <param name="available">The part of a pool's ceiling that lost sites do not hold.</param>
+    public Dictionary<ulong, Rates> Allowances(
+        IReadOnlyDictionary<Pool, Rates> demands,
+        Func<Pool, Rates> shapes,
+        Func<Pool, double> available
+    )
     {
         double Convert(Pool node, double amount, Currency from, Currency to) =>
             from == to ? amount
@@ -38,11 +43,15 @@ public sealed record PoolPlan(Pool Root, Currency Unit, Rate Weight)
             : double.PositiveInfinity;
         Dictionary<Pool, double> Divide(Currency currency, Func<Pool, double> most) =>
             new PoolDivision(leaf =>
-                demands.TryGetValue(leaf, out Rates demand) ? Math.Min(demand[currency], most(leaf)) : 0
+                demands.TryGetValue(leaf, out Rates demand) && shapes(leaf)[currency] > 0
+                    ? Math.Min(demand[currency], most(leaf))
+                    : 0
             )
             {
-                FloorOf = node => node.Floor == 0 ? 0 : Convert(node, node.Floor, Unit, currency),
-                LimitOf = node => node.Max[currency] > 0 ? node.Max[currency] : double.PositiveInfinity,
+                FloorOf = node =>
+                    Convert(node, node.Floor, Unit, currency) is var floor && double.IsFinite(floor) ? floor : 0,
+                LimitOf = node =>
+                    node.Max[currency] > 0 ? node.Max[currency] * available(node) : double.PositiveInfinity,
                 Headroom = Headroom,
             }.Of(Root, double.PositiveInfinity);
 
@@ -60,7 +69,7 @@ public sealed record PoolPlan(Pool Root, Currency Unit, Rate Weight)
         Dictionary<Pool, double> bytes = Beside(Currency.Bytes, Currency.NormalizedIos, ios);
         return demands.Keys.ToDictionary(
             leaf => leaf.Queue!.Value,
-            leaf => new Rates(ios.GetValueOrDefault(leaf), bytes.GetValueOrDefault(leaf))
+            leaf => new Rates(ios.GetValueOrDefault(leaf), bytes.GetValueOrDefault(leaf, double.PositiveInfinity))
         );
     }
 

@@ -26,6 +26,7 @@ public sealed class PoolTests
         "{name: p, min: 1100 IOPS}, {name: q, parent: p, match: {shares: X}, min: 600 IOPS}",
         "a shortfall of 100 IOPS"
     )]
+    [InlineData("{name: p, max: 128 IOPS}, {name: q, parent: p, min: 3 MB/s}", "a shortfall of 2 MB/s")]
     public void Read_UnsoundPools_AreRefusedWithTheReason(string policies, string reason)
     {
         PolicyFile file = PolicyFile.Read($"version: 1\n{Vms}\npolicies: [{policies}]");
@@ -127,26 +128,8 @@ public sealed class PoolTests
         );
         PoolPlan pool = plan.PoolsByQueue.Values.First();
         ulong[] busy = [RuleOf(plan, "uid:1").Target, RuleOf(plan, "uid:2").Target];
-        FlowDemand Hungry(ulong queue)
-        {
-            FlowDemand demand = new();
-            demand.Observe(
-                1,
-                new Rates(450, 450 * 8192),
-                450,
-                9,
-                new Dictionary<ulong, double> { [pool.Shares[queue].Id] = 1 },
-                windowWait: 1
-            );
-            return demand;
-        }
 
-        Allocation round = new(
-            plan,
-            [.. busy.Select(queue => (Server, queue, Hungry(queue)))],
-            new Dictionary<Site, IReadOnlyDictionary<ulong, Slice>>(),
-            new DeviceWindows()
-        );
+        Allocation round = Round(plan, [], [.. busy.Select(queue => Busy(plan, Server, queue))]);
 
         Assert.Equal(
             [(200, 1e7, 300), (400, 2e7, 600)],
@@ -162,6 +145,81 @@ public sealed class PoolTests
         // With the controller away, the pool's own bucket is what binds.
         Assert.All(round.BucketsAt(Server).Values, slice => Assert.Equal(900, slice.Resting.Iops));
     }
+
+    [Fact]
+    public void Round_AChildWithNoFloorBesideAnIdleOneThatHasItAll_IsLentIt()
+    {
+        Plan plan = PlanOf(
+            "{name: p, min: 600 IOPS}, {name: a, parent: p, match: {vms: a}, min: 600 IOPS}, {name: b, parent: p, match: {vms: b}}"
+        );
+        ulong b = RuleOf(plan, "uid:2").Target;
+
+        Assert.Equal(600, Round(plan, [], Busy(plan, Server, b)).QueuesAt(Server)[b].Floor.PerSecond, 1);
+    }
+
+    [Fact]
+    public void Round_ALeafThatMovesNoBytes_LeavesThemToItsSibling()
+    {
+        Plan plan = PlanOf(
+            """
+            {name: p, max: [1000 IOPS, 2 MB/s]}, {name: b, parent: p, match: {vms: b}},
+            {name: a, parent: p, match: {vms: a, operations: create}, min: 100 IOPS}
+            """
+        );
+        ulong[] leaves = [RuleOf(plan, "uid:1").Target, RuleOf(plan, "uid:2").Target];
+
+        Allocation round = Round(plan, [], Busy(plan, Server, leaves[0], size: 0), Busy(plan, Server, leaves[1]));
+
+        Rates[] shares = [.. leaves.Select(leaf => round.BucketsAt(Server)[ShareOf(plan, leaf)].Rates)];
+        Assert.InRange(shares[0].Iops, 500, 750);
+        Assert.Equal(2 << 20, shares[1].BytesPerSecond, 0);
+    }
+
+    [Theory]
+    [InlineData(true, 50)]
+    [InlineData(false, 980)]
+    public void Round_WithAHostLost_GivesTheOtherWhatThatOneCannotUse(bool wasBusy, double left)
+    {
+        Site[] hosts = [.. "12".Select(host => new Site($"hv{host}", "s", 0, SiteRole.Client, "X", ""))];
+        Plan plan = new(
+            Sample.Applied(
+                $"{Vms}\npolicies: [{{name: p, max: 1000 IOPS}}, {{name: q, parent: p, per: vm, match: {{vms: [a, b]}}}}]"
+            ),
+            hosts,
+            new Census(),
+            Sample.Now
+        );
+        ulong Leaf(string vm) => plan.Sites[hosts[0]].Rules.Values.Single(rule => rule.Vm == vm).Target;
+        var first = wasBusy ? Busy(plan, hosts[0], Leaf("uid:1")) : Busy(plan, hosts[1], Leaf("uid:2"));
+        IReadOnlyDictionary<ulong, Slice> held = Round(plan, [], first).BucketsAt(hosts[0]);
+
+        Allocation round = Round(plan, new() { [hosts[0]] = held }, first, Busy(plan, hosts[1], Leaf("uid:2")));
+
+        Assert.InRange(round.BucketsAt(hosts[1])[ShareOf(plan, Leaf("uid:2"))].Rates.Iops, left - 30, left + 10);
+        Assert.InRange(round.BucketsAt(hosts[1])[plan.Ceilings.Keys.Single()].Resting.Iops, left - 30, left + 10);
+    }
+
+    private static ulong ShareOf(Plan plan, ulong queue) => plan.PoolsByQueue[queue].Shares[queue].Id;
+
+    private static (Site, ulong, FlowDemand) Busy(Plan plan, Site site, ulong queue, int size = 8192)
+    {
+        FlowDemand demand = new();
+        demand.Observe(
+            1,
+            new Rates(450, 450 * size),
+            450,
+            9,
+            plan.Sites[site].Queues[queue].Buckets.ToDictionary(bucket => bucket, _ => 1.0),
+            windowWait: 1
+        );
+        return (site, queue, demand);
+    }
+
+    private static Allocation Round(
+        Plan plan,
+        Dictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost,
+        params (Site, ulong, FlowDemand)[] flows
+    ) => new(plan, flows, lost, new DeviceWindows());
 
     private static Plan PlanOf(string policies, Census? census = null) =>
         new(

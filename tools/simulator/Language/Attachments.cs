@@ -1,4 +1,3 @@
-using IOFlow.Policies.Admission;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol;
 
@@ -26,21 +25,7 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
 
         PolicySetReader reader = new(problems, stored: false);
         PolicySet set = reader.Read(node);
-        PolicySet sound = set with
-        {
-            Policies = [.. set.Policies.Where(policy => !reader.BadMatches.Contains(policy.Position))],
-        };
-        Shadowing.Check(sound, problems);
-        PoolTree tree = new(set.Policies);
-        if (PoolAdmission.CheckShape(set.Policies, tree, problems))
-        {
-            reader.Warn(tree);
-            Func<Policy, int> copies = FloorAdmission.DeclaredCopies(set);
-            PoolAdmission.CheckFloors(tree, copies, problems);
-            new FloorAdmission(sound, copies).Check(problems);
-        }
-
-        RuleAdmission.Check(set, problems);
+        PolicyFile.Admit(set, reader, problems);
         _inline.Add(set);
         return set;
     }
