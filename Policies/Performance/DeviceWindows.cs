@@ -10,12 +10,15 @@ public sealed class DeviceWindows
     private const double SmoothingSeconds = 0.25;
 
     /// <summary>A host that gets 1% less than its due has its window widened by this many percent a second.</summary>
-    private const double Gain = 2;
+    private const double Gain = 8;
+
+    /// <summary>Of the error in one round. Reports lag by up to two rounds, so from about 0.6 the windows would swing.</summary>
+    private const double LargestStep = 0.5;
 
     /// <summary>A larger error comes from a change of demand, which the next split follows anyway.</summary>
-    private const double LargestError = 0.15;
+    private const double LargestError = 0.5;
 
-    private const double LargestCorrection = 2;
+    private const double LargestCorrection = 4;
     private const double GoldenRatio = 0.6180339887498949;
 
     private readonly Dictionary<Site, double> _totals = [];
@@ -92,7 +95,10 @@ public sealed class DeviceWindows
         host with
         {
             Correction = Math.Clamp(
-                host.Correction * Math.Exp(Gain * _seconds * Math.Clamp(1 - partOfDue, -LargestError, LargestError)),
+                host.Correction
+                    * Math.Exp(
+                        Math.Min(Gain * _seconds, LargestStep) * Math.Clamp(1 - partOfDue, -LargestError, LargestError)
+                    ),
                 1 / LargestCorrection,
                 LargestCorrection
             ),
