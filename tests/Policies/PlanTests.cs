@@ -48,9 +48,9 @@ public sealed class PlanTests
     [Theory]
     [InlineData("max: 5 IOPS", false)]
     [InlineData("min: 5 IOPS", true)]
-    [InlineData("priority: low", true)]
+    [InlineData("priority: low", true, 16_000)]
     [InlineData("weight: 5", true)]
-    public void Plan_Window_IsAtTheLastStageAndOnlyForAnOrder(string keys, bool ordered)
+    public void Plan_Window_IsOnlyForAnOrderAndAheadOfAServerOnlyForAPriority(string keys, bool ordered, int ahead = 0)
     {
         PolicySet set = Sample.Applied(
             $"shares: {{X: {{path: //fs1/vms, capacity: 4000 IOPS}}}}\npolicies: [{{name: a, match: {{}}, {keys}}}]"
@@ -59,7 +59,7 @@ public sealed class PlanTests
         Plan plan = new(set, [Client, Server, Nas], new Census(), Sample.Now);
 
         Assert.Equal(
-            ordered ? [0, 2000, 525] : [0, 0, 0],
+            ordered ? [ahead, 2000, 525] : [0, 0, 0],
             plan.Sites.Values.Select(site => (int)site.Settings.Window.TotalMicroseconds)
         );
     }
