@@ -44,6 +44,8 @@ public sealed class CommandLineTests : LabTest
     [InlineData(2, "NAME=BACKING:MOUNT", "up", "--share", "X", "--state", "s")]
     [InlineData(2, "like 500ms", "apply", "p.yaml", "--timeout", "soon")]
     [InlineData(2, "is empty", "controller", "--state", "")]
+    [InlineData(2, "Cannot parse", "calibrate", "X", "--seconds", "soon")]
+    [InlineData(2, "without a comma", "calibrate", "X", "--seconds", "1,5")]
     [InlineData(1, "there is no file p.yaml", "validate", "p.yaml")]
     [InlineData(1, "no controller is running", "status", "--state", "s")]
     public Task Command_UsedWrongly_SaysWhyOnStderr(int exitCode, string message, params string[] arguments) =>

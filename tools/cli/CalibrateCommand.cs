@@ -54,17 +54,18 @@ internal static class CalibrateCommand
         return command;
     }
 
-    private static void Within<T>(Option<T> option, T least, T most)
-        where T : IComparable<T> =>
+    // Text that is no number at all is left to the parser's own message.
+    private static void Within(Option option, double least, double most) =>
         option.Validators.Add(result =>
         {
             if (
-                !result.Errors.Any()
-                && result.GetValue(option) is { } value
-                && (value.CompareTo(least) < 0 || value.CompareTo(most) > 0)
+                result.Tokens.Any(token =>
+                    double.TryParse(token.Value, out double value)
+                    && (token.Value.Contains(',') || !(value >= least && value <= most))
+                )
             )
             {
-                result.AddError($"{option.Name} must be from {least} to {most}");
+                result.AddError($"{option.Name} must be from {least} to {most}, written without a comma");
             }
         });
 
