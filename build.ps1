@@ -48,7 +48,7 @@ function Build-Product {
     Invoke-Step 'Build the services' { dotnet @publish --output ($IsLinux ? "$bin/services" : $bin) }
     if ($IsLinux) {
         Invoke-Step 'Build the command line as native code' {
-            dotnet @publish --artifacts-path artifacts/native/cli --output artifacts/native/cli/out '-p:Native=true'
+            dotnet @publish --artifacts-path artifacts/native/cli --output artifacts/native/cli/out '-p:Native=true' '-p:RunAnalyzers=false'
         }
         # Unlike a copy, this works while the old program is running.
         Invoke-Step 'Install the command line' { install --compare artifacts/native/cli/out/ioflow $bin }
@@ -130,9 +130,6 @@ function Test-Native {
         Test-Suite "fuse-$flavor" { & "$programs/fuse-tests" "$programs/ioflow-fuse" }
         Test-Suite "kernel-$flavor" { & "$programs/kernel-tests" $programs }
     }
-    Test-Check 'Fuzz the control messages' {
-        artifacts/native/address/bin/control-fuzzer '-seed=1' '-runs=200000' "-artifact_prefix=$results/"
-    }
 }
 
 function Build-ForWine {
@@ -150,7 +147,14 @@ function Test-Everything {
     Test-Style
     if ($IsLinux) {
         Test-Native
-        Build-ForWine
+        # The fuzzer uses one core, so the build gets the other.
+        $fuzzer = Start-Process artifacts/native/address/bin/control-fuzzer '-seed=1', '-runs=200000', '-artifact_prefix=artifacts/test-results/' `
+            -NoNewWindow -PassThru -RedirectStandardError "$results/fuzzer.log"
+        try { Build-ForWine } finally { $fuzzer.WaitForExit() }
+        Test-Check 'Fuzz the control messages' {
+            Get-Content "$results/fuzzer.log" -Tail 100
+            $global:LASTEXITCODE = $fuzzer.ExitCode
+        }
     }
     Test-Suite 'dotnet' { dotnet run --project tests --configuration Release --no-build -- -noLogo -jUnit "$results/dotnet.xml" }
 }
