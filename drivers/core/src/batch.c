@@ -16,7 +16,7 @@
 
 static void swap_buckets(ioflow_change *change) {
     ioflow_queue *queue = change->queue;
-    bool same = queue->bucket_count == change->bucket_count;
+    bool same = queue->bucket_count == change->bucket_count && queue->always_charges == change->always_charges;
     for (size_t i = 0; same && i < queue->bucket_count; i++) {
         same = queue->buckets[i] == change->buckets[i];
     }
@@ -25,6 +25,7 @@ static void swap_buckets(ioflow_change *change) {
         size_t old_count = queue->bucket_count;
         queue->buckets = change->buckets;
         queue->bucket_count = change->bucket_count;
+        queue->always_charges = change->always_charges;
         change->buckets = old;
         change->bucket_count = old_count;
         change->device->must_reclassify = true;

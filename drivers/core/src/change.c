@@ -65,7 +65,9 @@ static ioflow_status prepare_service(ioflow_change *change, ioflow_reader *field
     }
     service->floor = ioflow_rate_of(floor);
     service->weight = ioflow_rate_of(weight);
-    return verdict(true, change->queue != NULL && acquire_buckets(change, fields));
+    bool allocated = change->queue != NULL && acquire_buckets(change, fields);
+    change->always_charges = allocated && fields->left != 0 && ioflow_read_u8(fields) != 0;
+    return verdict(true, allocated);
 }
 
 static ioflow_status prepare_routing(ioflow_change *change, ioflow_reader *fields) {
@@ -111,7 +113,10 @@ static ioflow_status prepare_settings(ioflow_change *change, ioflow_reader *fiel
     settings->minimum_depth = ioflow_read_u32(fields);
     settings->flow_depth = ioflow_read_u32(fields);
     settings->hold_limit_ns = ioflow_read_u64(fields);
-    return verdict(read_costs(&settings->costs, fields) && (settings->flags & ~ALL_DEVICE_FLAGS) == 0 &&
+    bool valid = read_costs(&settings->costs, fields);
+    settings->minimum_pieces = valid && fields->left != 0 ? ioflow_read_u32(fields) : 0;
+    settings->window_is_average = valid && fields->left != 0 && ioflow_read_u8(fields) != 0;
+    return verdict(valid && (settings->flags & ~ALL_DEVICE_FLAGS) == 0 &&
                        settings->hold_limit_ns >= IOFLOW_MILLISECOND_NS &&
                        settings->hold_limit_ns <= HOLD_LIMIT_LIMIT_NS,
                    true);

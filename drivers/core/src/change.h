@@ -14,6 +14,7 @@ typedef struct ioflow_change {
     ioflow_bucket *bucket;
     ioflow_bucket **buckets;
     size_t bucket_count;
+    bool always_charges;
     ioflow_device_settings *settings;
     union {
         uint64_t rule_id;

@@ -39,14 +39,15 @@ static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *i
         return NULL;
     }
     key.queue = rule != NULL ? rule->queue : device->fallback_queue;
-    for (size_t i = 0; i < key.queue->bucket_count; i++) {
-        ioflow_bucket_list_add(&key.buckets, key.queue->buckets[i]);
-    }
     bool left_to_server =
         (device->settings.flags & IOFLOW_DEVICE_SERVER_CHARGES_USERS) != 0 && ioflow_is_user_sid(identity->vm);
-    if (identity->governed_upstream || left_to_server) {
+    bool charged_elsewhere = identity->governed_upstream || left_to_server;
+    if (charged_elsewhere) {
         key.buckets = NULL;
         key.flags |= IOFLOW_FLOW_GOVERNED_UPSTREAM;
+    }
+    for (size_t i = 0; i < key.queue->bucket_count && (!charged_elsewhere || key.queue->always_charges); i++) {
+        ioflow_bucket_list_add(&key.buckets, key.queue->buckets[i]);
     }
     bool ask = (device->settings.flags & IOFLOW_DEVICE_ASK_UNKNOWN_VMS) != 0 && identity->vm.length != 0 &&
                !ioflow_is_account_sid(identity->vm);

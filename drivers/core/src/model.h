@@ -47,6 +47,7 @@ typedef struct ioflow_queue {
     size_t references;       /* [control] */
     ioflow_bucket **buckets; /* [control] */
     size_t bucket_count;     /* [control] */
+    bool always_charges;     /* [control] Even what would be left to another stage. */
 
     ioflow_service service;
     uint16_t next_hop;
@@ -94,6 +95,7 @@ typedef struct ioflow_counters {
     uint64_t cancelled;
     uint64_t past_size;
     uint64_t window_wait_ns;
+    uint64_t occupancy; /* The sum of device time in ns by time below in us. It wraps. */
     ioflow_histogram held;
     ioflow_histogram below;
 } ioflow_counters;
@@ -170,9 +172,11 @@ typedef struct ioflow_rules {
 typedef struct ioflow_device_settings {
     uint64_t window_ns; /* 0 is no window. */
     uint64_t hold_limit_ns;
-    uint32_t minimum_depth; /* The window always admits this many requests, however large. */
-    uint32_t flow_depth;    /* The most that one flow has in flight; 0 is no limit. */
-    uint32_t flags;         /* Written under both locks. */
+    uint32_t minimum_depth;  /* The window always admits this many requests, however large. */
+    uint32_t minimum_pieces; /* And this many, where each 64 KB counts as one. */
+    uint32_t flow_depth;     /* The most that one flow has in flight; 0 is no limit. */
+    uint32_t flags;          /* Written under both locks. */
+    bool window_is_average;
     ioflow_costs costs;
 } ioflow_device_settings;
 
@@ -221,6 +225,11 @@ struct ioflow_device {
     uint32_t in_window;
     uint64_t in_flight_ns;
     uint64_t high_in_flight_ns;
+    uint64_t pieces_in_window;
+    /* Of an average window: the integral over time of what is in flight beyond it. */
+    int64_t overshoot;
+    int64_t overshoot_limit;
+    uint64_t overshoot_booked_ns;
     uint32_t raised_events;
     bool draining;
     uint64_t bypassed[IOFLOW_BYPASS_REASONS];

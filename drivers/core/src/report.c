@@ -88,6 +88,7 @@ static bool write_flow(ioflow_writer *reply, const ioflow_flow *flow, bool histo
     write_histogram(reply, &counters->held, histograms);
     write_histogram(reply, &counters->below, histograms);
     ioflow_write_text(reply, flow->host);
+    ioflow_write_u64(reply, counters->occupancy);
     return ioflow_write_end(reply, record);
 }
 

@@ -2,6 +2,7 @@
 #include "backlog.h"
 #include "bucket.h"
 #include "scheduler.h"
+#include "window.h"
 
 void ioflow_file_initialize(ioflow_file *file) {
     ioflow_list_initialize(&file->ordered);
@@ -43,16 +44,12 @@ static void send_down(ioflow_device *device, ioflow_request *request) {
     device->in_flight++;
     request->stuck = false;
     ioflow_list_insert_before(&device->below_by_age, &request->by_age);
-    device->in_window++;
-    device->in_flight_ns += request->amounts[IOFLOW_DEVICE_NS];
-    device->high_in_flight_ns += request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
+    ioflow_window_enter(device, request);
 }
 
 static void leave_window(ioflow_device *device, ioflow_request *request) {
     ioflow_list_remove(&request->by_age);
-    device->in_window--;
-    device->in_flight_ns -= request->amounts[IOFLOW_DEVICE_NS];
-    device->high_in_flight_ns -= request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
+    ioflow_window_leave(device, request);
 }
 
 static void mark_stuck(ioflow_device *device, ioflow_request *request) {
@@ -249,6 +246,7 @@ void ioflow_complete(ioflow_device *device, ioflow_request *request, uint32_t tr
             charge_for_short_read(device, request, transferred);
         }
         flow->counters.requests[request->operation]++;
+        flow->counters.occupancy += request->amounts[IOFLOW_DEVICE_NS] * ((device->now_ns - request->since_ns) / 1000);
         for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
             flow->counters.amounts[currency] += request->amounts[currency];
         }

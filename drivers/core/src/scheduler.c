@@ -1,5 +1,7 @@
 #include "scheduler.h"
 
+#include "window.h"
+
 /* A queue that comes back from idle may claim this much of its floor at once... */
 #define FLOOR_CREDIT_NS (10 * IOFLOW_MILLISECOND_NS)
 /* ...or what it was owed when it went idle, up to this. */
@@ -94,24 +96,25 @@ static bool high_priority_may_exceed(const ioflow_device *device) {
     return device->high_in_flight_ns == 0 || (!floor_starved && device->high_in_flight_ns < device->settings.window_ns);
 }
 
+static ioflow_flow *first_flow(const ioflow_queue *queue) {
+    return IOFLOW_CONTAINER(queue->ready_flows.top, ioflow_flow, waiting);
+}
+
 ioflow_flow *ioflow_scheduler_choose(ioflow_device *device) {
     if (device->ready_priorities == 0) {
         return NULL;
     }
-    const ioflow_device_settings *settings = &device->settings;
-    bool window_open = settings->window_ns == 0 || device->in_flight_ns < settings->window_ns ||
-                       device->in_window < settings->minimum_depth;
-    ioflow_queue *queue = NULL;
-    if (window_open && ioflow_heap_due(&device->by_floor, floor_clock_ns(device))) {
+    bool floor_due = ioflow_heap_due(&device->by_floor, floor_clock_ns(device));
+    ioflow_flow *flow = first_flow(floor_due ? IOFLOW_CONTAINER(device->by_floor.top, ioflow_queue, by_floor)
+                                             : first_by_priority(device));
+    if (!ioflow_window_admits(device, flow->head)) {
+        return high_priority_may_exceed(device) ? first_flow(first_by_priority(device)) : NULL;
+    }
+    if (floor_due) {
         uint64_t lag_ns = floor_clock_ns(device) - device->by_floor.top->key;
         device->floor_slip_ns += lag_ns - ioflow_min(lag_ns, FLOOR_LAG_LIMIT_NS);
-        queue = IOFLOW_CONTAINER(device->by_floor.top, ioflow_queue, by_floor);
-    } else if (window_open || high_priority_may_exceed(device)) {
-        queue = first_by_priority(device);
-    } else {
-        return NULL;
     }
-    return IOFLOW_CONTAINER(queue->ready_flows.top, ioflow_flow, waiting);
+    return flow;
 }
 
 /* Service under a floor is not charged to the weight: weights divide what is left when the floors are met. */

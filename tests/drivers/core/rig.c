@@ -127,6 +127,9 @@ void add_service(service_call service) {
     for (size_t i = 0; i < buckets; i++) {
         ioflow_write_u64(&rig.message, service.buckets[i]);
     }
+    if (service.always_charges) {
+        ioflow_write_u8(&rig.message, 1);
+    }
     ioflow_write_end(&rig.message, record);
 }
 
@@ -160,6 +163,10 @@ void add_costs(costs_call costs) {
         for (size_t cost_class = 0; cost_class < 4; cost_class++) {
             ioflow_write_u32(&rig.message, multiple * 100000);
         }
+    }
+    if (costs.minimum_pieces != 0 || costs.window_is_average) {
+        ioflow_write_u32(&rig.message, costs.minimum_pieces);
+        ioflow_write_u8(&rig.message, costs.window_is_average);
     }
     ioflow_write_end(&rig.message, record);
 }
@@ -279,6 +286,7 @@ bool find_report(const char *vm, flow_report *newest) {
         read_counters(&flow, &fields);
         ioflow_text host = ioflow_read_text(&fields);
         memcpy(flow.host, host.bytes, ioflow_min(host.length, sizeof flow.host - 1));
+        flow.occupancy = ioflow_read_u64(&fields);
         assert_true(!fields.failed && fields.left == 0);
         if (text_is(flow_vm, vm)) {
             *newest = flow;

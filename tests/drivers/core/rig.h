@@ -75,6 +75,7 @@ typedef struct service_call {
     uint8_t priority; /* 0 stands for 4. */
     uint32_t size;
     uint64_t buckets[2];
+    bool always_charges;
 } service_call;
 
 /* The device takes 100 us for up to 8 KB, and proportionally longer for more. */
@@ -82,6 +83,8 @@ typedef struct costs_call {
     uint32_t flags;
     uint64_t window_ns;
     uint32_t flow_depth;
+    uint32_t minimum_pieces;
+    bool window_is_average;
 } costs_call;
 
 typedef struct flow_report {
@@ -93,7 +96,7 @@ typedef struct flow_report {
     uint32_t held;
     uint64_t requests[3];
     uint64_t amounts[IOFLOW_CURRENCIES];
-    uint64_t released, forced, cancelled, past_size, window_wait_ns;
+    uint64_t released, forced, cancelled, past_size, window_wait_ns, occupancy;
     uint64_t gate_count, gate_ids, gate_wait_ns; /* Sums over the gates. */
     uint64_t total_ns[2];                        /* Held, then below. */
     uint32_t bins[2][IOFLOW_HISTOGRAM_BINS];

@@ -184,3 +184,18 @@ TEST(a_windows_account_waits_for_no_rule_and_a_users_ceiling_can_be_left_to_the_
         assert_int_equal(flow.gate_count, cases[i].flags != IOFLOW_FLOW_GOVERNED_UPSTREAM);
     }
 }
+
+TEST(a_queue_that_always_charges_has_its_buckets_but_no_caps_for_io_governed_upstream) {
+    ioflow_file file;
+    ioflow_file_initialize(&file);
+    ioflow_header header = {text_of("a"), text_of("X"), text_of("disk.vhdx"), true};
+    ioflow_handle *handle = ioflow_handle_open(rig.device, &header, &file, rig.now_ns);
+    for (int always = 0; always <= 1; always++) {
+        begin_batch();
+        add_policy("a", (service_call){.queue = 1, .buckets = {7}, .always_charges = always != 0});
+        add_rule((rule_call){.id = 2, .cap = 9});
+        commit();
+        assert_int_equal(report_of("a").gate_ids, always != 0 ? 7 : 0);
+    }
+    ioflow_handle_close(handle, rig.now_ns);
+}

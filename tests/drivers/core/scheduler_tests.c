@@ -131,6 +131,35 @@ TEST(a_flow_has_no_more_in_flight_than_the_depth_limit) {
     assert_int_equal(report_of("a").held, 90);
 }
 
+/* The device is always busy, so the mean in flight is the mean time below. */
+static double mean_in_flight_ns(costs_call costs, uint32_t size) {
+    begin_batch();
+    add_costs(costs);
+    add_rule((rule_call){.id = 1});
+    commit();
+    start((workload){"a", .size = size, .depth = 64});
+    run_for(2 * SECOND);
+    flow_report flow = report_of("a");
+    return 1000.0 * (double)flow.occupancy / (double)flow.amounts[IOFLOW_DEVICE_NS];
+}
+
+TEST(a_window_is_rounded_up_to_whole_requests) {
+    assert_within(mean_in_flight_ns((costs_call){.window_ns = 230000}, 8 * KB), 300000, 0.005);
+}
+
+TEST(an_average_window_holds_a_part_of_a_request) {
+    assert_within(mean_in_flight_ns((costs_call){.window_ns = 230000, .window_is_average = true}, 8 * KB), 230000,
+                  0.02);
+}
+
+TEST(an_average_window_below_one_request_still_admits_one) {
+    assert_within(mean_in_flight_ns((costs_call){.window_ns = 1, .window_is_average = true}, 8 * KB), 100000, 0.005);
+}
+
+TEST(the_least_depth_in_pieces_counts_each_64_kb) {
+    assert_within(mean_in_flight_ns((costs_call){.window_ns = 1, .minimum_pieces = 8}, 128 * KB), 4 * 1600000, 0.01);
+}
+
 TEST(the_io_path_never_allocates) {
     set_policies((service_call){.floor = 1000, .buckets = {1}}, (service_call){0});
     workload *a = start((workload){"a", .size = 8 * KB, .depth = 16});
