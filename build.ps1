@@ -141,6 +141,15 @@ function Build-ForWine {
     Build-CoreForWindows artifacts/wine/bin
 }
 
+# Tests that mostly wait have a lane, and the two lanes run side by side.
+function Test-Managed {
+    $run = 'run', '--project', 'tests', '--configuration', 'Release', '--no-build', '--', '-noLogo'
+    $other = Start-Process dotnet ($run + '-trait', 'Lane=2', '-jUnit', 'artifacts/test-results/lane-2.xml') -NoNewWindow -PassThru
+    try { Test-Suite 'lane-1' { dotnet @run -trait Lane=1 -jUnit "$results/lane-1.xml" } } finally { $other.WaitForExit() }
+    Test-Suite 'lane-2' { $global:LASTEXITCODE = $other.ExitCode }
+    Test-Suite 'dotnet' { dotnet @run -trait- Lane=1 -trait- Lane=2 -jUnit "$results/dotnet.xml" }
+}
+
 function Test-Everything {
     Build-Product
     Build-Driver
@@ -156,7 +165,7 @@ function Test-Everything {
             $global:LASTEXITCODE = $fuzzer.ExitCode
         }
     }
-    Test-Suite 'dotnet' { dotnet run --project tests --configuration Release --no-build -- -noLogo -jUnit "$results/dotnet.xml" }
+    Test-Managed
 }
 
 # Whether sudo is all that stages lack here. It asks for a password if it needs one.

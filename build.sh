@@ -15,8 +15,8 @@ demo)
     ;;
 papers) ;;
 test | lint)
-    packages+=("${for_drivers[@]}" clang-format clang-tidy fio iproute2 libclang-rt-dev libcmocka-dev mingw-w64-x86-64-dev
-        samba shellcheck smbclient wine64)
+    packages+=("${for_drivers[@]}" clang-format clang-tidy fio graphviz iproute2 libclang-rt-dev libcmocka-dev
+        mingw-w64-x86-64-dev samba shellcheck smbclient wine64)
     ;;
 *)
     echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]" >&2

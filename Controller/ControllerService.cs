@@ -81,6 +81,7 @@ public sealed class ControllerService : IAsyncDisposable
         );
         Fleet fleet = new(epoch, generation, policies, bindings);
         stages.ForEach(stage => fleet.Register(stage, send: null, TimeSpan.Zero));
+        fleet.SetTopology(store.Topology());
         store.Calibrations().ToList().ForEach(each => fleet.SetCalibration(each.Key, Messages.Of(each.Value)));
 
         // The empty builder reads no settings, so no environment variable can open a port off loopback.

@@ -67,7 +67,7 @@ internal sealed class ControllerSession(
             Host = host,
             Stage = stage.Name,
             Role = _registered.Role,
-            Devices = { _registered.Devices },
+            Devices = { _registered.Devices.Select(device => new Device(device) { Volume = stage.VolumeOf(device) }) },
             AccountNames = { await _names.NewsAsync(reports.SelectMany(report => report.Flows), cancellation) },
             Inventory = _inventory = stage.Inventory,
         };

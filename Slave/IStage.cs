@@ -31,6 +31,9 @@ internal interface IStage
     /// <summary>Drains the stage and takes it off the IO path.</summary>
     Task StopAsync();
 
+    /// <inheritdoc cref="Device.Volume"/>
+    string VolumeOf(Device device);
+
     /// <summary>Null for a stage that takes none.</summary>
     StageDirectory? ComposeDirectory(Peers peers);
 

@@ -1,4 +1,5 @@
 using CsCheck;
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 
 [assembly: CollectionBehavior(DisableTestParallelization = true)]
@@ -49,6 +50,14 @@ internal static class Sample
     /// <summary>As the controller would store these lines after "version: 1".</summary>
     public static PolicySet Applied(string lines, PolicySet? running = null) =>
         Revision.Of(running ?? PolicySet.Empty, Valid($"version: 1\n{lines}"), Now, Guid.NewGuid).Policies;
+
+    /// <summary>From the lines after "version: 1".</summary>
+    public static Topology Topology(string lines)
+    {
+        TopologyFile file = TopologyFile.Read($"version: 1\n{lines}");
+        Assert.Empty(file.Problems);
+        return file.Topology!;
+    }
 
     /// <summary>The same cases on every run.</summary>
     public static void ForAll<T>(Gen<T> cases, Action<T> check, int count = 300)

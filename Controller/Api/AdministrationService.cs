@@ -2,16 +2,14 @@ using Grpc.Core;
 using IOFlow.Controller.Flows;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
-using IOFlow.Policies.Admission;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
-using Calibration = IOFlow.Policies.Performance.Calibration;
 
 namespace IOFlow.Controller.Api;
 
-internal sealed class AdministrationService(ControlLoop loop, ControllerStore store, TimeProvider time)
+internal sealed partial class AdministrationService(ControlLoop loop, ControllerStore store, TimeProvider time)
     : Administration.AdministrationBase
 {
     private readonly object _oneApply = new();
@@ -29,21 +27,9 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
             return reply;
         }
 
-        if (
-            loop.Read((fleet, _) => fleet.CalibratedShares(file.Policies)) is [_, ..] calibrated
-            && FloorAdmission.Refusals(file.Policies, calibrated) is [_, ..] refusals
-        )
+        (Revision revision, Rebinding rebinding, uint generation) = Revise(file.Policies, request.DryRun, reply);
+        if (!reply.Accepted)
         {
-            reply.Accepted = false;
-            reply.Problems.AddRange(refusals.Select(Describe));
-            return reply;
-        }
-
-        (Revision revision, Rebinding rebinding, uint generation) = Revise(file.Policies, request.DryRun);
-        reply.Problems.AddRange(rebinding.Problems.Select(Describe));
-        if (rebinding.IsRefused)
-        {
-            reply.Accepted = false;
             return reply;
         }
 
@@ -61,9 +47,11 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
         return loop.Read(
             (fleet, elapsed) =>
             {
-                IEnumerable<Problem> unmatched = (
-                    request.DryRun ? fleet.PlanFor(revision.Policies, rebinding.Bindings, now) : fleet.CurrentPlan(now)
-                ).UnmatchedSelectors(file.Policies);
+                Plan plan = request.DryRun
+                    ? fleet.PlanFor(revision.Policies, rebinding.Bindings, now)
+                    : fleet.CurrentPlan(now);
+                IEnumerable<Problem> unmatched = plan.UnmatchedSelectors(file.Policies)
+                    .Concat(plan.UnmetPlacements(file.Policies));
                 reply.Problems.AddRange(revision.Warnings.Concat(unmatched).Select(Describe));
                 reply.Pending.AddRange(
                     fleet
@@ -108,56 +96,6 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
 
     public override Task<GetStatusReply> GetStatus(GetStatusRequest request, ServerCallContext context) =>
         Task.FromResult(loop.Read((fleet, now) => StatusListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now)));
-
-    public override async Task<SetCalibrationReply> SetCalibration(
-        SetCalibrationRequest request,
-        ServerCallContext context
-    )
-    {
-        Calibration result = Messages.Of(request.Calibration ?? new());
-        bool IsNamed(string name) => name.Equals(request.Share, StringComparison.OrdinalIgnoreCase);
-        lock (_oneApply)
-        {
-            Share share =
-                loop.Read(
-                    (fleet, _) => fleet.CurrentPlan(time.GetUtcNow()).Shares.FirstOrDefault(each => IsNamed(each.Name))
-                ) ?? throw new RpcException(new Status(StatusCode.NotFound, $"there is no share '{request.Share}'"));
-            string? refusal =
-                CalibrationAdmission.Impossibility(result)
-                ?? (
-                    !request.Force && CalibrationAdmission.Doubt(result, share.Calibration) is { } doubt
-                        ? $"{doubt} (--force takes it)"
-                        : null
-                );
-            if (refusal is not null)
-            {
-                throw new RpcException(
-                    new Status(
-                        StatusCode.FailedPrecondition,
-                        $"the result is refused, and nothing has changed: {refusal}"
-                    )
-                );
-            }
-
-            Store(() => store.SaveCalibration(share.Name, request.Calibration!));
-            loop.Change(
-                (fleet, _) =>
-                {
-                    fleet.SetCalibration(share.Name, result);
-                    return true;
-                }
-            );
-        }
-
-        Rates measured = result.Capacity(loop.Read((fleet, _) => fleet.Policies.NormalizationBytes));
-        return new SetCalibrationReply
-        {
-            Share = (await GetStatus(new(), context)).Shares.FirstOrDefault(each => IsNamed(each.Name)),
-            MeasuredIops = measured.Iops,
-            MeasuredBytesPerSecond = measured.BytesPerSecond,
-            Calibration = request.Calibration,
-        };
-    }
 
     public override Task<ForgetHostReply> ForgetHost(ForgetHostRequest request, ServerCallContext context)
     {
@@ -206,7 +144,7 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
     }
 
     // The set is stored before any stage hears of it, so a crash cannot leave stages ahead of the database.
-    private (Revision, Rebinding, uint Generation) Revise(PolicySet file, bool dryRun)
+    private (Revision, Rebinding, uint Generation) Revise(PolicySet file, bool dryRun, ApplyReply reply)
     {
         lock (_oneApply)
         {
@@ -215,7 +153,13 @@ internal sealed class AdministrationService(ControlLoop loop, ControllerStore st
             );
             Revision revision = Revision.Of(running, file, time.GetUtcNow(), Guid.NewGuid);
             Rebinding rebinding = bindings.Apply(revision.Policies, found.Vms);
-            if (!dryRun && !rebinding.IsRefused && revision.Changes.Count + rebinding.Changes.Count > 0)
+            IReadOnlyList<Problem> floors = loop.Read(
+                (fleet, _) =>
+                    fleet.Admit(revision.Policies, rebinding.Bindings, Traffic.HostsOfVms(fleet), time.GetUtcNow())
+            );
+            reply.Problems.AddRange(rebinding.Problems.Concat(floors).Select(Describe));
+            reply.Accepted = !rebinding.IsRefused && floors.All(problem => problem.IsWarning);
+            if (!dryRun && reply.Accepted && revision.Changes.Count + rebinding.Changes.Count > 0)
             {
                 uint next = ++generation;
                 Store(() => store.SavePolicies(next, revision.Policies, rebinding.Bindings));

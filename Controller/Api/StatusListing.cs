@@ -33,7 +33,12 @@ internal static class StatusListing
                     .Stages.Select(stage => Of(stage, fleet.Generation, now))
                     .OrderBy(stage => $"{stage.Host}:{stage.Stage}", StringComparer.Ordinal),
             },
-            Shares = { plan.Shares.Select(share => Of(share, admission, sites[share.Name])) },
+            Shares =
+            {
+                plan.Shares.Select(share =>
+                    Of(share, admission.Reserved(plan.Storage.DeviceOf(share).Shares), sites[share.Name])
+                ),
+            },
         };
     }
 
@@ -66,14 +71,14 @@ internal static class StatusListing
         };
     }
 
-    private static ShareStatus Of(Share share, FloorAdmission admission, IEnumerable<Site> sites) =>
+    private static ShareStatus Of(Share share, double reserved, IEnumerable<Site> sites) =>
         new()
         {
             Name = share.Name,
             CapacityIops = share.Capacity.Iops,
             CapacityBytesPerSecond = share.Capacity.BytesPerSecond,
             FloorsVerified = !share.Capacity.IsZero,
-            Reserved = admission.Reserved(share),
+            Reserved = reserved,
             Calibrated = share.Calibration is not null,
             Locations =
             {

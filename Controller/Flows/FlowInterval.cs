@@ -18,6 +18,12 @@ internal sealed class FlowInterval((FlowCounters Counters, ulong TimeNs) from, (
 
     public double WindowWait => Part(flow => flow.WindowWaitNs);
 
+    /// <summary>The mean time below, weighted by device time. Null with no requests.</summary>
+    public double? WeightedLatencySeconds =>
+        Count(flow => flow.DeviceNs) is > 0 and var time
+            ? unchecked(to.Counters.Occupancy - from.Counters.Occupancy) / 1e6 / time
+            : null;
+
     /// <summary>A latency that the given part of the intervals' requests stayed under, in milliseconds.</summary>
     public static double Percentile(
         IEnumerable<FlowInterval> intervals,

@@ -16,13 +16,9 @@ internal static class FlowListing
     {
         Part[] parts =
         [
-            .. from stage in fleet.Stages
-            from site in stage.Flows
-            from meter in site.Value.Flows
-            where meter.Counters.Released + meter.Counters.Held + meter.Counters.Cancelled > 0
-            where
-                meter.Counters.Queue == SitePlan.DefaultQueue || plan.PoliciesByQueue.ContainsKey(meter.Counters.Queue)
-            select new Part(stage, plan.Sites[site.Key].Share, meter, meter.Recent, stage.IsLost(now)),
+            .. from flow in Traffic.Of(fleet)
+            where flow.Counters.Queue == SitePlan.DefaultQueue || plan.PoliciesByQueue.ContainsKey(flow.Counters.Queue)
+            select new Part(flow, plan.Sites[flow.Site].Share, flow.Meter.Recent, flow.Stage.IsLost(now)),
         ];
         HashSet<ulong> shortOfFloor =
         [
@@ -33,9 +29,7 @@ internal static class FlowListing
                 )
                 .Select(policy => policy.Key),
         ];
-        Dictionary<string, string> causes = parts
-            .GroupBy(part => part.Share.Name)
-            .ToDictionary(share => share.Key, share => shortOfFloor.Count > 0 ? ShortageOn([.. share]) : "");
+        Shortage? shortage = shortOfFloor.Count > 0 ? new(fleet, plan) : null;
         return parts
             .GroupBy(part =>
                 (
@@ -47,18 +41,22 @@ internal static class FlowListing
                 )
             )
             .Select(flow =>
-                Row([.. flow], plan, shortOfFloor.Contains(flow.Key.Queue) ? causes[flow.First().Share.Name] : "")
+                Row([.. flow], plan, shortOfFloor.Contains(flow.Key.Queue) ? shortage!.CauseFor(flow.First().Flow) : "")
             )
             .OrderByDescending(flow => flow.NormalizedIops)
             .ThenBy(flow => $"{flow.Vm} {flow.User} {flow.Host}", StringComparer.Ordinal);
     }
 
     /// <summary>A request that crosses two stages counts once, at the first.</summary>
+    public static double PerSecond(Traffic[] parts, Func<FlowCounters, ulong> counter) =>
+        (
+            parts.All(part => part.Counters.GovernedUpstream)
+                ? parts
+                : parts.Where(part => !part.Counters.GovernedUpstream)
+        ).Sum(part => part.Meter.Recent.PerSecond(counter));
+
     private static double PerSecond(Part[] parts, Func<FlowCounters, ulong> counter) =>
-        Math.Max(
-            parts.Where(part => !part.Counters.GovernedUpstream).Sum(part => part.Recent.PerSecond(counter)),
-            parts.All(part => part.Counters.GovernedUpstream) ? parts.Sum(part => part.Recent.PerSecond(counter)) : 0
-        );
+        PerSecond([.. parts.Select(part => part.Flow)], counter);
 
     private static bool IsShort(Rate? floor, Part[] policy) =>
         floor is { } rate
@@ -68,18 +66,6 @@ internal static class FlowListing
             flow => rate.Currency == Policies.Language.Currency.Bytes ? flow.Bytes : flow.NormalizedIos
         )
             < 0.95 * rate.PerSecond;
-
-    private static string ShortageOn(Part[] parts)
-    {
-        Share share = parts[0].Share;
-        double delivered = 100 * PerSecond(parts, flow => flow.DeviceNs) / 1e9;
-        return share.Capacity.IsZero
-                ? $"the floors on {share.Name} ask for more than it delivers, and with no known capacity none was refused"
-            : delivered < 95
-                ? FormattableString.Invariant($"{share.Name} delivers {delivered:0}% of its capacity: ")
-                    + "it has slowed, or has load from machines without a stage"
-            : $"the floors in use on {share.Name} add up to more than its capacity, for requests of these sizes";
-    }
 
     private static double MeanMs(
         IEnumerable<Part> parts,
@@ -117,7 +103,7 @@ internal static class FlowListing
             Share = parts[0].Share.Name,
             Status =
                 parts.Any(part => part.IsLost) ? "LostCommunication"
-                : parts.Any(part => part.Meter.WasForcedRecently) ? "CeilingExceeded"
+                : parts.Any(part => part.Flow.Meter.WasForcedRecently) ? "CeilingExceeded"
                 : shortage.Length > 0 ? "InsufficientThroughput"
                 : "Ok",
             Iops = Math.Round(PerSecond(parts, flow => flow.Reads + flow.Writes + flow.Creates), 1),
@@ -179,14 +165,12 @@ internal static class FlowListing
             Cancelled = parts.Sum(part => (double)part.Counters.Cancelled),
         };
 
-    private sealed record Part(Stage Stage, Share Share, FlowMeter Meter, FlowInterval Recent, bool IsLost)
+    private sealed record Part(Traffic Flow, Share Share, FlowInterval Recent, bool IsLost)
     {
-        public FlowCounters Counters => Meter.Counters;
+        public Stage Stage => Flow.Stage;
 
-        /// <summary>Where the IO starts. Only a server stage sees that of other hosts.</summary>
-        public string Host =>
-            Counters.Host == HostDirectory.OwnHost || Stage.Registration.Role != Role.Server
-                ? Stage.Registration.Host
-                : Counters.Host;
+        public FlowCounters Counters => Flow.Counters;
+
+        public string Host => Flow.Host;
     }
 }

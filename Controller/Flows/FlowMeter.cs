@@ -46,8 +46,10 @@ internal sealed class FlowMeter
             since.Requests,
             reported?.Held ?? 0,
             since.BucketWaits,
-            since.WindowWait
+            since.WindowWait,
+            reported?.InFlight ?? 0
         );
+        Demand.LatencySeconds = since.WeightedLatencySeconds ?? Demand.LatencySeconds;
         Demand.RequestNanoseconds =
             since.Requests > 0 && since.Count(flow => flow.DeviceNs) is > 0 and var time
                 ? time / since.Requests

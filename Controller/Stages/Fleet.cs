@@ -1,3 +1,5 @@
+using IOFlow.Policies.Admission;
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Control;
@@ -22,6 +24,8 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     private readonly HashSet<(Guid Id, string Name)> _namesakes = [];
     private readonly Dictionary<string, Calibration> _calibrations = new(StringComparer.OrdinalIgnoreCase);
     private readonly DeviceWindows _windows = new();
+    private readonly CeilingLedger _ledger = new();
+    private readonly Handover _handover = new();
     private VmBindings _bindings = bindings ?? VmBindings.None;
     private Inventories? _inventories;
     private Plan? _plan;
@@ -30,6 +34,11 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public uint Generation { get; private set; } = generation;
 
     public PolicySet Policies { get; private set; } = policies;
+
+    public Topology Topology { get; private set; } = Topology.Empty;
+
+    /// <summary>Whether an update is half done, and the next round may finish it.</summary>
+    public bool IsHandingOver => _handover.IsUnderWay;
 
     public IEnumerable<Stage> Stages => _stages.Values;
 
@@ -70,6 +79,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 
     public void SetPolicies(uint generation, PolicySet policies, VmBindings? bindings = null)
     {
+        _handover.Begin(Policies, policies);
         (Generation, Policies, _bindings) = (generation, policies, bindings ?? _bindings);
         Outdate();
     }
@@ -77,16 +87,27 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public void SetCalibration(string share, Calibration calibration) =>
         (_calibrations[share], _plan) = (calibration, null);
 
-    /// <summary>The shares that have a calibration, as they would be under a policy set.</summary>
-    public IReadOnlyList<Share> CalibratedShares(PolicySet set) =>
-        _calibrations.Count == 0
-            ? []
-            :
+    public void SetTopology(Topology topology) => (Topology, _plan) = (topology, null);
+
+    /// <summary>Admits a policy set's floors against what only the controller knows: calibrations, the topology, and the VMs.</summary>
+    public IReadOnlyList<Problem> Admit(
+        PolicySet set,
+        VmBindings bindings,
+        ILookup<string, string> hostsOfVms,
+        DateTimeOffset now
+    ) =>
+        set.Policies.Any(policy => policy.Min is not null)
+        && (
+            _calibrations.Count + Topology.Links.Count + Topology.Devices.Count > 0
+            || set.Policies.Any(policy => policy.Per != Per.Policy)
+        )
+            ?
             [
-                .. new Resolution(set, Sites, CensusWith(Bindings)).AllShares.Where(share =>
-                    share.Calibration is not null
+                .. new PathAdmission(PlanFor(set, bindings, now), hostsOfVms).Problems(
+                    new PathAdmission(CurrentPlan(now), hostsOfVms)
                 ),
-            ];
+            ]
+            : [];
 
     /// <summary>Takes the place of any stage of the same name.</summary>
     public Stage Register(Registration registration, Action<Batch>? send, TimeSpan now)
@@ -170,15 +191,17 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public Plan CurrentPlan(DateTimeOffset now) =>
         _plan is not null && now < _plan.ValidUntil ? _plan : _plan = PlanFor(Policies, Bindings, now);
 
-    public Plan PlanFor(PolicySet policies, VmBindings bindings, DateTimeOffset now) =>
-        new(policies, Sites, CensusWith(bindings), now);
+    public Plan PlanFor(PolicySet policies, VmBindings bindings, DateTimeOffset now, Topology? topology = null) =>
+        new(policies, Sites, CensusWith(bindings) with { Topology = topology ?? Topology }, now);
 
     /// <summary>Decides, and sends the slices that fall. Returns the sequence number of those batches.</summary>
     public (Plan Plan, Allocation Allocation, ulong Sequence) BeginRound(DateTimeOffset wallClock, TimeSpan now)
     {
+        _plan = _handover.TryEnd(CurrentPlan(wallClock), Stages, now) ? null : _plan;
         LearnDisks(CurrentPlan(wallClock));
         Plan plan = CurrentPlan(wallClock);
         _windows.BeginRound(now);
+        _ledger.BeginRound(now);
         Allocation allocation = new(
             plan,
             [
@@ -191,7 +214,8 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
                 .Where(stage => stage.IsLost(now))
                 .SelectMany(stage => stage.Flows.Keys.Select(site => (site, stage.SlicesAt(site))))
                 .ToDictionary(),
-            _windows
+            _windows,
+            _ledger
         );
         Batch version = NextVersion();
         foreach (Stage stage in Stages)
@@ -205,10 +229,12 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     /// <summary>Sends everything else. Does nothing if the plan is out of date, which calls for another round.</summary>
     public void FinishRound(Plan plan, Allocation allocation, TimeSpan now)
     {
+        // While a ceiling is moving, the new policy set is not yet in force.
+        uint generation = _handover.IsUnderWay ? Generation - 1 : Generation;
         Batch version = NextVersion();
         foreach (Stage stage in plan == _plan ? Stages : [])
         {
-            stage.Update(plan, allocation, Inventories.Peers, version, Generation, now);
+            stage.Update(plan, allocation, Inventories.Peers, version, generation, now);
         }
     }
 
@@ -222,6 +248,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             DiskNames = _diskNames,
             Calibrations = _calibrations,
             Bindings = bindings,
+            Moving = _handover.Moving,
         };
 
     private void LearnDisks(Plan plan)

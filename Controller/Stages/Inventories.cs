@@ -32,6 +32,7 @@ internal sealed class Inventories
         ];
         Addresses = hosts.ToDictionary(host => host.Name, host => host.Inventory?.Addresses.ToArray() ?? []);
         Vms = placed.DistinctBy(each => each.Id).ToDictionary(each => each.Id, each => each.Vm.Name);
+        Homes = placed.DistinctBy(each => each.Id).ToDictionary(each => each.Id, each => each.Host);
         Disks =
         [
             .. from each in placed.DistinctBy(each => each.Id)
@@ -59,6 +60,9 @@ internal sealed class Inventories
     public IReadOnlyDictionary<string, string[]> Addresses { get; }
 
     public IReadOnlyDictionary<Guid, string> Vms { get; }
+
+    /// <summary>Each VM's host.</summary>
+    public IReadOnlyDictionary<Guid, string> Homes { get; }
 
     public IReadOnlyList<(Guid Vm, string Host, string Location)> Disks { get; }
 

@@ -16,6 +16,8 @@ internal static class Messages
             ServerChargesUsers = settings.ServerChargesUsers,
             WindowNs = (ulong)(window ?? settings.Window.TotalNanoseconds),
             MinimumDepth = window is null ? (uint)settings.MinimumDepth : 1,
+            MinimumPieces = window is null ? (uint)settings.MinimumPieces : 0,
+            WindowIsAverage = window is not null,
             FlowDepth = (uint)settings.FlowDepth,
             HoldLimitNs = (ulong)settings.HoldLimit.TotalNanoseconds,
             NormalizationBytes = (uint)settings.Model.NormalizationBytes,
@@ -52,6 +54,7 @@ internal static class Messages
             Priority = (uint)service.Priority,
             Size = (uint)service.Size,
             Buckets = { service.Buckets },
+            AlwaysCharges = service.AlwaysCharges,
         };
 
     public static Wire.Bucket Of(ulong id, Slice slice) =>

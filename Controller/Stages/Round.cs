@@ -14,7 +14,9 @@ internal sealed class Round(Fleet fleet, DateTimeOffset wallClock, TimeSpan bega
     /// <summary>How long raises wait for lowerings to be acknowledged. One slow stage delays the others no further.</summary>
     public static readonly TimeSpan LoweringPatience = TimeSpan.FromMilliseconds(20);
 
-    private static readonly TimeSpan Spacing = TimeSpan.FromMilliseconds(50);
+    /// <summary>Rounds start four times their own length apart, within these bounds.</summary>
+    private static readonly TimeSpan LeastSpacing = TimeSpan.FromMilliseconds(25);
+    private static readonly TimeSpan MostSpacing = TimeSpan.FromMilliseconds(50);
 
     private readonly (Plan Plan, Allocation Allocation, ulong Lowering) _decided = fleet.BeginRound(wallClock, began);
     private uint _generation;
@@ -29,9 +31,13 @@ internal sealed class Round(Fleet fleet, DateTimeOffset wallClock, TimeSpan bega
     {
         fleet.FinishRound(_decided.Plan, _decided.Allocation, now);
         _generation = fleet.NeedsPlan ? 0 : fleet.Generation;
-        return fleet.NeedsPlan;
+        return fleet.NeedsPlan || fleet.IsHandingOver;
     }
 
     /// <summary>How long the next round must still wait.</summary>
-    public TimeSpan Rest(TimeSpan now) => now < began + Spacing ? began + Spacing - now : TimeSpan.Zero;
+    public TimeSpan Rest(TimeSpan now)
+    {
+        long taken = (now - began).Ticks;
+        return TimeSpan.FromTicks(Math.Max(0, Math.Clamp(4 * taken, LeastSpacing.Ticks, MostSpacing.Ticks) - taken));
+    }
 }

@@ -14,10 +14,11 @@ internal sealed class Stage
     private static readonly TimeSpan RetryAfterRefusal = TimeSpan.FromSeconds(1);
     private static readonly TimeSpan SilenceLimit = TimeSpan.FromSeconds(5);
 
-    private readonly Queue<(ulong Sequence, uint Generation)> _unacknowledged = [];
+    private readonly Queue<(ulong Sequence, uint Generation, Plan? Plan)> _unacknowledged = [];
     private Action<Batch>? _send;
     private Dictionary<Site, SiteState>? _sent;
     private Peers? _sentPeers;
+    private Plan? _sentPlan;
     private TimeSpan _heardAt;
     private TimeSpan _retryAt;
     private uint _sentGeneration;
@@ -40,6 +41,9 @@ internal sealed class Stage
 
     /// <summary>The generation of the policy set that the stage last acknowledged.</summary>
     public uint? Generation { get; private set; }
+
+    /// <summary>The plan that the stage last acknowledged.</summary>
+    public Plan? Plan { get; private set; }
 
     /// <summary>Why the stage refused a batch; empty once it has taken one.</summary>
     public string Error { get; private set; } = "";
@@ -74,7 +78,10 @@ internal sealed class Stage
                 (SiteRole)registration.Role,
                 device.Share,
                 device.Location
-            ))
+            )
+            {
+                Volume = device.Volume,
+            })
             .ToDictionary(site => site, site => Flows.GetValueOrDefault(site) ?? new FlowTable());
         (_heardAt, _retryAt, _sent, Generation) = (now, TimeSpan.Zero, null, null);
         _unacknowledged.Clear();
@@ -95,7 +102,10 @@ internal sealed class Stage
     public bool Take(Acknowledgement answer, TimeSpan now)
     {
         _heardAt = now;
-        if (!_unacknowledged.TryPeek(out (ulong Sequence, uint Generation) batch) || batch.Sequence != answer.Sequence)
+        if (
+            !_unacknowledged.TryPeek(out (ulong Sequence, uint Generation, Plan? Plan) batch)
+            || batch.Sequence != answer.Sequence
+        )
         {
             return false;
         }
@@ -109,7 +119,7 @@ internal sealed class Stage
         }
         else
         {
-            (Error, Generation) = ("", batch.Generation);
+            (Error, Generation, Plan) = ("", batch.Generation, batch.Plan);
         }
 
         return _unacknowledged.Count == MostUnacknowledged - 1;
@@ -133,7 +143,7 @@ internal sealed class Stage
                 batch.Peers = peers;
             }
 
-            _sentPeers = peers;
+            (_sentPeers, _sentPlan) = (peers, plan);
             _sent ??= Flows.Keys.ToDictionary(site => site, site => new SiteState(site));
             Send(batch, _sent.Select(site => site.Value.Update(plan.Sites[site.Key], allocation)), generation);
         }
@@ -147,7 +157,7 @@ internal sealed class Stage
         if (batch.Devices.Count > 0 || batch.Replace || batch.Peers is not null || generation != _sentGeneration)
         {
             _sentGeneration = generation;
-            _unacknowledged.Enqueue((batch.Sequence, generation));
+            _unacknowledged.Enqueue((batch.Sequence, generation, _sentPlan));
             _send?.Invoke(batch);
         }
     }

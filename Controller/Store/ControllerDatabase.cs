@@ -14,8 +14,12 @@ internal sealed class ControllerDatabase(DbContextOptions<ControllerDatabase> op
 
     public DbSet<StoredCalibration> Calibrations => Set<StoredCalibration>();
 
+    public DbSet<StoredTopology> Topologies => Set<StoredTopology>();
+
     protected override void OnModelCreating(ModelBuilder modelBuilder)
     {
+        modelBuilder.Entity<StoredTopology>().HasKey(topology => topology.Id);
+        modelBuilder.Entity<StoredTopology>().Property(topology => topology.Id).ValueGeneratedNever();
         modelBuilder.Entity<StoredPolicySet>().HasKey(set => set.Generation);
         modelBuilder.Entity<StoredPolicySet>().Property(set => set.Generation).ValueGeneratedNever();
         modelBuilder.Entity<StoredEpoch>().HasKey(epoch => epoch.Value);
@@ -40,3 +44,7 @@ internal sealed record StoredVmBinding(string Name, Guid VmId);
 /// <param name="Share">In upper case.</param>
 /// <param name="Result">The protobuf message.</param>
 internal sealed record StoredCalibration(string Share, byte[] Result);
+
+/// <param name="Id">Always 1.</param>
+/// <param name="Document">The topology file, as it was applied.</param>
+internal sealed record StoredTopology(int Id, string Document);

@@ -1,5 +1,6 @@
 using System.Data.Common;
 using Google.Protobuf;
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
@@ -10,7 +11,7 @@ using Calibration = IOFlow.Protocol.Admin.Calibration;
 
 namespace IOFlow.Controller.Store;
 
-/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, calibrations, and the stages that it waits for.</summary>
+/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, calibrations, the topology, and the stages that it waits for.</summary>
 internal sealed class ControllerStore(string stateFolder)
 {
     private readonly string _path = Path.Combine(stateFolder, "ioflow.db");
@@ -82,6 +83,25 @@ internal sealed class ControllerStore(string stateFolder)
         Use(database =>
             database.Calibrations.ToDictionary(each => each.Share, each => Calibration.Parser.ParseFrom(each.Result))
         );
+
+    public string TopologyDocument() =>
+        Use(database => database.Topologies.AsNoTracking().SingleOrDefault()?.Document ?? "version: 1\n");
+
+    public Topology Topology()
+    {
+        TopologyFile file = TopologyFile.Read(TopologyDocument());
+        return file.Topology
+            ?? throw new IOFlowException($"the topology in {_path} is damaged: {file.Problems[0].Message}");
+    }
+
+    public void SaveTopology(string document) =>
+        Use(database =>
+        {
+            database.Entry(new StoredTopology(1, document)).State = database.Topologies.Any()
+                ? EntityState.Modified
+                : EntityState.Added;
+            return database.SaveChanges();
+        });
 
     public void SaveCalibration(string share, Calibration result) =>
         Use(database =>

@@ -9,6 +9,8 @@ namespace IOFlow.Policies.Admission;
 /// </summary>
 public sealed class FloorAdmission
 {
+    internal const double Whole = 1 + 1e-9;
+
     private const string Everywhere = "*";
 
     private readonly PolicySet _set;
@@ -75,57 +77,55 @@ public sealed class FloorAdmission
                 );
     }
 
-    /// <summary>For shares whose capacity a file alone does not show.</summary>
-    public static IReadOnlyList<Problem> Refusals(PolicySet set, IReadOnlyList<Share> shares)
+    /// <summary>The fraction of a device's capacity that the floors on its shares reserve; 0 if none is known.</summary>
+    public double Reserved(IReadOnlyList<Share> device) =>
+        device[0].Capacity.IsZero
+            ? 0
+            : On(device).SelectMany(floors => floors.Sum.NonZero()).Sum(floor => Fraction(device[0], floor));
+
+    internal static string Shortfall(string edge, Rate capacity, double reserved)
     {
-        ProblemList problems = new();
-        new FloorAdmission(set with { Shares = shares }, DeclaredCopies(set)).Check(problems);
-        return problems.InFileOrder();
+        Rate Times(double fraction) => capacity with { PerSecond = capacity.PerSecond * fraction };
+        return $"the floors on {edge} add up to {Times(reserved)} of its capacity of {capacity}, a shortfall of {Times(reserved - 1)}";
     }
 
-    /// <summary>The fraction of the share's capacity that floors reserve; 0 if no capacity is declared.</summary>
-    public double Reserved(Share share) =>
-        share.Capacity.IsZero
-            ? 0
-            : On(share).SelectMany(floors => floors.Sum.NonZero()).Sum(floor => Fraction(share, floor));
+    /// <summary>For a device whose floors do not fit: the first policy that does not, and by how much.</summary>
+    internal (Policy Culprit, string Text) Shortfall(IReadOnlyList<Share> device, string edge)
+    {
+        double sum = 0;
+        Policy culprit = On(device)
+            .SelectMany(floors => floors.Policies)
+            .OrderBy(policy => (policy.Position.Line, policy.Position.Column))
+            .First(policy => (sum += Fraction(device[0], policy.Min!.Value)) > 1 + 1e-10);
+        return (
+            culprit,
+            Shortfall(
+                edge,
+                device[0].CapacityIn(culprit.Min!.Value.Currency, _set.NormalizationBytes),
+                Reserved(device)
+            )
+        );
+    }
 
     internal void Check(ProblemList problems)
     {
-        const double Whole = 1 + 1e-9;
-        foreach (Share share in _set.Shares.Where(share => Reserved(share) > Whole))
+        foreach (Share share in _set.Shares.Where(share => Reserved([share]) > Whole))
         {
-            (double reserved, double sum) = (Reserved(share), 0);
-            Policy culprit = On(share)
-                .SelectMany(floors => floors.Policies)
-                .OrderBy(policy => (policy.Position.Line, policy.Position.Column))
-                .First(policy => (sum += Fraction(share, policy.Min!.Value)) > 1 + 1e-10);
-            Rate capacity = Capacity(share, culprit.Min!.Value.Currency);
-            Rate Times(double fraction) => capacity with { PerSecond = capacity.PerSecond * fraction };
-            problems.Error(
-                culprit.Position,
-                $"'{culprit.Name}' is not admitted: the floors on share '{share.Name}' add up to {Times(reserved)} of its capacity of {capacity}, a shortfall of {Times(reserved - 1)}"
-            );
+            (Policy culprit, string text) = Shortfall([share], $"share '{share.Name}'");
+            problems.Error(culprit.Position, $"'{culprit.Name}' is not admitted: {text}");
         }
     }
 
-    private IEnumerable<Floors> On(Share share) =>
-        NamePattern
-            .NamesOfShare(share.Name, share.Path)
+    private IEnumerable<Floors> On(IReadOnlyList<Share> device) =>
+        device
+            .SelectMany(share => NamePattern.NamesOfShare(share.Name, share.Path))
             .SelectMany(name => _wildcards.Covering(name).Append(name))
             .Append(Everywhere)
             .SelectMany(pattern => _byPattern[pattern])
             .Distinct();
 
-    private double Fraction(Share share, Rate floor) => floor.PerSecond / Capacity(share, floor.Currency).PerSecond;
-
-    // A capacity declared only in the other unit converts at the size of one normalized IO.
-    private Rate Capacity(Share share, Currency currency)
-    {
-        double size = _set.NormalizationBytes != 0 ? _set.NormalizationBytes : PolicySet.DefaultNormalizationBytes;
-        double converted =
-            currency == Currency.Bytes ? share.Capacity.Iops * size : share.Capacity.BytesPerSecond / size;
-        return new Rate(currency, share.Capacity[currency] != 0 ? share.Capacity[currency] : converted);
-    }
+    private double Fraction(Share share, Rate floor) =>
+        floor.PerSecond / share.CapacityIn(floor.Currency, _set.NormalizationBytes).PerSecond;
 
     /// <summary>Policies that name the same shares, so that their floors are added up once and not for each share.</summary>
     private sealed record Floors(Policy[] Policies, Rates Sum);

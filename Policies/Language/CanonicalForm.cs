@@ -28,7 +28,10 @@ internal static class CanonicalForm
             share.Path is null ? null : NamePattern.NormalizePath(share.Path).ToLowerInvariant(),
             share.Capacity,
             share.Threshold
-        );
+        )
+        {
+            Enforce = share.Enforce,
+        };
 
     public static Policy Of(Policy policy) =>
         policy with

@@ -117,6 +117,58 @@ internal sealed class Fields
     public T? Get<T>(string key, Func<string, T> parse) =>
         Given(key) is { } node ? Read(node, _problems, $"'{key}'", parse) : default;
 
+    public Rates GetRates(string key, bool allowZero)
+    {
+        Rates rates = default;
+        Node? given = Given(key);
+        if (
+            given is Sequence { Items: [] }
+            || (given is Sequence { Items.Count: > 1 } list && list.Items.Any(item => item is Text { Value: "0" }))
+        )
+        {
+            _problems.Error(
+                given.Position,
+                $"'{key}' has an empty list or a bare 0 in one; in a list write 0.5, not 0,5"
+            );
+            return rates;
+        }
+
+        foreach (Node item in given is Text ? [given] : Items(given))
+        {
+            Rate? rate = Read<Rate?>(item, _problems, $"'{key}'", text => Units.ParseRate(text));
+            if (rate is { PerSecond: 0 } && !allowZero)
+            {
+                _problems.Error(item.Position, $"'{key}' must be more than zero; leave it out if it is not known");
+            }
+            else if (rate is { PerSecond: > 0 } next)
+            {
+                if (rates[next.Currency] != 0)
+                {
+                    _problems.Error(
+                        item.Position,
+                        $"'{key}' has two values of one kind; give at most one in IOPS and one in bytes a second"
+                    );
+                }
+
+                rates = rates.With(next);
+            }
+        }
+
+        return rates;
+    }
+
+    public void RequireVersion()
+    {
+        Require("version", "'version' is missing; start the file with 'version: 1'");
+        Get(
+            "version",
+            text =>
+                text is "1" or "1.0"
+                    ? 1
+                    : throw new ProblemException($"version '{text}' is not supported; the only one is 1")
+        );
+    }
+
     public void Require(string key, string message)
     {
         if (Given(key) is null && _node is (Map or Text { IsEmpty: true } or Text { IsNull: true }))

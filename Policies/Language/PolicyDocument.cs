@@ -60,7 +60,8 @@ public static partial class PolicyDocument
         Map(
             ("path", share.Path),
             ("capacity", Describe(share.Capacity)),
-            ("threshold", share.Threshold is { } time ? Units.FormatExactly(time) : null)
+            ("threshold", share.Threshold is { } time ? Units.FormatExactly(time) : null),
+            ("enforce", Describe(share.Enforce))
         );
 
     internal static JsonObject Describe(Vm vm) => Map(("uid", vm.Uid), ("id", vm.Id?.ToString()));
@@ -85,7 +86,8 @@ public static partial class PolicyDocument
                     _ => policy.Priority,
                 }
             ),
-            ("spare", policy.Spare is { } spare ? Describe(spare) : null)
+            ("spare", policy.Spare is { } spare ? Describe(spare) : null),
+            ("enforce", Describe(policy.Enforce))
         );
 
     internal static JsonObject Describe(Cap cap) =>
@@ -127,6 +129,9 @@ public static partial class PolicyDocument
         file["caps"] = new JsonArray([.. set.Caps.Select(Describe)]);
         return file;
     }
+
+    private static string? Describe(Enforce where) =>
+        where == Enforce.Auto ? null : where.ToString().ToLowerInvariant();
 
     private static string Describe(SpareRule spare) => spare == SpareRule.ByMin ? "by-min" : "by-weight";
 

@@ -36,12 +36,36 @@ public enum Per
     Disk,
 }
 
+/// <summary>The stage at which something is enforced.</summary>
+public enum Enforce
+{
+    Auto,
+    Client,
+    Server,
+}
+
 /// <param name="Capacity">Zero in a currency that was not declared.</param>
 /// <param name="Threshold">The latency at which the device is run when it is saturated.</param>
 public sealed record Share(string Name, string? Path, Rates Capacity, TimeSpan? Threshold = null)
 {
     /// <summary>Never from a file: the controller adds it.</summary>
     public Performance.Calibration? Calibration { get; init; }
+
+    /// <summary>Where its backlog is ordered.</summary>
+    public Enforce Enforce { get; init; }
+
+    /// <summary>The size at which IOPS and bytes a second convert.</summary>
+    public static int BytesPerIo(int normalizationBytes) =>
+        normalizationBytes != 0 ? normalizationBytes : PolicySet.DefaultNormalizationBytes;
+
+    /// <summary>Converted, if it is known only in the other unit.</summary>
+    public Rate CapacityIn(Currency currency, int normalizationBytes) =>
+        new(
+            currency,
+            Capacity[currency] != 0 ? Capacity[currency]
+                : currency == Currency.Bytes ? Capacity.Iops * BytesPerIo(normalizationBytes)
+                : Capacity.BytesPerSecond / BytesPerIo(normalizationBytes)
+        );
 }
 
 public sealed record Vm(string Name, uint? Uid, Guid? Id);
@@ -68,6 +92,9 @@ public sealed record Policy(
     public string? Parent { get; init; }
 
     public Per Per { get; init; }
+
+    /// <summary>Where its ceiling, and those of all below it, are charged.</summary>
+    public Enforce Enforce { get; init; }
 
     /// <summary>For its children; null for its parent's rule, or the file's.</summary>
     public SpareRule? Spare { get; init; }

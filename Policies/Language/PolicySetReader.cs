@@ -29,6 +29,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         "priority",
         "per",
         "spare",
+        "enforce",
     ];
     private static readonly string[] LaterPolicyKeys = ["latency", "burst", "gears", "route"];
     private static readonly string[] PriorityNames = ["low", "normal", "high"];
@@ -45,14 +46,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
     public PolicySet Read(Node root)
     {
         Fields file = new(root, problems, "the file", FileKeys);
-        file.Require("version", "'version' is missing; start the file with 'version: 1'");
-        file.Get(
-            "version",
-            text =>
-                text is "1" or "1.0"
-                    ? 1
-                    : throw new ProblemException($"version '{text}' is not supported; the only one is 1")
-        );
+        file.RequireVersion();
         _normalization =
             file.Get<int?>("normalization", text => ParseNormalization(text)) ?? PolicySet.DefaultNormalizationBytes;
         PolicySet set = new(
@@ -98,6 +92,14 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
                 );
             }
 
+            if (policy.Enforce != Enforce.Auto && tree.Subtree(policy).All(each => each.Max.IsZero))
+            {
+                problems.Warn(
+                    policy.Position,
+                    $"'{policy.Name}' has no 'max', so its 'enforce' does nothing; a share's 'enforce' places floors, weights and priorities"
+                );
+            }
+
             if (!tree.IsPool(policy) && (policy.Match.Count == 0 || policy.Spare is not null))
             {
                 problems.Warn(
@@ -118,6 +120,9 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             : throw new ProblemException($"unknown {what} '{text}'; {Suggestion.For(text, choices)}");
 
     private static SpareRule ParseSpare(string text) => (SpareRule)Choose(text, "spare rule", "by-weight", "by-min");
+
+    private static Enforce ParseEnforce(string text) =>
+        (Enforce)Choose(text, "'enforce' value", "auto", "client", "server");
 
     private static int ParseNormalization(string text)
     {
@@ -166,11 +171,14 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
 
     private Share ReadShare(string name, Node node)
     {
-        Fields share = new(node, problems, "a share", ["path", "capacity", "threshold"]);
+        Fields share = new(node, problems, "a share", ["path", "capacity", "threshold", "enforce"]);
         string? path = share.Get("path", text => text);
         CheckUnique(path is null || stored ? null : $"the path '{NamePattern.NormalizePath(path)}'", node.Position);
-        Rates capacity = ReadRates(share, "capacity", allowZero: false);
-        return new Share(name, path, capacity, share.Get<TimeSpan?>("threshold", text => Units.ParseLatency(text)));
+        Rates capacity = share.GetRates("capacity", allowZero: false);
+        return new Share(name, path, capacity, share.Get<TimeSpan?>("threshold", text => Units.ParseLatency(text)))
+        {
+            Enforce = share.Get("enforce", ParseEnforce),
+        };
     }
 
     private Vm ReadVm(string name, Position position, Node node)
@@ -209,7 +217,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             fields.Get("id", ParseGuid),
             match,
             ReadFloor(fields),
-            ReadRates(fields, "max", allowZero: true),
+            fields.GetRates("max", allowZero: true),
             fields.Get<int?>("weight", text => (int)Units.ParseWhole(text, 1, Limits.Weight)) ?? Policy.DefaultWeight,
             priority ?? Policy.NormalPriority,
             node.Position
@@ -218,6 +226,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             Parent = parent,
             Per = (Per)fields.Get("per", text => Choose(text, "'per' value", "policy", "vm", "disk")),
             Spare = fields.Get<SpareRule?>("spare", text => ParseSpare(text)),
+            Enforce = fields.Get("enforce", ParseEnforce),
             SetsPriority = priority is not null && (priority != Policy.NormalPriority || parent is not null),
         };
         _firstWeight ??=
@@ -235,6 +244,14 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             fields.Given("name")?.Position ?? default
         );
         CheckUnique(policy.Id is null ? null : $"the policy id {policy.Id}", fields.Given("id")?.Position ?? default);
+        if (policy is { Enforce: not Enforce.Auto, Parent: not null })
+        {
+            problems.Error(
+                fields.Given("enforce")!.Position,
+                "'enforce' holds for a whole pool; put it on the top-level policy"
+            );
+        }
+
         if (policy.Min is { } min)
         {
             double mostBytes = min.Currency == Currency.Bytes ? policy.Max.Iops * _normalization : 0;
@@ -263,7 +280,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         cap.Require("max", "this cap has no 'max'");
         return new Cap(
             _matches.Read(cap.Given("match")),
-            ReadRates(cap, "max", allowZero: true),
+            cap.GetRates("max", allowZero: true),
             cap.Get("expires", ParseTime),
             node.Position
         );
@@ -271,53 +288,13 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
 
     private Rate? ReadFloor(Fields policy)
     {
-        Rate[] floors = [.. ReadRates(policy, "min", allowZero: true).NonZero()];
+        Rate[] floors = [.. policy.GetRates("min", allowZero: true).NonZero()];
         if (floors.Length > 1)
         {
             problems.Error(policy.Given("min")!.Position, "'min' takes one unit: IOPS or bytes a second");
         }
 
         return floors.Length == 1 ? floors[0] : null;
-    }
-
-    private Rates ReadRates(Fields fields, string key, bool allowZero)
-    {
-        Rates rates = default;
-        Node? given = fields.Given(key);
-        if (
-            given is Sequence { Items: [] }
-            || (given is Sequence { Items.Count: > 1 } list && list.Items.Any(item => item is Text { Value: "0" }))
-        )
-        {
-            problems.Error(
-                given.Position,
-                $"'{key}' has an empty list or a bare 0 in one; in a list write 0.5, not 0,5"
-            );
-            return rates;
-        }
-
-        foreach (Node item in given is Text ? [given] : Fields.Items(given))
-        {
-            Rate? rate = Fields.Read<Rate?>(item, problems, $"'{key}'", text => Units.ParseRate(text));
-            if (rate is { PerSecond: 0 } && !allowZero)
-            {
-                problems.Error(item.Position, $"'{key}' must be more than zero; leave it out if it is not known");
-            }
-            else if (rate is { PerSecond: > 0 } next)
-            {
-                if (rates[next.Currency] != 0)
-                {
-                    problems.Error(
-                        item.Position,
-                        $"'{key}' has two values of one kind; give at most one in IOPS and one in bytes a second"
-                    );
-                }
-
-                rates = rates.With(next);
-            }
-        }
-
-        return rates;
     }
 
     private void CheckUnique(string? what, Position position)

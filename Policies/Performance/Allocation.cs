@@ -21,7 +21,8 @@ public sealed class Allocation
         Plan plan,
         IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows,
         IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost,
-        DeviceWindows windows
+        DeviceWindows windows,
+        CeilingLedger? ledger = null
     )
     {
         (_plan, _lost) = (plan, lost);
@@ -32,13 +33,25 @@ public sealed class Allocation
             from bucket in flow.Demand.Buckets
             select (bucket, claim: new Claim(flow.Site, flow.Demand.OfBucket(bucket), flow.Demand.RequestSize))
         ).ToLookup(each => each.bucket, each => each.claim);
+        ILookup<ulong, FlowDemand> payers = (
+            from flow in flows
+            where !lost.ContainsKey(flow.Site)
+            from bucket in flow.Demand.Buckets
+            select (bucket, flow.Demand)
+        ).ToLookup(each => each.bucket, each => each.Demand);
         foreach (IGrouping<ulong, Claim> claims in _onCeilings)
         {
             if (plan.Ceilings.GetValueOrDefault(claims.Key) is { Sites.Count: > 1 } budget)
             {
+                double factor = ledger?.FactorOf(budget, [.. payers[budget.Id]]) ?? 1;
                 foreach ((Site site, Slice slice) in DivideCeiling(budget))
                 {
-                    _buckets[site][budget.Id] = slice;
+                    _buckets[site][budget.Id] = lost.ContainsKey(site)
+                        ? slice
+                        : slice with
+                        {
+                            Rates = slice.Rates * factor,
+                        };
                 }
             }
         }
@@ -248,7 +261,7 @@ public sealed class Allocation
                 select QueueLoad.Of(queue.Key.Site, queue.Key.Queue, service, device.Model, queue)
             ).OfType<QueueLoad>(),
         ];
-        Dictionary<QueueLoad, double> entitled = DeviceEntitlement.Of(loads, loads.Sum(load => load.Used));
+        Dictionary<QueueLoad, double> entitled = DeviceEntitlement.Of(loads, windows.CapacityOf(device, loads));
         windows.Of(device, entitled).ToList().ForEach(window => _windows[window.Key] = window.Value);
 
         // A queue that is busy on several hosts must not weigh in full on each.

@@ -19,6 +19,9 @@ public sealed record QueueLoad(
     int Priority
 )
 {
+    /// <summary>The mean device time that it has in flight, in nanoseconds.</summary>
+    public double InFlight { get; init; }
+
     /// <summary>Null if the flows are idle.</summary>
     internal static QueueLoad? Of(
         Site site,
@@ -52,7 +55,10 @@ public sealed record QueueLoad(
             TimeOf(service.Floor),
             TimeOf(service.Weight),
             service.Priority
-        );
+        )
+        {
+            InFlight = flows.Sum(flow => Time(flow, flow.Rate) * flow.LatencySeconds),
+        };
     }
 }
 

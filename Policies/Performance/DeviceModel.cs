@@ -17,11 +17,14 @@ public sealed record DeviceModel(Share Share, int NormalizationBytes)
         TimeSpan.FromTicks(
             Math.Max(
                 1,
-                Math.Max(WindowRequests, Share.Calibration?.Knee ?? 0)
+                Math.Max(WindowRequests, Parallelism)
                     * CostNanoseconds(Calibration.CurveSize)
                     / TimeSpan.NanosecondsPerTick
             )
         );
+
+    /// <summary>How many requests the device was measured to need at once; 0 if it was not.</summary>
+    public int Parallelism => Share.Calibration?.Knee ?? 0;
 
     /// <summary>Unless measured, from 4 KB to 1 MB, doubling.</summary>
     public IEnumerable<RequestCost> Costs =>
@@ -33,10 +36,13 @@ public sealed record DeviceModel(Share Share, int NormalizationBytes)
         );
 
     /// <summary>The device time of this much of a flow's IO.</summary>
-    public double NanosecondsFor(Rates amounts, FlowDemand flow) =>
-        amounts.Iops
-        / flow.RequestSize.Iops
-        * (flow.RequestNanoseconds ?? CostNanoseconds((int)Math.Max(SmallestSize, flow.RequestSize.BytesPerSecond)));
+    public double NanosecondsFor(Rates amounts, FlowDemand flow)
+    {
+        // A stage's figure that is far from a table that goes by size alone was charged under the table before.
+        double bySize = CostNanoseconds((int)Math.Max(SmallestSize, flow.RequestSize.BytesPerSecond));
+        bool fits = Share.Calibration is not null || (flow.RequestNanoseconds / bySize) is > 0.5 and < 2.5;
+        return amounts.Iops / flow.RequestSize.Iops * (fits ? flow.RequestNanoseconds ?? bySize : bySize);
+    }
 
     private uint CostNanoseconds(int size)
     {

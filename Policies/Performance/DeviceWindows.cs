@@ -9,37 +9,52 @@ public sealed class DeviceWindows
     /// <summary>The time constant that stands for the paper's gamma.</summary>
     private const double SmoothingSeconds = 0.25;
 
-    /// <summary>A host that gets 1% less than its due has its window widened by this many percent a second.</summary>
-    private const double Gain = 8;
+    /// <summary>A host cannot have less than one request in flight, so the sum grows until the smallest has this many.</summary>
+    private const double SmallestWindow = 1.5;
+    private const double MostWidening = 4;
 
-    /// <summary>Of the error in one round. Reports lag by up to two rounds, so from about 0.6 the windows would swing.</summary>
-    private const double LargestStep = 0.5;
+    /// <summary>A capacity is averaged over about this many requests, unless it moves by more than the noise.</summary>
+    private const double Samples = 1000;
+    private const double Noise = 0.3;
 
-    /// <summary>A larger error comes from a change of demand, which the next split follows anyway.</summary>
-    private const double LargestError = 0.5;
-
-    private const double LargestCorrection = 4;
-    private const double GoldenRatio = 0.6180339887498949;
-
-    private readonly Dictionary<Site, double> _totals = [];
-    private Dictionary<Site, Host> _hosts = [];
-    private Dictionary<Site, Host> _before = [];
+    private readonly Dictionary<(Site First, bool IsWidening), double> _totals = [];
+    private readonly Dictionary<Site, double> _capacities = [];
+    private readonly WindowCorrections _corrections = new();
     private TimeSpan _now;
     private double _seconds;
 
-    public void BeginRound(TimeSpan now) =>
-        (_before, _hosts, _seconds, _now) = (_hosts, [], Math.Min(SmoothingSeconds, (now - _now).TotalSeconds), now);
+    public void BeginRound(TimeSpan now)
+    {
+        (_seconds, _now) = (Math.Min(SmoothingSeconds, (now - _now).TotalSeconds), now);
+        _corrections.BeginRound(_seconds);
+    }
+
+    /// <summary>The device time a second that there is to divide. Disks complete too few requests to show it in one report.</summary>
+    public double CapacityOf(SharedDevice device, IReadOnlyList<QueueLoad> loads)
+    {
+        double used = loads.Sum(load => load.Used);
+        double before = _capacities.GetValueOrDefault(device.Sites[0]);
+        double trust =
+            Math.Abs(used - before) >= Noise * before
+                ? 1
+                : Math.Min(1, loads.Sum(load => load.Requests) * before / used * _seconds / Samples);
+        return _capacities[device.Sites[0]] = before + (trust * (used - before));
+    }
 
     /// <summary>The windows, in nanoseconds, of the sites that should not have the planned one.</summary>
     public Dictionary<Site, double> Of(SharedDevice device, IReadOnlyDictionary<QueueLoad, double> entitled)
     {
         double used = entitled.Keys.Sum(load => load.Used);
-        double least = Plan.MinimumDepth * MeanRequest(entitled.Keys);
-        double planned = Math.Max(least, device.Model.Window.TotalNanoseconds);
+        double request = MeanRequest(entitled.Keys);
+        double least = Plan.MinimumDepth * request;
+        double planned = Math.Max(
+            device.Model.Window.TotalNanoseconds,
+            Math.Max(least, device.Model.Parallelism * request)
+        );
         bool saturated = used > 0 && entitled.Keys.Any(load => double.IsInfinity(load.Demand));
         IGrouping<Site, QueueLoad>[] busy = [.. entitled.Keys.GroupBy(load => load.Site)];
         double total = device.Threshold is { } threshold
-            ? Follow(device.Sites[0], threshold, planned, least, saturated ? used : null)
+            ? Math.Max(least, Follow(device, planned, saturated ? used * threshold.TotalSeconds : null))
             : planned * busy.Length;
         if (!saturated || busy.Length < 2)
         {
@@ -47,63 +62,43 @@ public sealed class DeviceWindows
                 .ToDictionary(site => site.Key, _ => Math.Max(1, Math.Max(total / busy.Length, least)));
         }
 
-        double Due(IEnumerable<QueueLoad> site) => site.Sum(load => entitled[load]);
+        double all = entitled.Values.Sum();
+        double Part(IEnumerable<QueueLoad> site) => site.Sum(load => entitled[load]) / all;
         ILookup<bool, IGrouping<Site, QueueLoad>> limited = busy.ToLookup(site =>
             site.Any(load => entitled[load] < 0.999 * load.Demand)
         );
-
-        // A host that gets all it asks has room to ask for more.
-        Dictionary<Site, double> windows = limited[false]
-            .ToDictionary(site => site.Key, site => Math.Max(planned, 2 * total * Due(site) / used));
-        IGrouping<Site, QueueLoad>[] steady = [.. limited[true].Where(site => _before.ContainsKey(site.Key))];
-        double delivered =
-            steady.Sum(site => site.Sum(load => load.Used)) / Math.Max(1, steady.Sum(site => _before[site.Key].Due));
-        foreach (IGrouping<Site, QueueLoad> site in limited[true])
+        if (device.Threshold is null)
         {
-            double got = site.Sum(load => load.Used);
-            Host host = _hosts[site.Key] = _before.TryGetValue(site.Key, out Host was)
-                ? Corrected(was, got / Math.Max(1, was.Due * delivered)) with
-                {
-                    Due = Due(site),
-                }
-                : new Host(Due(site), 1, _hosts.Count * GoldenRatio % 1);
-
-            // A stage rounds its window up to whole requests. Taking off part of one, by turns, keeps the mean exact.
-            windows[site.Key] = Math.Max(
-                1,
-                (total * host.Due / used * host.Correction) - (MeanRequest(site) * host.Dither)
-            );
+            // A host that is too shallow for a wider window stops being limited by it, and so stops the widening.
+            double Needed(IGrouping<Site, QueueLoad> site) =>
+                Math.Min(
+                    SmallestWindow * MeanRequest(site) / Math.Max(1e-9, Part(site)),
+                    Math.Max(MostWidening * total, Plan.MinimumDepth * MeanRequest(site))
+                );
+            double widening = limited[true].Count() > 1 ? Math.Max(1, limited[true].Max(Needed) / total) : 1;
+            total *= Follow(device, 1, widening);
         }
 
-        return windows;
+        // A host that gets all it asks has room to ask for more.
+        Dictionary<Site, double> corrections = _corrections.Of([.. limited[true]], entitled);
+        return busy.ToDictionary(
+            site => site.Key,
+            site =>
+                corrections.TryGetValue(site.Key, out double correction)
+                    ? Math.Max(1, total * Part(site) * correction)
+                    : Math.Max(planned, 2 * total * Part(site))
+        );
     }
 
     private static double MeanRequest(IEnumerable<QueueLoad> loads) =>
         loads.Sum(load => load.Used) / Math.Max(1, loads.Sum(load => load.Requests));
 
     // Equation 4. By Little's law its Q / Lat is the throughput, which every report has, while few have latencies.
-    private double Follow(Site key, TimeSpan threshold, double planned, double least, double? throughput)
+    private double Follow(SharedDevice device, double first, double? wanted)
     {
-        double total = _totals.GetValueOrDefault(key, planned);
+        (Site, bool) key = (device.Sites[0], device.Threshold is null);
+        double value = _totals.GetValueOrDefault(key, first);
         double gamma = 1 - Math.Exp(-_seconds / SmoothingSeconds);
-        double wanted = throughput is { } used ? used * threshold.TotalSeconds : total;
-        return _totals[key] = Math.Max(least, ((1 - gamma) * total) + (gamma * wanted));
+        return _totals[key] = value + (gamma * ((wanted ?? value) - value));
     }
-
-    // Equal windows do not give equal rates to hosts whose paths to the device differ.
-    private Host Corrected(Host host, double partOfDue) =>
-        host with
-        {
-            Correction = Math.Clamp(
-                host.Correction
-                    * Math.Exp(
-                        Math.Min(Gain * _seconds, LargestStep) * Math.Clamp(1 - partOfDue, -LargestError, LargestError)
-                    ),
-                1 / LargestCorrection,
-                LargestCorrection
-            ),
-            Dither = (host.Dither + GoldenRatio) % 1,
-        };
-
-    private readonly record struct Host(double Due, double Correction, double Dither);
 }

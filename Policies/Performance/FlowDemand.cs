@@ -7,10 +7,13 @@ public sealed class FlowDemand
 {
     /// <summary>A flow that waits for this much of the time would take whatever it is given.</summary>
     private const double Hungry = 0.8;
+    private const double Always = 0.99;
+    private const double Noticeable = 0.1;
     private const double SmoothingSeconds = 0.25;
     private const double BacklogSeconds = 0.1;
 
     private IReadOnlyDictionary<ulong, double> _bucketWaits = new Dictionary<ulong, double>();
+    private double _waiting;
     private double _windowWait;
     private bool _wasHeldBack;
     private bool _wasActive;
@@ -22,6 +25,12 @@ public sealed class FlowDemand
 
     /// <summary>Its average request's device time, as the stage charged it.</summary>
     public double? RequestNanoseconds { get; set; }
+
+    /// <summary>Its requests' time below the stage, as a mean weighted by their device time. 0 until known.</summary>
+    public double LatencySeconds { get; set; }
+
+    /// <summary>What it was given in the last interval.</summary>
+    public Rates LatestRate { get; private set; }
 
     /// <summary>What it has lately been given.</summary>
     public Rates Rate => _rate;
@@ -36,27 +45,42 @@ public sealed class FlowDemand
         double requests,
         long held,
         IReadOnlyDictionary<ulong, double> bucketWaits,
-        double windowWait
+        double windowWait,
+        long inFlight = 0
     )
     {
-        (_bucketWaits, _windowWait) = (bucketWaits, windowWait);
+        // One that always waited, and now has nothing there, has just gone idle. One that has just begun to wait for
+        // the window has done so for only a part of the interval.
+        double waiting = bucketWaits.Values.Sum() + windowWait;
+        bool finished = _waiting >= Always && waiting < Always && held + inFlight == 0;
+        bool begun = _waiting == 0 && windowWait >= Noticeable && held > 0;
+        _bucketWaits = finished ? bucketWaits.ToDictionary(wait => wait.Key, _ => 0.0) : bucketWaits;
+        (_waiting, _windowWait) = (
+            waiting,
+            finished ? 0
+            : begun ? 1
+            : windowWait
+        );
+        LatestRate = amounts * (1 / seconds);
         if (requests > 0)
         {
             RequestSize = amounts * (1 / requests);
         }
 
         // The past says nothing of a flow that was held back, or of a busy one that has stopped dead.
-        bool heldBack = bucketWaits.Values.Sum() + windowWait >= Hungry / 2;
+        bool heldBack = waiting >= Hungry / 2;
         bool active = requests > 0 || held > 0;
         bool stopped = !active && _rate.Iops / RequestSize.Iops * seconds >= 5;
         double kept = heldBack || _wasHeldBack || stopped ? 0 : Math.Exp(-seconds / SmoothingSeconds);
-        _rate = (_rate * kept) + (amounts * ((1 - kept) / seconds));
+        _rate = finished ? default : (_rate * kept) + (LatestRate * (1 - kept));
         _backlog = _wasActive ? default : RequestSize * (held / BacklogSeconds);
         (_wasHeldBack, _wasActive) = (heldBack, active);
     }
 
     /// <summary>Null for "as much as there is".</summary>
     public Rates? OfBucket(ulong bucket) => Unhindered(_bucketWaits[bucket]);
+
+    public bool WaitedFor(ulong bucket) => _bucketWaits[bucket] > 0;
 
     /// <inheritdoc cref="OfBucket"/>
     public Rates? OfDevice() => Unhindered(_windowWait);

@@ -12,7 +12,7 @@ public sealed partial class Plan
         IReadOnlyList<Policy> members = Tree.Subtree(root);
         Currency unit =
             members.Select(policy => policy.Min).FirstOrDefault(min => min is not null)?.Currency ?? default;
-        Pool top = NodesOf(root, _set.Spare, targets).Single();
+        Pool top = NodesOf(root, Set.Spare, targets).Single();
         PoolPlan pool = new(
             top,
             unit,
@@ -105,7 +105,7 @@ public sealed partial class Plan
         Target[] leaves = [.. Tree.Subtree(pool).SelectMany(policy => targets[policy.Name])];
         Target all = new(BucketOf(pool))
         {
-            Sites = [.. leaves.SelectMany(leaf => leaf.Sites)],
+            Sites = [.. leaves.SelectMany(ChargersOf)],
             Identities = [.. leaves.SelectMany(leaf => leaf.Identities)],
         };
         return AddCeiling(all, $"max {pool.Max} of {pool.Name}", pool.Max);
@@ -122,9 +122,9 @@ public sealed partial class Plan
             Hash($"{leaf.Id} share"),
             string.Join(" or ", above.Select(ceiling => ceiling.Name)),
             Budget.Tightest(above),
-            [.. leaf.Sites]
+            ChargersOf(leaf)
         );
-        foreach (Site site in leaf.Sites)
+        foreach (Site site in share.Sites)
         {
             Sites[site].Buckets[share.Id] = new Slice(share.Total, share.Total);
         }

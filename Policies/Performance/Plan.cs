@@ -1,5 +1,6 @@
 using System.IO.Hashing;
 using System.Text;
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Policies.Performance;
@@ -10,15 +11,10 @@ namespace IOFlow.Policies.Performance;
 /// </summary>
 public sealed partial class Plan
 {
-    internal const int MinimumDepth = 4;
-
     private const int QueueSize = 1000;
-    private const int WindowsAheadOfAServer = 8;
-    private const int FlowDepth = 256;
     private const double DeviceNanosecondsPerWeight = 1e5;
-    private static readonly TimeSpan HoldLimit = TimeSpan.FromSeconds(10);
 
-    private readonly PolicySet _set;
+    private readonly IReadOnlySet<Guid?> _moving;
     private readonly Resolution _resolution;
     private readonly HashSet<Site> _schedulers;
     private readonly HashSet<Site> _ordered = [];
@@ -28,20 +24,13 @@ public sealed partial class Plan
     /// <param name="set">Its policies have ids.</param>
     public Plan(PolicySet set, IEnumerable<Site> sites, Census census, DateTimeOffset now)
     {
-        _set = set;
+        (Set, _moving) = (set, census.Moving);
         _resolution = new Resolution(set, sites, census);
         Tree = new PoolTree(set.Policies);
         Sites = _resolution.Shares.ToDictionary(site => site.Key, site => new SitePlan { Share = site.Value });
 
-        // A share's backlog is ordered at its server or guest stage or, with none, at each client stage.
-        _schedulers =
-        [
-            .. Sites
-                .GroupBy(site => site.Value.Share.Name, site => site.Key, StringComparer.OrdinalIgnoreCase)
-                .SelectMany(path =>
-                    path.Where(site => site.Role != SiteRole.Client || path.All(other => other.Role != SiteRole.Server))
-                ),
-        ];
+        Placement = new Placement(_resolution, set.NormalizationBytes);
+        _schedulers = [.. Sites.Keys.Where(Placement.Orders)];
 
         Dictionary<string, List<Target>> targets = set
             .Policies.Select((policy, rank) => (policy.Name, AddRules(policy, (ulong)rank)))
@@ -66,11 +55,23 @@ public sealed partial class Plan
         Devices = [.. FindDevices()];
         _ordered.UnionWith(Devices.SelectMany(device => device.Sites));
         _divided.UnionWith(Devices.Where(device => device.IsSteered).SelectMany(device => device.Sites));
+        HashSet<string> orderedShares = new(
+            _ordered.Select(site => Sites[site].Share.Name),
+            StringComparer.OrdinalIgnoreCase
+        );
         foreach ((Site site, SitePlan plan) in Sites)
         {
-            Finish(site, plan);
+            Finish(site, plan, orderedShares);
         }
     }
+
+    public PolicySet Set { get; }
+
+    public Storage Storage => _resolution.Storage;
+
+    public Network Network => _resolution.Network;
+
+    public Placement Placement { get; }
 
     public VmDirectory Vms => _resolution.Vms;
 
@@ -92,6 +93,9 @@ public sealed partial class Plan
 
     /// <summary>The queues that take a VM's disks until each has its own.</summary>
     public HashSet<ulong> AwaitingDisks { get; } = [];
+
+    /// <summary>Those of them whose VM has such disks. They are not counted among the copies of a floor.</summary>
+    public HashSet<ulong> SpareCopies { get; } = [];
 
     public Dictionary<ulong, Budget> Ceilings { get; } = [];
 
@@ -131,12 +135,18 @@ public sealed partial class Plan
     /// <summary>Returns the queues that the policy's rules lead to.</summary>
     private List<Target> AddRules(Policy policy, ulong rank)
     {
+        Policy root = Tree.AncestorsOf(policy).LastOrDefault() ?? policy;
+        bool moving = _moving.Contains(root.Id);
         Target NewTarget(Owner owner) =>
             new(
                 Hash(
                     owner.Vm.Length + owner.Disk.Length == 0 ? $"{policy.Id}" : $"{policy.Id}\n{owner.Vm}\n{owner.Disk}"
                 )
-            );
+            )
+            {
+                Enforce = moving ? Enforce.Auto : root.Enforce,
+                AlwaysCharges = moving || root.Enforce != Enforce.Auto,
+            };
         Dictionary<Owner, Target> targets =
             policy.Per == Per.Policy && policy.Match.Count > 0 ? new() { [new("", "")] = NewTarget(new("", "")) } : [];
         foreach (
@@ -167,6 +177,16 @@ public sealed partial class Plan
                     .Where(target => policy.Per == Per.Disk && target.Key.Disk.Length == 0)
                     .Select(target => target.Value.Id)
             );
+            HashSet<string> withDisks =
+            [
+                .. targets.Keys.Where(owner => owner.Disk.Length > 0).Select(owner => owner.Vm),
+            ];
+            SpareCopies.UnionWith(
+                withDisks
+                    .Select(vm => targets.GetValueOrDefault(new Owner(vm, "")))
+                    .OfType<Target>()
+                    .Select(target => target.Id)
+            );
             _copies[policy.Name] = targets
                 .Keys.Where(owner => owner.Vm.Length > 0)
                 .GroupBy(owner => owner.Vm)
@@ -190,7 +210,7 @@ public sealed partial class Plan
     }
 
     private Rate TopWeightOf(Policy policy) =>
-        _set.Spare == SpareRule.ByMin && policy.Min is { } floor ? floor : WeightOf(policy.Weight);
+        Set.Spare == SpareRule.ByMin && policy.Min is { } floor ? floor : WeightOf(policy.Weight);
 
     private ulong[] OwnCeiling(Policy policy, Target target) =>
         policy.Max.IsZero ? [] : [AddCeiling(target, $"max {policy.Max}", policy.Max).Id];
@@ -203,19 +223,17 @@ public sealed partial class Plan
             AddBudget(Floors, new Budget(target.Id, name, Rates.Of(floor), schedulers));
         }
 
-        QueueService service = new(
-            floor with
-            {
-                PerSecond = floor.PerSecond / Math.Max(1, schedulers.Length),
-            },
-            weight,
-            priority,
-            QueueSize,
-            buckets
-        );
         foreach (Site site in target.Sites)
         {
-            Sites[site].Queues[target.Id] = service;
+            bool charges = Placement.Charges(site, target.Enforce);
+            Rate part = floor with
+            {
+                PerSecond = floor.PerSecond / (_schedulers.Contains(site) ? schedulers.Length : 1),
+            };
+            Sites[site].Queues[target.Id] = new QueueService(part, weight, priority, QueueSize, charges ? buckets : [])
+            {
+                AlwaysCharges = charges && target.AlwaysCharges,
+            };
         }
     }
 
@@ -247,9 +265,12 @@ public sealed partial class Plan
 
     private Budget AddCeiling(Target target, string name, Rates total)
     {
-        Budget budget = new(target.Id, name, total, [.. target.Sites])
+        Budget budget = new(target.Id, name, total, ChargersOf(target))
         {
-            Homes = _resolution.HomesOf(target.Identities).Where(target.Sites.Contains).ToHashSet(),
+            Homes = _resolution
+                .HomesOf(target.Identities)
+                .Where(site => target.Sites.Contains(site) && Placement.Charges(site, target.Enforce))
+                .ToHashSet(),
         };
         AddBudget(Ceilings, budget);
         foreach (Site site in budget.Sites)
@@ -261,62 +282,13 @@ public sealed partial class Plan
         return budget;
     }
 
+    private Site[] ChargersOf(Target target) =>
+        [.. target.Sites.Where(site => Placement.Charges(site, target.Enforce))];
+
     private void AddBudget(Dictionary<ulong, Budget> budgets, Budget budget)
     {
         budgets[budget.Id] = budget;
         _divided.UnionWith(budget.Sites.Count > 1 ? budget.Sites : []);
-    }
-
-    private IEnumerable<SharedDevice> FindDevices() =>
-        from site in _schedulers
-        group site by (Sites[site].Share.Name.ToUpperInvariant(), site.Role == SiteRole.Client ? null : site) into sites
-        let share = Sites[sites.First()].Share
-        where share.Threshold is not null || sites.Any(_ordered.Contains)
-        select new SharedDevice([.. sites], new DeviceModel(share, _set.NormalizationBytes), share.Threshold);
-
-    private void Finish(Site site, SitePlan plan)
-    {
-        // A stage takes an identity that any rule names as resolved, and asks about the rest. A declared uid is not
-        // resolved for 'users' until its account's name is known. Windows accounts are too many to ask about.
-        bool asks = site.Role != SiteRole.Guest && (Users.IsOpenEnded || Vms.IsOpenEnded);
-        IEnumerable<string> known = Users
-            .All.Where(account => !Identity.IsSid(account))
-            .Concat(Vms.All.Where(vm => !(Users.IsOpenEnded && Identity.IsAccount(vm))));
-        IEnumerable<string> unnamed = asks ? known.Except(plan.Rules.Values.Select(rule => rule.Vm)) : [];
-        foreach (string vm in unnamed.Append("").ToList())
-        {
-            AddRule(
-                plan,
-                new Rule(ulong.MaxValue, IsCap: false, SitePlan.DefaultQueue, Operations.Default, vm, "", "", null)
-            );
-        }
-
-        plan.Queues[SitePlan.DefaultQueue] = new QueueService(
-            default,
-            WeightOf(Policy.DefaultWeight),
-            Policy.NormalPriority,
-            QueueSize,
-            []
-        );
-
-        // A window costs a deep device some throughput, so there is one only where a policy asks for an order.
-        DeviceModel model = new(plan.Share, _set.NormalizationBytes);
-
-        // Without one at the client too, an urgent request would wait for SMB credits behind all the host's others.
-        int windows =
-            _ordered.Contains(site) ? 1
-            : plan.Queues.Values.Any(queue => queue.Priority != Policy.NormalPriority) ? WindowsAheadOfAServer
-            : 0;
-        plan.Settings = new DeviceSettings(
-            model,
-            model.Window * windows,
-            MinimumDepth * Math.Max(1, windows),
-            FlowDepth,
-            HoldLimit,
-            _divided.Contains(site),
-            asks,
-            !_schedulers.Contains(site)
-        );
     }
 
     /// <summary>A queue or a bucket, with the sites and the identities whose rules lead to it.</summary>
@@ -325,6 +297,10 @@ public sealed partial class Plan
         public HashSet<Site> Sites { get; init; } = [];
 
         public HashSet<string> Identities { get; init; } = [];
+
+        public Enforce Enforce { get; init; }
+
+        public bool AlwaysCharges { get; init; }
 
         public void Add(Site site, string identity)
         {

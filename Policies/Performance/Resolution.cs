@@ -1,3 +1,4 @@
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Policies.Performance;
@@ -17,16 +18,23 @@ public sealed class Resolution
         Users = new UserDirectory(set, census);
         _hosts = new HostDirectory(census);
         _disks = census.DiskNames.ToLookup(disk => disk.Identity, disk => disk.Name);
-        Share Calibrated(Share share) =>
-            census.Calibrations.GetValueOrDefault(share.Name)?.ApplyTo(share, set.NormalizationBytes) ?? share;
-        Shares = sites.ToDictionary(site => site, site => Calibrated(ShareOf(site)));
-        AllShares =
+        Dictionary<Site, Share> found = sites.ToDictionary(site => site, ShareOf);
+        Share[] shares =
         [
-            .. set
-                .Shares.Select(Calibrated)
-                .Concat(Shares.Values)
-                .DistinctBy(share => share.Name, StringComparer.OrdinalIgnoreCase),
+            .. set.Shares.Concat(found.Values).DistinctBy(share => share.Name, StringComparer.OrdinalIgnoreCase),
         ];
+        Storage = new Storage(
+            shares,
+            found.ToLookup(site => site.Value.Name, site => site.Key, StringComparer.OrdinalIgnoreCase),
+            census,
+            set.NormalizationBytes
+        );
+        Network = new Network(census.Topology.Links);
+        Shares = found.ToDictionary(
+            site => site.Key,
+            site => Storage[site.Value.Name] with { Name = site.Value.Name, Path = site.Value.Path }
+        );
+        AllShares = [.. shares.Select(share => Storage[share.Name])];
         ILookup<string, Site> byLocation = Shares.Keys.ToLookup(
             site => $"{site.Host}\n{site.Location}",
             StringComparer.OrdinalIgnoreCase
@@ -41,6 +49,10 @@ public sealed class Resolution
     public VmDirectory Vms { get; }
 
     public UserDirectory Users { get; }
+
+    public Storage Storage { get; }
+
+    public Network Network { get; }
 
     public IReadOnlyDictionary<Site, Share> Shares { get; }
 

@@ -5,7 +5,11 @@ namespace IOFlow.Policies.Performance;
 /// <summary>One device at one stage: a place where policies are enforced.</summary>
 /// <param name="Share">The name that the slave gave the share.</param>
 /// <param name="Location">The share's path on that machine.</param>
-public sealed record Site(string Host, string Stage, uint Device, SiteRole Role, string Share, string Location);
+public sealed record Site(string Host, string Stage, uint Device, SiteRole Role, string Share, string Location)
+{
+    /// <summary>The file system that holds the share, if the slave knows it.</summary>
+    public string Volume { get; init; } = "";
+}
 
 /// <summary>Numbered as on the wire.</summary>
 public enum SiteRole
@@ -50,9 +54,13 @@ public sealed record Rule(
 
 public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Size, IReadOnlyList<ulong> Buckets)
 {
+    /// <summary>Its buckets are charged here even for IO that would be left to another stage.</summary>
+    public bool AlwaysCharges { get; init; }
+
     public bool Equals(QueueService? other) =>
         other is not null
         && (Floor, Weight, Priority, Size) == (other.Floor, other.Weight, other.Priority, other.Size)
+        && AlwaysCharges == other.AlwaysCharges
         && Buckets.SequenceEqual(other.Buckets);
 
     public override int GetHashCode() => HashCode.Combine(Floor, Weight, Priority, Size);
@@ -63,6 +71,7 @@ public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Siz
 public readonly record struct Slice(Rates Rates, Rates Resting);
 
 /// <param name="Window">Zero for none.</param>
+/// <param name="MinimumPieces">A second least depth, in which each 64 KB counts as a request.</param>
 /// <param name="ReportActivity">A budget here is divided by demand, so the controller wants to hear of any change.</param>
 /// <param name="AskUnknownVms">Some selector may fit a VM or a uid that has not been seen yet.</param>
 /// <param name="ServerChargesUsers">A user may connect under another account, which only the server stage sees.</param>
@@ -70,6 +79,7 @@ public sealed record DeviceSettings(
     DeviceModel Model,
     TimeSpan Window,
     int MinimumDepth,
+    int MinimumPieces,
     int FlowDepth,
     TimeSpan HoldLimit,
     bool ReportActivity,

@@ -140,6 +140,9 @@ public static class StageCalls
             fields.Write(point.SequentialReadNs);
             fields.Write(point.SequentialWriteNs);
         }
+
+        fields.Write(settings.MinimumPieces);
+        fields.Write(settings.WindowIsAverage);
     }
 
     private static void WriteBucket(BinaryWriter fields, Bucket bucket)
@@ -164,6 +167,8 @@ public static class StageCalls
         {
             fields.Write(bucket);
         }
+
+        fields.Write(queue.AlwaysCharges);
     }
 
     private static void WriteRule(BinaryWriter fields, Rule rule)

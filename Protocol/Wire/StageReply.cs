@@ -98,6 +98,7 @@ public sealed class StageReply
 
         (flow.TimeHeld, flow.TimeBelow) = (ReadHistogram(fields), ReadHistogram(fields));
         flow.Host = fields.BaseStream.Position < end ? ReadText(fields) : "";
+        flow.Occupancy = fields.BaseStream.Position < end ? fields.ReadUInt64() : 0;
         return flow;
     }
 

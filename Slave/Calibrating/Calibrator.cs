@@ -9,6 +9,39 @@ namespace IOFlow.Slave.Calibrating;
 /// <param name="duration">Of each load.</param>
 public sealed class Calibrator(LoadTool tool, TimeSpan duration, Action<string> progress)
 {
+    /// <summary>The loads of a calibration, for a real device and for a simulated one.</summary>
+    public static async Task<Wire.Calibration> MeasureAllAsync(
+        Func<Load, Task<(double Iops, double LatencyMs)>> measure
+    )
+    {
+        async Task<uint> CostAsync(int size, bool write, bool sequential) =>
+            uint.CreateSaturating(1e9 / (await measure(new(size, write, sequential, Calibration.CostDepth))).Iops);
+
+        Wire.Calibration result = new();
+        foreach (int size in Calibration.Sizes)
+        {
+            result.Costs.Add(
+                new Wire.RequestCost
+                {
+                    Size = (uint)size,
+                    RandomReadNs = await CostAsync(size, write: false, sequential: false),
+                    RandomWriteNs = await CostAsync(size, write: true, sequential: false),
+                    SequentialReadNs = await CostAsync(size, write: false, sequential: true),
+                    SequentialWriteNs = await CostAsync(size, write: true, sequential: true),
+                }
+            );
+        }
+
+        foreach (int depth in Calibration.Depths)
+        {
+            Wire.DepthResponse point = new() { Depth = (uint)depth };
+            (point.Iops, point.LatencyMs) = await measure(new(Calibration.CurveSize, false, false, depth));
+            result.Curve.Add(point);
+        }
+
+        return result;
+    }
+
     public async Task<Wire.Calibration> RunAsync(string folder, int megabytes, CancellationToken cancellation)
     {
         FileInfo file = new(Path.Combine(folder, $"ioflow-calibrate-{Guid.NewGuid():N}.tmp"));
@@ -20,8 +53,10 @@ public sealed class Calibrator(LoadTool tool, TimeSpan duration, Action<string> 
             return (iops, latency);
         }
 
-        async Task<uint> CostAsync(int size, bool write, bool sequential) =>
-            uint.CreateSaturating(1e9 / (await MeasureAsync(new(size, write, sequential, Calibration.CostDepth))).Iops);
+        foreach (string other in Directory.EnumerateFiles(folder, "ioflow-calibrate-*.tmp"))
+        {
+            progress($"warning: {other} is from another calibration; remove it unless that one is running");
+        }
 
         // A share that fills up pauses its VMs.
         if (!OperatingSystem.IsWindows() && new DriveInfo(folder).AvailableFreeSpace < 2L * megabytes << 20)
@@ -33,29 +68,7 @@ public sealed class Calibrator(LoadTool tool, TimeSpan duration, Action<string> 
         {
             progress($"Writing {megabytes} MB to {file.FullName}");
             await FillAsync(file, megabytes, cancellation);
-            Wire.Calibration result = new();
-            foreach (int size in Calibration.Sizes)
-            {
-                result.Costs.Add(
-                    new Wire.RequestCost
-                    {
-                        Size = (uint)size,
-                        RandomReadNs = await CostAsync(size, write: false, sequential: false),
-                        RandomWriteNs = await CostAsync(size, write: true, sequential: false),
-                        SequentialReadNs = await CostAsync(size, write: false, sequential: true),
-                        SequentialWriteNs = await CostAsync(size, write: true, sequential: true),
-                    }
-                );
-            }
-
-            foreach (int depth in Calibration.Depths)
-            {
-                Wire.DepthResponse point = new() { Depth = (uint)depth };
-                (point.Iops, point.LatencyMs) = await MeasureAsync(new(Calibration.CurveSize, false, false, depth));
-                result.Curve.Add(point);
-            }
-
-            return result;
+            return await MeasureAllAsync(MeasureAsync);
         }
         finally
         {

@@ -1,8 +1,9 @@
+using System.Text.RegularExpressions;
 using System.Xml.Linq;
 
 namespace IOFlow.Slave.Calibrating;
 
-public sealed class DiskSpd() : LoadTool("diskspd")
+public sealed partial class DiskSpd() : LoadTool("diskspd")
 {
     public override IEnumerable<string> Arguments(Load load, FileInfo file, TimeSpan duration) =>
         [
@@ -21,7 +22,8 @@ public sealed class DiskSpd() : LoadTool("diskspd")
 
     protected override (double Iops, double LatencyMs) Parse(string output)
     {
-        XElement results = XElement.Parse(output);
+        // DiskSpd escapes no text, so the parts that have names and paths are left out.
+        XElement results = XElement.Parse(Unescaped().Replace(output, ""));
         XElement Part(XElement? parent, string name) =>
             parent?.Element(name)
             ?? throw new FormatException(results.Descendants("Error").FirstOrDefault()?.Value ?? $"it has no {name}");
@@ -32,4 +34,7 @@ public sealed class DiskSpd() : LoadTool("diskspd")
             (double)Part(run.Element("Latency"), "AverageTotalMilliseconds")
         );
     }
+
+    [GeneratedRegex("<(System|Profile|Path)>.*?</\\1>", RegexOptions.Singleline)]
+    private static partial Regex Unescaped();
 }

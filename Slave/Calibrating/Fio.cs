@@ -4,7 +4,8 @@ namespace IOFlow.Slave.Calibrating;
 
 public sealed class Fio() : LoadTool("fio")
 {
-    // The file goes by its bare name, since fio splits a path at colons.
+    // The file goes by its bare name, since fio splits a path at colons. A ramp would understate a slow device,
+    // since fio then leaves out the requests in flight at its end.
     public override IEnumerable<string> Arguments(Load load, FileInfo file, TimeSpan duration) =>
         [
             "--name=calibrate",
@@ -20,7 +21,6 @@ public sealed class Fio() : LoadTool("fio")
             $"--bs={load.Size}",
             $"--iodepth={load.Depth}",
             $"--runtime={(long)duration.TotalMilliseconds}ms",
-            $"--ramp_time={(long)duration.TotalMilliseconds / 4}ms",
         ];
 
     // Notes can come before the report.

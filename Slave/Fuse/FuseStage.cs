@@ -28,6 +28,8 @@ internal sealed class FuseStage(FuseShare share, string host, TimeProvider time,
 
     public Task NextChange { get; } = new TaskCompletionSource().Task;
 
+    public string VolumeOf(Device device) => share.Role == Role.Server ? Libc.FileSystemOf(share.Backing) : "";
+
     public async Task<IStageConnection> ConnectAsync(Action<StageReply> onEvent, CancellationToken cancellation)
     {
         SocketConnection? running = SocketConnection.TryConnect(_socket, onEvent);

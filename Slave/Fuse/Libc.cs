@@ -24,6 +24,19 @@ internal static class Libc
         }
     }
 
+    /// <summary>Its device number, as lsblk shows it; empty if the path cannot be read.</summary>
+    public static string FileSystemOf(string path)
+    {
+        const int WorkingFolder = -100;
+        const int WithoutAskingAServer = 0x4000;
+
+        // struct statx has one layout on every processor; stx_dev_major is at byte 136.
+        uint[] status = new uint[64];
+        return Statx(WorkingFolder, Encoding.UTF8.GetBytes($"{path}\0"), WithoutAskingAServer, 0, status) == 0
+            ? $"{status[34]}:{status[35]}"
+            : "";
+    }
+
     public static string? AccountName(uint uid)
     {
         lock (PasswordLock)
@@ -36,6 +49,9 @@ internal static class Libc
 
     [DllImport("libc", EntryPoint = "access", SetLastError = true)]
     private static extern int Access(byte[] path, int mode);
+
+    [DllImport("libc", EntryPoint = "statx")]
+    private static extern int Statx(int folder, byte[] path, int flags, uint mask, [Out] uint[] status);
 
     [DllImport("libc", EntryPoint = "umount2")]
     private static extern int Unmount(byte[] path, int flags);

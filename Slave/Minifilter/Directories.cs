@@ -53,6 +53,15 @@ internal static class Directories
         return directory;
     }
 
+    /// <summary>The start of a share's or a volume's NT path, such as HarddiskVolume3; empty if it is not known.</summary>
+    public static string VolumeOf(Survey survey, string location) =>
+        survey
+            .Shares.Concat(survey.Volumes)
+            .Where(folder => folder.Name == location)
+            .Select(folder => survey.NtPaths.GetValueOrDefault(folder.Path)?.Split('/').ElementAtOrDefault(2))
+            .FirstOrDefault()
+        ?? "";
+
     private static bool Fits(string text, int bytes) => Encoding.UTF8.GetByteCount(text) <= bytes;
 
     private static IEnumerable<Place> RemotePlaces(Survey survey) =>

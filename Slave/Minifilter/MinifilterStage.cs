@@ -72,6 +72,9 @@ internal sealed class MinifilterStage(
 
     public Task StopAsync() => Task.CompletedTask;
 
+    public string VolumeOf(Device device) =>
+        role == Role.Server ? Directories.VolumeOf(machine.Survey, device.Location) : "";
+
     public StageDirectory ComposeDirectory(Peers peers)
     {
         StageDirectory directory = Directories.Compose(role, host, machine.Survey, peers, out int leftOut);

@@ -94,7 +94,9 @@ public sealed class FleetTests
         Assert.Equal([(1, 10.0), (0, 1000.0)], Slices(Round()));
 
         Report(TimeSpan.FromMilliseconds(50), true, true);
-        Assert.Equal([(0, 500.0), (1, 500.0)], Slices(Round()));
+
+        // Together they have had 1,600 IOPS for 50 ms, and repay those 30 requests over a second.
+        Assert.Equal([(0, 485.0), (1, 485.0)], Slices(Round()));
     }
 
     [Fact]

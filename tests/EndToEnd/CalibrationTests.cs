@@ -7,6 +7,20 @@ namespace IOFlow.Tests.EndToEnd;
 public sealed class CalibrationTests : LabTest
 {
     [Fact]
+    public async Task Calibrate_ThroughACeiling_StopsAndStoresNothing()
+    {
+        string backing = Lab.Folder("disk", disks: 1);
+        await Lab.UpAsync(Deployment.Policy("policies: [{name: all, match: {}, max: 2000 IOPS}]"), backing);
+
+        Child run = Lab.IOFlow("calibrate", "X", "--folder", Up, "--state", Lab.State, "--megabytes", "16");
+
+        Assert.Equal(1, await run.Exited);
+        Assert.Contains("held to max 2000 IOPS", run.Errors, StringComparison.Ordinal);
+        Assert.Equal(["disk0.vhdx"], Directory.GetFiles(backing).Select(Path.GetFileName));
+        Assert.False((await Lab.Admin.GetStatusAsync(new GetStatusRequest())).Shares[0].Calibrated);
+    }
+
+    [Fact]
     public async Task Calibrate_GivesACapacityThatAdmitsFloorsAndOutlivesABadResultAndARestart()
     {
         string disk = Lab.Folder("a:disk", disks: 1, megabytes: 1);

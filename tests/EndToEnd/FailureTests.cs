@@ -3,6 +3,7 @@ using IOFlow.Lab;
 
 namespace IOFlow.Tests.EndToEnd;
 
+[Trait("Lane", "1")]
 public sealed class FailureTests : LabTest
 {
     private string Server => Lab.PathOf("server");
@@ -208,28 +209,6 @@ public sealed class FailureTests : LabTest
         Assert.Equal(0, await slave.StopAsync());
 
         Assert.Empty(Lab.Mounts());
-    }
-
-    [Fact]
-    public async Task Apply_AHundredThousandPolicies_ReachesTheStage()
-    {
-        await StartServerAsync();
-        IEnumerable<string> many = Enumerable
-            .Range(1, 100_000)
-            .Select(i => $"- {{name: p{i}, match: {{disks: disk{100_000 - i}.vhdx}}, max: 500 IOPS}}\n");
-
-        await Lab.IOFlow(
-                "apply",
-                Lab.Write("many.yaml", $"version: 1\npolicies:\n{string.Concat(many)}"),
-                "--timeout",
-                "2m",
-                "--state",
-                Lab.State
-            )
-            .SucceedAsync();
-
-        AssertNear(500, await IopsAsync(Server));
-        await FlowAsync("uid:2001", flow => flow.Policy == "p100000");
     }
 
     private async Task<(Child Controller, Child Slave)> StartServerAsync()

@@ -4,6 +4,7 @@ using IOFlow.Protocol.Admin;
 namespace IOFlow.Tests.EndToEnd;
 
 /// <summary>At 1 IOPS, a request of 1 MB leaves the next one held until the hold limit.</summary>
+[Trait("Lane", "1")]
 public sealed class HeldRequestTests : LabTest
 {
     [Fact]

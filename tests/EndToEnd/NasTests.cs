@@ -4,6 +4,7 @@ using IOFlow.Protocol.Admin;
 namespace IOFlow.Tests.EndToEnd;
 
 /// <summary>Client stages alone, in front of an emulated disk of 2,000 IOPS.</summary>
+[Trait("Lane", "2")]
 public sealed class NasTests : LabTest
 {
     private string Host1 => Lab.PathOf("host1");

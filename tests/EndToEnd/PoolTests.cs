@@ -2,6 +2,7 @@ using IOFlow.Lab;
 
 namespace IOFlow.Tests.EndToEnd;
 
+[Trait("Lane", "1")]
 public sealed class PoolTests : LabTest
 {
     private string Host1 => Lab.PathOf("host1");

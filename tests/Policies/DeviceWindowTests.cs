@@ -96,7 +96,7 @@ public sealed class DeviceWindowTests
     private static QueueLoad Hungry(int host, ulong queue) =>
         new(Hosts[host], queue, 1, 0, 0, double.PositiveInfinity, 0, 1, Policy.NormalPriority);
 
-    // A saturated device serves each host in proportion to its whole requests in flight, over its round trip.
+    // A saturated device serves each host in proportion to its requests in flight, over its round trip.
     private static (double[] Parts, double Depth) Run(TimeSpan? threshold, double[] pathLengths, double[] weights)
     {
         DeviceWindows windows = new();
@@ -115,6 +115,7 @@ public sealed class DeviceWindowTests
                         Hungry(host, (ulong)host) with
                         {
                             Used = part * Second,
+                            InFlight = depths[host] * Request,
                             Requests = part * Second / Request,
                             Weight = weights[host],
                         }
@@ -122,7 +123,7 @@ public sealed class DeviceWindowTests
             ];
             windows.BeginRound(round * TimeSpan.FromMilliseconds(50));
             Dictionary<Site, double> next = windows.Of(device, DeviceEntitlement.Of(loads, Second));
-            depths = [.. device.Sites.Select(site => Math.Ceiling(next[site] / Request))];
+            depths = [.. device.Sites.Select(site => Math.Max(1, next[site] / Request))];
         }
 
         return (

@@ -15,6 +15,7 @@ public sealed class TraceTests : ScenarioFolder
         "t.csv",
         "\uFEFFTimestamp;Hostname;DiskNumber;Type;Offset;Size;ResponseTime\r\n5000000;hm;0;read;8192;4096;1\r\n\r\n10000000;hm;1;\"WRITE\";1024;65536;1\r\n;;;;;;"
     )]
+    [InlineData("t.csv", "#TYPE System.Object\r\n" + Msr)]
     [InlineData("t.trace", DiskSim)]
     [InlineData("t.trace", "# a note\r\n\r\n 7000\t4 16  8 1\r\n500007000 9 2 128 0")]
     public void Read_EitherFormat_GivesTheSameRequests(string name, string trace)
@@ -35,6 +36,7 @@ public sealed class TraceTests : ScenarioFolder
     [InlineData("t.csv", Msr + "1,hm,0,Trim,0,512,1", "Read or Write")]
     [InlineData("t.csv", Msr + "1,hm,0,Read,0,0,1", "size")]
     [InlineData("t.csv", Msr + "1,hm,0,Read", "4 field")]
+    [InlineData("t.csv", Msr + "1,hm,0,Read,0,512,\"1\n" + Msr, "quote")]
     [InlineData("t.trace", DiskSim + "0.25 0 0 8 1", "arrival in ns")]
     [InlineData("t.trace", DiskSim + "1 0 -8 8 1", "first sector")]
     [InlineData("t.trace", DiskSim + "1 0 0 8 2", "1 read, 0 write")]

@@ -12,17 +12,39 @@ public sealed class DiskSpdTests
             new DiskSpd().Read(
                 """
                 <Results>
+                  <System><PowerScheme Name="<unknown>" Guid=""/></System>
                   <Profile><TimeSpans><TimeSpan><Duration>9</Duration></TimeSpan></TimeSpans></Profile>
                   <TimeSpan>
                     <TestTimeSeconds>2.00</TestTimeSeconds>
                     <Latency><AverageTotalMilliseconds>0.750</AverageTotalMilliseconds></Latency>
-                    <Thread><Target><IOCount>1000</IOCount></Target></Thread>
+                    <Thread><Target><Path>D:\R&D\t.dat</Path><IOCount>1000</IOCount></Target></Thread>
                     <Thread><Target><IOCount>2000</IOCount></Target></Thread>
                   </TimeSpan>
                 </Results>
                 """
             )
         );
+
+    // The figures are those in the file's own text.
+    [Fact]
+    public void Read_ARealResult_GivesItsRateAndLatency()
+    {
+        string path =
+            Environment.GetEnvironmentVariable("IOFLOW_DISKSPD_RESULT")
+            ?? Path.Combine(Lab.Deployment.Programs, "../../../shared/data/diskspd-2.2-result.xml");
+        Assert.SkipUnless(
+            File.Exists(path),
+            $"there is no file {path}; name DiskSpd's XML output in IOFLOW_DISKSPD_RESULT"
+        );
+        string text = File.ReadAllText(path);
+        double Last(string name) =>
+            double.Parse(text.Split($"<{name}>")[^1].Split('<')[0], System.Globalization.CultureInfo.InvariantCulture);
+
+        Assert.Equal(
+            (Last("IOCount") / Last("TestTimeSeconds"), Last("AverageTotalMilliseconds")),
+            new DiskSpd().Read(text)
+        );
+    }
 
     [Theory]
     [InlineData("<Results><TimeSpan><Error>interrupted</Error></TimeSpan></Results>", "interrupted")]

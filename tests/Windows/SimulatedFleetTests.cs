@@ -14,6 +14,7 @@ namespace IOFlow.Tests.Windows;
 /// The real controller and slaves, and the driver's real sources in three simulated kernels: the hosts HV1, with vm1
 /// and vm2, and HV2, with vm3; and the file server FS1, whose disk does 2,000 IOPS. Only WMI's answers are made up.
 /// </summary>
+[Trait("Lane", "2")]
 public sealed class SimulatedFleetTests : LabTest
 {
     private const string Shares = @"shares: { X: { path: '\\fs1\vms', capacity: 2000 IOPS } }";

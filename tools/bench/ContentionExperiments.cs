@@ -61,6 +61,22 @@ internal static class ContentionExperiments
         await UseAsync(processors);
     }
 
+    /// <summary>The floors again, on the local disk with the window that its calibration gives.</summary>
+    public static async IAsyncEnumerable<Figure> CalibratedAsync(Deployment lab)
+    {
+        Disk disk = new("local disk, calibrated", lab.Folder("disk", megabytes: 64), lab.PathOf("up"), "");
+        await lab.UpAsync(Deployment.Policy(""), disk.Backing);
+        await lab.IOFlow(["calibrate", "X", "--state", lab.State, .. "--megabytes 256 --seconds 1 --force".Split(' ')])
+            .SucceedAsync();
+        await foreach (Figure figure in FloorsAsync(lab, disk))
+        {
+            yield return figure with
+            {
+                Name = $"{disk.Name}: {figure.Name}",
+            };
+        }
+    }
+
     /// <summary>vm1 at depth 32 against vm2 at depth 128.</summary>
     public static async IAsyncEnumerable<Figure> FloorsAsync(Deployment lab, Disk disk)
     {

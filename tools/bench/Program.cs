@@ -13,6 +13,7 @@ Dictionary<string, Func<Deployment, IAsyncEnumerable<Figure>>> experiments = new
     ["ceilings"] = CeilingExperiments.OneStageAsync,
     ["shared"] = CeilingExperiments.SeveralStagesAsync,
     ["floors"] = lab => ContentionExperiments.OnEachDiskAsync(lab, ContentionExperiments.FloorsAsync),
+    ["calibrated"] = ContentionExperiments.CalibratedAsync,
     ["priority"] = lab => ContentionExperiments.OnEachDiskAsync(lab, ContentionExperiments.PriorityAsync),
     ["apply"] = ApplyExperiments.RunAsync,
 };

@@ -98,11 +98,17 @@ internal static class CalibrateCommand
             TimeSpan.FromSeconds(arguments.GetValue(Seconds)),
             Output.Message
         ).RunAsync(Path.GetFullPath(folder), arguments.GetValue(Megabytes), cancellation.Token);
-        if (await Task.WhenAny(run, stop.Received) != run)
+        Task<string> ceiling = CeilingOnThisAccountAsync(controller, share.Name, cancellation.Token);
+        Task first = await Task.WhenAny(run, stop.Received, ceiling);
+        await cancellation.CancelAsync();
+        if (first != run)
         {
-            await cancellation.CancelAsync();
             await ((Task)run).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
-            throw new IOFlowException("stopped; nothing has changed");
+            throw new IOFlowException(
+                first == ceiling
+                    ? $"this account's IO on {share.Name} is held to {await ceiling}, which would be measured in place of the device; use the backing folder, or exempt the account"
+                    : "stopped; nothing has changed"
+            );
         }
 
         SetCalibrationRequest request = new()
@@ -124,6 +130,36 @@ internal static class CalibrateCommand
         if (reply.Share.Reserved > 1)
         {
             Output.Message($"warning: the floors on {share.Name} take {reply.Share.Reserved * 100:0}% of its capacity");
+        }
+    }
+
+    /// <summary>Completes only if a stage is found to hold this account's files, other than disks, to a ceiling.</summary>
+    private static async Task<string> CeilingOnThisAccountAsync(
+        Administration.AdministrationClient controller,
+        string share,
+        CancellationToken cancellation
+    )
+    {
+        bool IsOwn(string name) =>
+            name.Split('\\')[^1].Equals(Environment.UserName, StringComparison.OrdinalIgnoreCase);
+        while (true)
+        {
+            await Task.Delay(TimeSpan.FromSeconds(2), cancellation);
+            ListFlowsReply reply = await controller.ListFlowsAsync(
+                new ListFlowsRequest(),
+                ControllerOptions.Patience()
+            );
+            if (
+                reply.Flows.FirstOrDefault(flow =>
+                    flow is { Disk: "", Limit: not ("" or "window") }
+                    && flow.Share == share
+                    && (IsOwn(flow.Vm) || IsOwn(flow.User))
+                ) is
+                { } held
+            )
+            {
+                return held.Limit;
+            }
         }
     }
 

@@ -78,7 +78,7 @@ internal static partial class PolicyCommands
                 ApplyReply reply = await ControllerOptions
                     .Connect(arguments)
                     .ApplyAsync(request, ControllerOptions.Patience(wait));
-                ReportProblems(path, reply);
+                PolicyText.Report(path, reply.Problems);
                 if (arguments.GetValue(Output.Json))
                 {
                     Output.WriteJson(reply);
@@ -115,16 +115,6 @@ internal static partial class PolicyCommands
         );
         return command;
     }
-
-    public static void ReportProblems(string path, ApplyReply reply) =>
-        PolicyText.Report(
-            path,
-            reply.Problems.Select(problem => new Problem(
-                new Position((int)problem.Line, (int)problem.Column),
-                problem.Message,
-                problem.Warning
-            ))
-        );
 
     private static int ReportOutcome(ApplyReply reply, bool dryRun)
     {

@@ -1,10 +1,11 @@
 using System.Text;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol;
+using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Cli;
 
-/// <summary>Reads a policy file from disk, and prints its problems as compilers do.</summary>
+/// <summary>Reads a file that users write, and prints its problems as compilers do.</summary>
 internal static class PolicyText
 {
     public static string Read(string path)
@@ -34,6 +35,16 @@ internal static class PolicyText
 
         return text.ToString();
     }
+
+    public static void Report(string path, IEnumerable<FileProblem> problems) =>
+        Report(
+            path,
+            problems.Select(problem => new Problem(
+                new Position((int)problem.Line, (int)problem.Column),
+                problem.Message,
+                problem.Warning
+            ))
+        );
 
     public static void Report(string path, IEnumerable<Problem> problems)
     {

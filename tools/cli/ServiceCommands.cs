@@ -2,6 +2,7 @@ using System.CommandLine;
 using System.Runtime.CompilerServices;
 using Grpc.Net.Client;
 using IOFlow.Controller;
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
@@ -57,9 +58,15 @@ internal static class ServiceCommands
             Description = "The policy file. Default: the stored policy set.",
             HelpName = "FILE",
         };
+        Option<string?> topology = new("--topology")
+        {
+            Description = "The topology file. Default: the stored topology.",
+            HelpName = "FILE",
+        };
         Command command = new("up", "Run a controller, a slave and a server stage for each share, on this machine.")
         {
             policy,
+            topology,
             Shares,
             State,
             Port,
@@ -67,7 +74,7 @@ internal static class ServiceCommands
         command.SetAction(
             (arguments, _) =>
                 RuntimeFeature.IsDynamicCodeSupported
-                    ? UpAsync(arguments, arguments.GetValue(policy))
+                    ? UpAsync(arguments, arguments.GetValue(policy), arguments.GetValue(topology))
                     : ServiceProgram.TakeOver()
         );
         return command;
@@ -93,13 +100,20 @@ internal static class ServiceCommands
         return ExitCode.Done;
     }
 
-    private static async Task<int> UpAsync(ParseResult arguments, string? path)
+    private static async Task<int> UpAsync(ParseResult arguments, string? path, string? topologyPath)
     {
         // A wrong file is refused before anything is created or mounted.
         string? document = path is null ? null : PolicyText.Read(path);
         if (document is not null && PolicyFile.Read(document) is { Policies: null } wrong)
         {
             PolicyText.Report(path!, wrong.Problems);
+            return ExitCode.Failed;
+        }
+
+        string? topology = topologyPath is null ? null : PolicyText.Read(topologyPath);
+        if (topology is not null && TopologyFile.Read(topology) is { Topology: null } bad)
+        {
+            PolicyText.Report(topologyPath!, bad.Problems);
             return ExitCode.Failed;
         }
 
@@ -119,9 +133,23 @@ internal static class ServiceCommands
         await WaitForStagesAsync(controller, options.Host, shares.Length);
         using GrpcChannel channel = ControllerAddress.Connect(controller.Address);
         Administration.AdministrationClient admin = new(channel);
+        if (topology is not null)
+        {
+            PolicyText.Report(
+                topologyPath!,
+                (await admin.SetTopologyAsync(new SetTopologyRequest { Document = topology })).Problems
+            );
+        }
+
         if (document is not null)
         {
-            PolicyCommands.ReportProblems(path!, await admin.ApplyAsync(new ApplyRequest { Document = document }));
+            ApplyReply reply = await admin.ApplyAsync(new ApplyRequest { Document = document });
+            PolicyText.Report(path!, reply.Problems);
+            if (!reply.Accepted)
+            {
+                return ExitCode.Failed;
+            }
+
             await WaitForStagesAsync(controller, options.Host, shares.Length);
         }
 

@@ -74,6 +74,11 @@ internal static class SimulateCommand
             throw new IOFlowException($"--report must name a file in a folder that exists, and {report} does not");
         }
 
+        if (report is not null && file.Inputs.Contains(Path.GetFullPath(report), StringComparer.OrdinalIgnoreCase))
+        {
+            throw new IOFlowException($"--report would overwrite {report}, which the scenario is read from");
+        }
+
         Stages stages = arguments.GetValue(StagesOption) is { } name
             ? Enum.Parse<Stages>(name, ignoreCase: true)
             : scenario.Stages;

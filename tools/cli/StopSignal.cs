@@ -12,17 +12,18 @@ internal sealed class StopSignal : IDisposable
 
     public StopSignal() =>
         _registrations = [
-            .. new[] { PosixSignal.SIGINT, PosixSignal.SIGTERM, PosixSignal.SIGHUP }.Select(signal =>
-                PosixSignalRegistration.Create(
-                    signal,
-                    context =>
-                    {
-                        // A wrapper such as sudo passes on a signal that came here too; only a later one means "now".
-                        _sinceFirst.Start();
-                        context.Cancel = _sinceFirst.Elapsed < TimeSpan.FromSeconds(2);
-                        _received.TrySetResult();
-                    }
-                )
+            .. new[] { PosixSignal.SIGINT, PosixSignal.SIGTERM, PosixSignal.SIGHUP, PosixSignal.SIGQUIT }.Select(
+                signal =>
+                    PosixSignalRegistration.Create(
+                        signal,
+                        context =>
+                        {
+                            // A wrapper such as sudo passes on a signal that came here too; only a later one means "now".
+                            _sinceFirst.Start();
+                            context.Cancel = _sinceFirst.Elapsed < TimeSpan.FromSeconds(2);
+                            _received.TrySetResult();
+                        }
+                    )
             ),
         ];
 

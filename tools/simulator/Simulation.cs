@@ -27,6 +27,7 @@ public sealed class Simulation : IDisposable
     private readonly Dictionary<string, GroupMeter> _meters;
     private readonly Dictionary<string, GroupMeter> _metersByIdentity = [];
     private readonly Dictionary<string, string> _vmNames = [];
+    private readonly Dictionary<string, string> _hosts = [];
     private readonly Dictionary<(string Machine, Role Role), CoreStage> _stages = [];
     private readonly Dictionary<(string Host, string Server), Connection> _connections = [];
     private readonly Dictionary<string, Dictionary<string, VirtualDisk>> _disks = [];
@@ -69,11 +70,18 @@ public sealed class Simulation : IDisposable
         AddDisks();
         AddMachines();
         _scenario.Workloads.ToList().ForEach(workload => AddLoads(workload.Key, workload.Value));
+        foreach (string share in _scenario.Calibrated)
+        {
+            _controller.Calibrate(share, SimulatedCalibration.Of(_scenario, share, _seed));
+        }
+
+        _controller.Declare(_scenario.Topology);
         Apply(_scenario.Policy);
 
         // With a long control delay, registration, batch and acknowledgement still fit before this.
         _clock.RunUntil(VirtualClock.OriginNs);
         _scenario.Vms.ToList().ForEach(vm => Place(vm.Key, vm.Value.Host));
+        Admit(_scenario.Policy, TimeSpan.Zero);
         foreach (string workload in _loads.Keys.Where(_scenario.RunsFromTheStart))
         {
             _loads[workload].ForEach(load => load.Start());
@@ -132,18 +140,31 @@ public sealed class Simulation : IDisposable
             AddStage(server.Key, Role.Server, server);
         }
 
+        ILookup<string, (Link Up, Link Down)> serverLinks = _scenario.ServerLinks.ToLookup(
+            server => server.Key,
+            server => LinksOf(server.Value, TimeSpan.Zero)
+        );
         foreach ((string name, HostSpec host) in _scenario.Hosts)
         {
-            (Link up, Link down) = (new Link(host, _clock), new Link(host, _clock));
-            sharesByServer
-                .ToList()
-                .ForEach(server => _connections[(name, server.Key)] = new Connection(host.Credits, up, down));
+            (Link up, Link down) = LinksOf(host.BytesPerSecond, host.Latency);
+            foreach (string server in sharesByServer.Select(shares => shares.Key))
+            {
+                _connections[(name, server)] = new Connection(
+                    host.Credits,
+                    [up, .. serverLinks[server].Select(own => own.Up)],
+                    [.. serverLinks[server].Select(own => own.Down), down]
+                );
+            }
+
             if (host.HasStage && _scenario.Stages is Stages.Both or Stages.Client)
             {
                 AddStage(name, Role.Client, _scenario.Shares.Keys);
             }
         }
     }
+
+    private (Link Up, Link Down) LinksOf(double bytesPerSecond, TimeSpan latency) =>
+        (new(bytesPerSecond, latency, _clock), new(bytesPerSecond, latency, _clock));
 
     private void AddStage(string machine, Role role, IEnumerable<string> shares)
     {
@@ -202,6 +223,7 @@ public sealed class Simulation : IDisposable
         foreach (VirtualDisk disk in _disks[vm].Values)
         {
             string server = ServerOf(disk.Share);
+            _hosts[disk.Identity] = host;
             disk.Route?.Leave();
             disk.Route = new Route(
                 disk,
@@ -209,6 +231,19 @@ public sealed class Simulation : IDisposable
                 _stages.GetValueOrDefault((host, Role.Client))?.Devices[disk.Share],
                 _connections[(host, server)],
                 _stages.GetValueOrDefault((server, Role.Server))?.Devices[disk.Share]
+            );
+        }
+    }
+
+    private void Admit(PolicySet set, TimeSpan at)
+    {
+        if (
+            _controller.Refusals(set, _hosts.ToLookup(vm => vm.Key, vm => vm.Value), asFirst: at == TimeSpan.Zero)
+            is [{ } refusal, ..]
+        )
+        {
+            throw new IOFlowException(
+                $"at {at.TotalSeconds:0.##} s the controller refuses the policy on line {refusal.Position.Line}: {refusal.Message}"
             );
         }
     }
@@ -223,6 +258,7 @@ public sealed class Simulation : IDisposable
     {
         if (change.Apply is { } set)
         {
+            Admit(set, change.At);
             Apply(set);
         }
 

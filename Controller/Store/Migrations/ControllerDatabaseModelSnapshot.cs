@@ -72,6 +72,20 @@ namespace IOFlow.Controller.Store.Migrations
                     b.ToTable("Stages");
                 });
 
+            modelBuilder.Entity("IOFlow.Controller.Store.StoredTopology", b =>
+                {
+                    b.Property<int>("Id")
+                        .HasColumnType("INTEGER");
+
+                    b.Property<string>("Document")
+                        .IsRequired()
+                        .HasColumnType("TEXT");
+
+                    b.HasKey("Id");
+
+                    b.ToTable("Topologies");
+                });
+
             modelBuilder.Entity("IOFlow.Controller.Store.StoredVmBinding", b =>
                 {
                     b.Property<string>("Name")

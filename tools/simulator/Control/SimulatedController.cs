@@ -1,4 +1,6 @@
 using IOFlow.Controller.Stages;
+using IOFlow.Policies.Admission;
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Simulator.Control;
@@ -31,6 +33,24 @@ internal sealed class SimulatedController
             fleet.SetPolicies(fleet.Generation + 1, revision.Policies);
             return true;
         });
+
+    /// <param name="asFirst">As if no floors were in force, so that those of the first policy set do not excuse themselves.</param>
+    public IReadOnlyList<Problem> Refusals(PolicySet file, ILookup<string, string> hostsOfVms, bool asFirst)
+    {
+        DateTimeOffset now = _clock.GetUtcNow();
+        PathAdmission AdmissionOf(PolicySet set) => new(_fleet.PlanFor(set, _fleet.Bindings, now), hostsOfVms);
+        return
+        [
+            .. AdmissionOf(Revision.Of(PolicySet.Empty, file, now, Guid.NewGuid).Policies)
+                .Problems(AdmissionOf(asFirst ? PolicySet.Empty : _fleet.Policies))
+                .Where(problem => !problem.IsWarning),
+        ];
+    }
+
+    public void Declare(Topology topology) => _fleet.SetTopology(topology);
+
+    public void Calibrate(string share, Protocol.Admin.Calibration result) =>
+        _fleet.SetCalibration(share, Messages.Of(result));
 
     /// <summary>Changes the fleet, and asks for a round if the change returns true.</summary>
     public void Change(Func<Fleet, bool> change)

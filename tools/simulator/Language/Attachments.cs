@@ -1,9 +1,10 @@
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol;
 
 namespace IOFlow.Simulator.Language;
 
-/// <summary>A scenario's policy sets and traces. A file's path starts from the scenario's folder.</summary>
+/// <summary>A scenario's policy sets, topology and traces. A file's path starts from the scenario's folder.</summary>
 internal sealed class Attachments(string scenarioPath, Func<string, string> readText, ProblemList problems)
 {
     private readonly Dictionary<(string Path, TraceFormat Format), Trace?> _traces = [];
@@ -12,6 +13,17 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
 
     /// <summary>Those in other files than the scenario.</summary>
     public List<(string Path, Problem Problem)> Problems { get; } = [];
+
+    public HashSet<string> Opened { get; } = [];
+
+    /// <inheritdoc cref="ReadPolicy"/>
+    public Topology? ReadTopology(Node? node) =>
+        node switch
+        {
+            null => null,
+            Text => Fields.Read(node, problems, "a topology file's name", name => Open(name, ReadTopologyFile)),
+            _ => TopologyFile.Read(node, problems),
+        };
 
     /// <summary>A file's name, or what such a file holds.</summary>
     public PolicySet? ReadPolicy(Node? node)
@@ -38,8 +50,23 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
             NamePattern.HasWildcard(pattern) ? vms.Any(vm => NamePattern.Covers(pattern, vm)) : vms.Contains(pattern);
         IEnumerable<Problem> Unmatched(PolicySet? set) =>
             from owner in set?.Selectors ?? []
-            from name in owner.Selector.Vms.Where(vm => !NameRange.Expand(vm).Any(FitsAVm))
-            select new Problem(owner.Position, $"'{name}' matches no VM of the scenario", IsWarning: true);
+            from text in owner
+                .Selector.Vms.Where(vm => !NameRange.Expand(vm).Any(FitsAVm))
+                .Select(vm => $"'{vm}' matches no VM")
+                .Concat(
+                    owner
+                        .Selector.Shares.Where(pattern =>
+                            !scenario.Shares.Keys.Any(share =>
+                                NamePattern.MatchesShare(
+                                    pattern,
+                                    share,
+                                    set!.Shares.FirstOrDefault(each => NamePattern.SamePath(each.Name, share))?.Path
+                                )
+                            )
+                        )
+                        .Select(share => $"'{share}' matches no share")
+                )
+            select new Problem(owner.Position, $"{text} of the scenario", IsWarning: true);
 
         _inline.SelectMany(Unmatched).ToList().ForEach(warning => problems.Warn(warning.Position, warning.Message));
         Problems.AddRange(
@@ -64,6 +91,13 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
             }
         );
 
+    private Topology? ReadTopologyFile(string path)
+    {
+        TopologyFile file = TopologyFile.Read(readText(path));
+        Problems.AddRange(file.Problems.Select(problem => (path, problem)));
+        return file.Topology;
+    }
+
     private PolicySet? ReadPolicyFile(string path)
     {
         if (!_policyFiles.TryGetValue(path, out PolicySet? set))
@@ -81,6 +115,7 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
         string path = Path.Combine(Path.GetDirectoryName(scenarioPath) ?? "", name);
         try
         {
+            Opened.Add(Path.GetFullPath(path));
             return File.Exists(path) ? read(path) : throw new ProblemException($"there is no file {path}");
         }
         catch (Exception error) when (error is IOException or UnauthorizedAccessException or IOFlowException)

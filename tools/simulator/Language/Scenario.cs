@@ -1,3 +1,4 @@
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Simulator.Language;
@@ -25,6 +26,15 @@ public sealed record Scenario(
 {
     /// <summary>Of the time series. Events fall on its multiples.</summary>
     public static TimeSpan Step { get; } = TimeSpan.FromMilliseconds(10);
+
+    /// <summary>The shares on which <c>ioflow calibrate</c> has been run.</summary>
+    public IReadOnlyList<string> Calibrated { get; init; } = [];
+
+    /// <summary>What the controller is told, which need not be what is modelled.</summary>
+    public Topology Topology { get; init; } = Topology.Empty;
+
+    /// <summary>In bytes a second each way, for the servers whose own link is modelled.</summary>
+    public IReadOnlyDictionary<string, double> ServerLinks { get; init; } = new Dictionary<string, double>();
 
     public IEnumerable<Phase> Phases
     {

@@ -7,6 +7,9 @@ namespace IOFlow.Simulator.Language;
 /// <param name="Scenario">Null if any problem is an error.</param>
 public sealed record ScenarioFile(Scenario? Scenario, IReadOnlyList<(string Path, Problem Problem)> Problems)
 {
+    /// <summary>The full paths of the scenario and of the files that it names.</summary>
+    public IReadOnlyList<string> Inputs { get; init; } = [];
+
     /// <param name="readText">Reads the scenario and its policy files.</param>
     public static ScenarioFile Read(string path, Func<string, string> readText)
     {
@@ -16,14 +19,7 @@ public sealed record ScenarioFile(Scenario? Scenario, IReadOnlyList<(string Path
         Scenario? scenario = null;
         try
         {
-            if (text.AsSpan().IndexOfAny('\uFFFD', '\0') is >= 0 and var bad)
-            {
-                throw new ProblemException(
-                    "this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8",
-                    new Position(text.AsSpan(0, bad).Count('\n') + 1, bad - text.LastIndexOf('\n', bad))
-                );
-            }
-
+            PolicyFile.CheckText(text);
             scenario = new ScenarioReader(problems, attachments).Read(
                 Path.GetFileNameWithoutExtension(path),
                 Node.Parse(text, Limits.Values, Limits.Entries)
@@ -40,7 +36,10 @@ public sealed record ScenarioFile(Scenario? Scenario, IReadOnlyList<(string Path
             .. problems.InFileOrder().Select(problem => (path, problem)),
             .. attachments.Problems,
         ];
-        return new ScenarioFile(all.All(each => each.Problem.IsWarning) ? scenario : null, all);
+        return new ScenarioFile(all.All(each => each.Problem.IsWarning) ? scenario : null, all)
+        {
+            Inputs = [Path.GetFullPath(path), .. attachments.Opened],
+        };
     }
 
     /// <summary>One of those that are installed beside the program.</summary>

@@ -1,3 +1,4 @@
+using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Simulator.Language;
@@ -13,8 +14,11 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
         "stages",
         "control",
         "policy",
+        "topology",
         "devices",
+        "servers",
         "shares",
+        "calibrate",
         "hosts",
         "groups",
         "workloads",
@@ -36,14 +40,7 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
     public Scenario Read(string name, Node root)
     {
         Fields file = new(root, problems, "a scenario", Keys);
-        file.Require("version", "'version' is missing; start the file with 'version: 1'");
-        file.Get(
-            "version",
-            text =>
-                text is "1" or "1.0"
-                    ? 1
-                    : throw new ProblemException($"version '{text}' is not supported; the only one is 1")
-        );
+        file.RequireVersion();
         file.Require("duration", "the scenario has no 'duration'");
 
         WorkloadReader workloads = new(problems, attachments, _groups, _vms);
@@ -74,7 +71,12 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
             _vms.All,
             _workloads.All,
             ReadEvents(Fields.Items(file.Given("events")), duration)
-        );
+        )
+        {
+            Calibrated = [.. file.Each("calibrate", problems, _shares.FindRange).Distinct()],
+            Topology = attachments.ReadTopology(file.Given("topology")) ?? Topology.Empty,
+            ServerLinks = ReadServers(file),
+        };
         if (problems.ErrorCount == 0)
         {
             Check(scenario, file);
@@ -107,6 +109,25 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
         Fields
             .Entries(file.Given(key), problems, $"'{key}'")
             .ForEach(entry => read(entry.Key, entry.Position, entry.Value));
+    }
+
+    private Dictionary<string, double> ReadServers(Fields file)
+    {
+        Dictionary<string, double> links = [];
+        foreach (
+            (string name, Position position, Node node) in Fields.Entries(file.Given("servers"), problems, "'servers'")
+        )
+        {
+            Fields server = new(node, problems, "a server", ["bandwidth"]);
+            server.Require("bandwidth", "this server has no 'bandwidth'");
+            links[name.ToLowerInvariant()] = server.Get("bandwidth", Values.ParseBandwidth);
+            if (!_devices.All.Values.Any(device => device.Server.Equals(name, StringComparison.OrdinalIgnoreCase)))
+            {
+                problems.Error(position, $"no device has 'server: {name}'");
+            }
+        }
+
+        return links;
     }
 
     private string ReadShare(Node node)

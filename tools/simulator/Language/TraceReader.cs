@@ -34,6 +34,7 @@ internal sealed class TraceReader(Action<Problem> report)
         DetectDelimiter = true,
         TrimOptions = TrimOptions.Trim,
         BadDataFound = null,
+        AllowComments = true,
     };
 
     private readonly Dictionary<(string Host, long Number), int> _disks = [];
@@ -46,14 +47,23 @@ internal sealed class TraceReader(Action<Problem> report)
             throw new ProblemException($"{path} is past the limit of {Units.FormatSize(ScenarioLimits.TraceBytes)}");
         }
 
+        if (Path.GetExtension(path).ToUpperInvariant() is ".GZ" or ".ZIP" or ".TAR" or ".XLSX")
+        {
+            throw new ProblemException($"{path} is packed; unpack it, or save it as text");
+        }
+
         using StreamReader text = new(path);
         List<TraceRecord> records = [];
         int errors = 0;
-        foreach ((int line, string[] fields) in format == TraceFormat.Msr ? MsrRows(text) : DiskSimRows(text))
+        foreach ((int line, string[]? fields) in format == TraceFormat.Msr ? MsrRows(text) : DiskSimRows(text))
         {
             try
             {
-                records.Add(format == TraceFormat.Msr ? ParseMsr(fields) : ParseDiskSim(fields));
+                records.Add(
+                    fields is null ? throw new ProblemException("a quote on this line is not closed")
+                    : format == TraceFormat.Msr ? ParseMsr(fields)
+                    : ParseDiskSim(fields)
+                );
             }
             catch (ProblemException problem)
             {
@@ -96,13 +106,20 @@ internal sealed class TraceReader(Action<Problem> report)
         );
     }
 
-    private static IEnumerable<(int Line, string[] Fields)> MsrRows(TextReader text)
+    private static IEnumerable<(int Line, string[]? Fields)> MsrRows(TextReader text)
     {
         using CsvParser parser = new(text, Csv);
         while (parser.Read())
         {
             string[] fields = parser.Record!;
-            if (
+
+            // A stray quote takes in the lines after it.
+            int swallowed = fields.Sum(field => field.Count(c => c == '\n'));
+            if (swallowed > 0)
+            {
+                yield return (Math.Max(1, parser.RawRow - parser.RawRecord.Count(c => c == '\n')), null);
+            }
+            else if (
                 fields.Any(field => field.Length > 0)
                 && !fields.Take(6).SequenceEqual(MsrColumns[..6], StringComparer.OrdinalIgnoreCase)
             )
@@ -112,7 +129,7 @@ internal sealed class TraceReader(Action<Problem> report)
         }
     }
 
-    private static IEnumerable<(int Line, string[] Fields)> DiskSimRows(TextReader text)
+    private static IEnumerable<(int Line, string[]? Fields)> DiskSimRows(TextReader text)
     {
         for (int line = 1; text.ReadLine() is { } row; line++)
         {
@@ -172,7 +189,7 @@ internal sealed class TraceReader(Action<Problem> report)
                 )
             )
             : throw new ProblemException(
-                $"a line of a DiskSim trace is arrival in ns, device, first sector, sectors and type, with spaces between; this has {fields.Length} field(s)"
+                $"a line of a DiskSim trace is arrival in ns, device, first sector, sectors and type, with spaces between; this has {fields.Length} field(s){(fields[0].Contains(',') ? "; for an MSR Cambridge trace give 'format: msr'" : "")}"
             );
 
     private int DiskOf(string host, long number)

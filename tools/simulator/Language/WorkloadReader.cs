@@ -61,6 +61,14 @@ internal sealed class WorkloadReader(
             fields.Refuse(problems, "needs a trace whose requests are not all at one time", "repeat");
         }
 
+        if (workload.Trace?.Records.Max(record => record.Disk + 1) is { } disks && disks < workload.Disks.Count)
+        {
+            problems.Warn(
+                node.Position,
+                $"the trace has {disks} disk(s), so {workload.Disks.Count - disks} of this workload's stay idle"
+            );
+        }
+
         return workload;
     }
 

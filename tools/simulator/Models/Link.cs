@@ -1,12 +1,10 @@
-using IOFlow.Simulator.Language;
-
 namespace IOFlow.Simulator.Models;
 
-/// <summary>One direction of a host's link: first come, first served, and then a fixed delay.</summary>
-internal sealed class Link(HostSpec host, VirtualClock clock)
+/// <summary>One direction of a link: first come, first served, and then a fixed delay.</summary>
+internal sealed class Link(double bytesPerSecond, TimeSpan latency, VirtualClock clock)
 {
-    private readonly double _nsPerByte = 1e9 / host.BytesPerSecond;
-    private readonly long _latencyNs = host.Latency.Ns();
+    private readonly double _nsPerByte = 1e9 / bytesPerSecond;
+    private readonly long _latencyNs = latency.Ns();
     private long _freeNs;
 
     /// <summary>A message without data takes no bandwidth, and passes between the packets of the others.</summary>

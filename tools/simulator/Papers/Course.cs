@@ -27,12 +27,10 @@ internal static class Course
             : double.PositiveInfinity;
     }
 
-    public static double[] TotalIops(Result result) =>
-        [
-            .. result
-                .Series.Groups.Select(group => group.Iops.AsEnumerable())
-                .Aggregate((sum, next) => sum.Zip(next, (a, b) => a + b)),
-        ];
+    public static double[] TotalIops(Result result) => Sum(result.Series.Groups.Select(group => group.Iops));
+
+    public static double[] Sum(IEnumerable<IEnumerable<double>> series) =>
+        [.. series.Aggregate((sum, next) => sum.Zip(next, (a, b) => a + b))];
 
     public static double PercentOff(double measured, double ideal) => Math.Abs((measured / ideal) - 1) * 100;
 }

@@ -4,9 +4,18 @@ using IOFlow.Simulator.Results;
 namespace IOFlow.Simulator.Papers;
 
 /// <summary>A shipped scenario with a choice of stages, and how its result is judged.</summary>
-public sealed record Experiment(string Scenario, Stages Stages, Func<Result, IEnumerable<Target>> Judge)
+/// <param name="Runs">How many are judged together, for each seed.</param>
+public sealed record Experiment(
+    string Scenario,
+    Stages Stages,
+    int Runs,
+    Func<IReadOnlyList<Result>, IEnumerable<Target>> Judge
+)
 {
     private static readonly Stages[] Placements = [Stages.Both, Stages.Server, Stages.Client];
+
+    private Experiment(string scenario, Stages stages, Func<Result, IEnumerable<Target>> judge)
+        : this(scenario, stages, 1, runs => judge(runs[0])) { }
 
     public static IReadOnlyList<Experiment> All { get; } =
     [
@@ -19,7 +28,12 @@ public sealed record Experiment(string Scenario, Stages Stages, Func<Result, IEn
         .. Each("pools-5", PoolTargets.FloorThenCeiling),
         .. Each("pools-6", PoolTargets.IdleSiblings),
         .. Each("pools-7", PoolTargets.FloorsAcrossHosts),
-        .. Each("pools-8", PoolTargets.WeightsChange),
+        .. Placements.Select(stages => new Experiment(
+            "pools-8",
+            stages,
+            stages == Stages.Client ? 12 : 1,
+            PoolTargets.WeightsChange
+        )),
         new("one-ceiling", Stages.Both, CeilingTargets.OneCeiling),
     ];
 
@@ -31,7 +45,15 @@ public sealed record Experiment(string Scenario, Stages Stages, Func<Result, IEn
         [
             .. seeds.Select(seed =>
                 Task.Factory.StartNew(
-                    () => Judge(Simulation.Run(scenario, seed)).ToArray(),
+                    () =>
+                        Judge(
+                                [
+                                    .. Enumerable
+                                        .Range(0, Runs)
+                                        .Select(run => Simulation.Run(scenario, seed + (1000 * run))),
+                                ]
+                            )
+                            .ToArray(),
                     TaskCreationOptions.LongRunning
                 )
             ),

@@ -71,6 +71,7 @@ internal static class IOFlowTargets
         return
         [
             new("high priority's part, one host", parts[0], "%"),
+            new("high priority's part, two hosts", parts[1], "%"),
             result.Stages == Stages.Both
                 ? new("high priority's least part", parts.Min(), "%", AtLeast: 90)
                 : new("high priority's least part", parts.Min(), "%", AtMost: 90),

@@ -34,9 +34,25 @@ internal static class PoolTargets
             .Groups.Take(2)
             .Select(vm => new Target("of the floor", vm.Iops / 750 * 100, "%", AtLeast: 100));
 
-    /// <summary>Figure 8. Disks complete so few requests that the windows are longer and the margin wider than for RAM.</summary>
-    public static IEnumerable<Target> WeightsChange(Result result) =>
-        from change in result
+    /// <summary>
+    /// Figure 8. The smallest VM completes about 75 requests in 200 ms, and its part of them strays even when nothing
+    /// changes. So the response to the change is read from the mean of the runs.
+    /// </summary>
+    public static IEnumerable<Target> WeightsChange(IReadOnlyList<Result> runs) =>
+        [
+            .. Errors(runs)
+                .Select(errors => new Target(
+                    "settled",
+                    Course.SettlingMs(errors.Select(off => off <= 10)),
+                    "ms",
+                    AtMost: 200
+                )),
+            new("most off in 200 ms of one run", Errors([runs[0]]).Max(errors => errors.Skip(20).Max()), "%"),
+        ];
+
+    // For each change and VM, how far its part of each 200 ms is off.
+    private static IEnumerable<IEnumerable<double>> Errors(IReadOnlyList<Result> runs) =>
+        from change in runs[0]
             .Phases.Skip(1)
             .Zip<PhaseResult, double[]>(
                 [
@@ -44,12 +60,11 @@ internal static class PoolTargets
                     [1, 2, 2],
                 ]
             )
-        let totals = Course.Means(Course.TotalIops(result), change.First, 200)
-        from vm in result.Series.Groups.Zip(change.Second)
-        let good = Course
-            .Means(vm.First.Iops, change.First, 200)
-            .Zip(totals, (own, total) => Course.PercentOff(own / total, vm.Second / change.Second.Sum()) <= 10)
-        select new Target("settled", Course.SettlingMs(good), "ms", AtMost: 200);
+        let totals = Course.Means(Course.Sum(runs.Select(Course.TotalIops)), change.First, 200)
+        from vm in Enumerable.Range(0, change.Second.Length)
+        select Course
+            .Means(Course.Sum(runs.Select(run => run.Series.Groups[vm].Iops)), change.First, 200)
+            .Zip(totals, (own, total) => Course.PercentOff(own / total, change.Second[vm] / change.Second.Sum()));
 
     // RP1 has a floor of 1,500 IOPS and a quarter of the weight.
     private static double WithFloor(double total) => Math.Min(total, 1500 + ((total - 1500) / 4));

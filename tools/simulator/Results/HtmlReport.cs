@@ -42,7 +42,7 @@ public static class HtmlReport
             table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
             th, td { text-align: right; padding: .2em .6em; border-bottom: 1px solid #ddd }
             th:first-child, td:first-child { text-align: left }
-            svg { font-size: 12px; fill: #555 } line { stroke: #ddd } polyline { fill: none; stroke-width: 1.5 }
+            svg { font-size: 12px; fill: #555 } line { stroke: #ddd } path { fill: none; stroke-width: 1.5 }
             .key { margin-right: 1.2em; display: inline-block }
             </style>
             <h1>{{Encode(result.Scenario)}}</h1>
@@ -113,7 +113,9 @@ public static class HtmlReport
             string.Concat(
                 points.Select(
                     (value, i) =>
-                        value is null ? "" : $"{X((i + 0.5) * steps * result.Series.StepSeconds)},{Y(value.Value)} "
+                        value is null
+                            ? ""
+                            : $"{(i > 0 && points[i - 1] is not null ? 'L' : 'M')}{X((i + 0.5) * steps * result.Series.StepSeconds)},{Y(value.Value)} "
                 )
             );
 
@@ -132,7 +134,7 @@ public static class HtmlReport
             ),
             .. lines.Select(
                 (line, i) =>
-                    $"""<polyline stroke="{Colour(i)}" points="{Points(line.Points)}"><title>{Encode(line.Name)}</title></polyline>"""
+                    $"""<path stroke="{Colour(i)}" stroke-dasharray="{(i < Colours.Length ? "none" : $"{2 * (i / Colours.Length)} 3")}" d="{Points(line.Points)}"><title>{Encode(line.Name)}</title></path>"""
             ),
         ];
         return $"""

@@ -8,6 +8,7 @@ devices:
   ssd: { kind: ssd, channels: 8, queue: per-channel, read: [2.7 GB/s, 140000 IOPS], write: [1.5 GB/s, 50000 IOPS] }
 shares:
   Y: { device: ssd }
+calibrate: Y
 hosts:
   host1..4: { bandwidth: 40 Gbps }
 groups:

@@ -1,0 +1,122 @@
+using Grpc.Core;
+using IOFlow.Controller.Flows;
+using IOFlow.Controller.Stages;
+using IOFlow.Policies.Admission;
+using IOFlow.Policies.Discovery;
+using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Admin;
+using Calibration = IOFlow.Policies.Performance.Calibration;
+
+namespace IOFlow.Controller.Api;
+
+// The calls that tell the controller what its links and devices can do.
+internal sealed partial class AdministrationService
+{
+    public override Task<GetTopologyReply> GetTopology(GetTopologyRequest request, ServerCallContext context) =>
+        Task.FromResult(loop.Read((fleet, now) => TopologyListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now)));
+
+    public override Task<ExportReply> ExportTopology(ExportTopologyRequest request, ServerCallContext context)
+    {
+        ExportReply reply = new();
+        Store(() => reply.Document = store.TopologyDocument());
+        return Task.FromResult(reply);
+    }
+
+    public override Task<SetTopologyReply> SetTopology(SetTopologyRequest request, ServerCallContext context)
+    {
+        TopologyFile file = TopologyFile.Read(request.Document);
+        SetTopologyReply reply = new()
+        {
+            Accepted = file.Topology is not null,
+            Problems = { file.Problems.Select(Describe) },
+        };
+        if (file.Topology is not { } topology)
+        {
+            return Task.FromResult(reply);
+        }
+
+        (reply.Links, reply.Devices) = ((uint)topology.Links.Count, (uint)topology.Devices.Count);
+        lock (_oneApply)
+        {
+            reply.Problems.AddRange(loop.Read((fleet, _) => WarningsFor(topology, fleet)));
+            if (!request.DryRun)
+            {
+                Store(() => store.SaveTopology(request.Document));
+                loop.Change(
+                    (fleet, _) =>
+                    {
+                        fleet.SetTopology(topology);
+                        return true;
+                    }
+                );
+            }
+        }
+
+        return Task.FromResult(reply);
+    }
+
+    public override async Task<SetCalibrationReply> SetCalibration(
+        SetCalibrationRequest request,
+        ServerCallContext context
+    )
+    {
+        Calibration result = Messages.Of(request.Calibration ?? new());
+        bool IsNamed(string name) => name.Equals(request.Share, StringComparison.OrdinalIgnoreCase);
+        lock (_oneApply)
+        {
+            Share share =
+                loop.Read(
+                    (fleet, _) => fleet.CurrentPlan(time.GetUtcNow()).Shares.FirstOrDefault(each => IsNamed(each.Name))
+                ) ?? throw new RpcException(new Status(StatusCode.NotFound, $"there is no share '{request.Share}'"));
+            string? refusal =
+                CalibrationAdmission.Impossibility(result)
+                ?? (
+                    !request.Force && CalibrationAdmission.Doubt(result, share.Calibration) is { } doubt
+                        ? $"{doubt} (--force takes it)"
+                        : null
+                );
+            if (refusal is not null)
+            {
+                throw new RpcException(
+                    new Status(
+                        StatusCode.FailedPrecondition,
+                        $"the result is refused, and nothing has changed: {refusal}"
+                    )
+                );
+            }
+
+            Store(() => store.SaveCalibration(share.Name, request.Calibration!));
+            loop.Change(
+                (fleet, _) =>
+                {
+                    fleet.SetCalibration(share.Name, result);
+                    return true;
+                }
+            );
+        }
+
+        Rates measured = result.Capacity(loop.Read((fleet, _) => fleet.Policies.NormalizationBytes));
+        return new SetCalibrationReply
+        {
+            Share = (await GetStatus(new(), context)).Shares.FirstOrDefault(each => IsNamed(each.Name)),
+            MeasuredIops = measured.Iops,
+            MeasuredBytesPerSecond = measured.BytesPerSecond,
+            Calibration = request.Calibration,
+        };
+    }
+
+    // The floors' lines are in another file.
+    private FileProblem[] WarningsFor(Topology topology, Fleet fleet)
+    {
+        Plan plan = fleet.PlanFor(fleet.Policies, fleet.Bindings, time.GetUtcNow(), topology);
+        PathAdmission admission = new(plan, Traffic.HostsOfVms(fleet));
+        return
+        [
+            .. TopologyListing
+                .Doubts(topology, plan)
+                .Concat(admission.Problems(admission).Select(problem => problem with { Position = default }))
+                .Select(Describe),
+        ];
+    }
+}
