@@ -37,9 +37,6 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 
     public Topology Topology { get; private set; } = Topology.Empty;
 
-    /// <summary>Whether an update is half done, and the next round may finish it.</summary>
-    public bool IsHandingOver => _handover.IsUnderWay;
-
     public IEnumerable<Stage> Stages => _stages.Values;
 
     /// <summary>Whether the next round has more to do than follow demand.</summary>
@@ -197,7 +194,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     /// <summary>Decides, and sends the slices that fall. Returns the sequence number of those batches.</summary>
     public (Plan Plan, Allocation Allocation, ulong Sequence) BeginRound(DateTimeOffset wallClock, TimeSpan now)
     {
-        _plan = _handover.TryEnd(CurrentPlan(wallClock), Stages, now) ? null : _plan;
+        _plan = _handover.TryEnd(CurrentPlan(wallClock), [.. Stages], now) ? null : _plan;
         LearnDisks(CurrentPlan(wallClock));
         Plan plan = CurrentPlan(wallClock);
         _windows.BeginRound(now);
@@ -229,12 +226,10 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     /// <summary>Sends everything else. Does nothing if the plan is out of date, which calls for another round.</summary>
     public void FinishRound(Plan plan, Allocation allocation, TimeSpan now)
     {
-        // While a ceiling is moving, the new policy set is not yet in force.
-        uint generation = _handover.IsUnderWay ? Generation - 1 : Generation;
         Batch version = NextVersion();
         foreach (Stage stage in plan == _plan ? Stages : [])
         {
-            stage.Update(plan, allocation, Inventories.Peers, version, generation, now);
+            stage.Update(plan, allocation, Inventories.Peers, version, Generation, now);
         }
     }
 

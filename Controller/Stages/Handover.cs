@@ -1,66 +1,79 @@
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Control;
 
 namespace IOFlow.Controller.Stages;
 
 /// <summary>
 /// An update that needs an order (IOFlow, section 3.3.2). A ceiling that moves between the client and the server stage
-/// is first charged at both, and leaves the old place only when every stage in contact has acknowledged that.
+/// is first charged at both. It leaves the old place when the new has acknowledged that, however long it takes.
 /// </summary>
 internal sealed class Handover
 {
-    /// <summary>Charged twice, a flow gets half its ceiling; so a stage that never answers cannot keep it that way.</summary>
-    private static readonly TimeSpan Patience = TimeSpan.FromSeconds(5);
+    /// <summary>A backlog is at most one hold limit's worth, and it drains at half the ceiling.</summary>
+    private static readonly TimeSpan LongestDrain = TimeSpan.FromSeconds(20);
 
-    private readonly HashSet<Guid?> _moving = [];
-    private TimeSpan? _began;
+    private readonly Dictionary<Guid, Enforce> _moving = [];
+    private TimeSpan? _acknowledgedAt;
 
-    /// <summary>The policies whose ceilings are charged at both stages.</summary>
-    public IReadOnlySet<Guid?> Moving => _moving;
-
-    public bool IsUnderWay => _moving.Count > 0;
+    /// <summary>The top-level policies whose ceilings are charged at both stages.</summary>
+    public IReadOnlySet<Guid> Moving => _moving.Keys.ToHashSet();
 
     /// <summary>A policy that is renamed, or joins or leaves a pool, can move as well as one whose own key changes.</summary>
     public void Begin(PolicySet before, PolicySet after)
     {
-        static IEnumerable<(Guid? Id, Guid? Root, Enforce Where)> Places(PolicySet set)
+        static IEnumerable<(Guid Id, Policy Root)> Places(PolicySet set)
         {
             PoolTree tree = new(set.Policies);
-            return tree.Roots.SelectMany(root =>
-                tree.Subtree(root).Select(policy => (policy.Id, root.Id, root.Enforce))
-            );
+            return tree.Roots.SelectMany(root => tree.Subtree(root).Select(policy => (policy.Id!.Value, root)));
         }
 
-        if (before.Policies.Concat(after.Policies).All(policy => policy.Enforce == Enforce.Auto))
+        if (_moving.Count == 0 && before.Policies.Concat(after.Policies).All(policy => policy.Enforce == Enforce.Auto))
         {
             return;
         }
 
-        Dictionary<Guid, Enforce> was = Places(before).ToDictionary(place => place.Id!.Value, place => place.Where);
+        Dictionary<Guid, Enforce> was = Places(before).ToDictionary(place => place.Id, place => place.Root.Enforce);
         bool lostOne = was.Keys.Except(after.Policies.Select(policy => policy.Id!.Value)).Any();
-        _moving.UnionWith(
-            Places(after)
-                .Where(place => was.TryGetValue(place.Id!.Value, out Enforce old) ? old != place.Where : lostOne)
-                .Select(place => place.Root)
-        );
-        _began = null;
+        foreach ((Guid id, Policy root) in Places(after))
+        {
+            if (was.TryGetValue(id, out Enforce old) ? old != root.Enforce : lostOne)
+            {
+                (_moving[root.Id!.Value], _acknowledgedAt) = (root.Enforce, null);
+            }
+        }
     }
 
     /// <summary>Returns whether it has just ended, which calls for a new plan.</summary>
-    public bool TryEnd(Plan plan, IEnumerable<Stage> stages, TimeSpan now)
+    public bool TryEnd(Plan plan, IReadOnlyList<Stage> stages, TimeSpan now)
     {
-        _began ??= now;
-        bool ends =
-            IsUnderWay
-            && (
-                now - _began > Patience
-                || stages.All(stage => stage.IsLost(now) || stage.Flows.Count == 0 || stage.Plan == plan)
-            );
-        if (ends)
+        bool toServers = _moving.Values.All(where => where == Enforce.Server);
+        if (
+            _moving.Count == 0
+            || stages.Any(stage =>
+                stage.Flows.Count > 0 && stage.Plan != plan && (!toServers || stage.Registration.Role == Role.Server)
+            )
+        )
         {
-            _moving.Clear();
+            return false;
         }
 
-        return ends;
+        // What a server holds has passed its client uncharged, and would all go down at once.
+        _acknowledgedAt ??= now;
+        bool backlogged = stages
+            .SelectMany(stage => stage.Flows.Values.SelectMany(table => table.Flows))
+            .Any(flow =>
+                flow.Counters is { GovernedUpstream: true, Held: > 0 }
+                && flow.Demand.Buckets.Any(bucket =>
+                    plan.Ceilings.GetValueOrDefault(bucket)?.IsMoving == true && flow.Demand.WaitedFor(bucket)
+                )
+            );
+        if (backlogged && !toServers && now - _acknowledgedAt < LongestDrain)
+        {
+            return false;
+        }
+
+        _moving.Clear();
+        return true;
     }
 }

@@ -7,15 +7,15 @@ namespace IOFlow.Controller.Stages;
 /// <summary>Between a plan's parts and the messages that carry them.</summary>
 internal static class Messages
 {
-    /// <param name="window">In nanoseconds, in place of the planned one.</param>
-    public static Wire.DeviceSettings Of(DeviceSettings settings, double? window = null) =>
+    /// <param name="window">In place of the planned one.</param>
+    public static Wire.DeviceSettings Of(DeviceSettings settings, Window? window = null) =>
         new()
         {
             ReportActivity = settings.ReportActivity,
             AskUnknownVms = settings.AskUnknownVms,
             ServerChargesUsers = settings.ServerChargesUsers,
-            WindowNs = (ulong)(window ?? settings.Window.TotalNanoseconds),
-            MinimumDepth = window is null ? (uint)settings.MinimumDepth : 1,
+            WindowNs = (ulong)(window?.Nanoseconds ?? settings.Window.TotalNanoseconds),
+            MinimumDepth = window is { } live ? (live.MayPause ? 0u : 1u) : (uint)settings.MinimumDepth,
             MinimumPieces = window is null ? (uint)settings.MinimumPieces : 0,
             WindowIsAverage = window is not null,
             FlowDepth = (uint)settings.FlowDepth,

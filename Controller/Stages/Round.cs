@@ -31,7 +31,7 @@ internal sealed class Round(Fleet fleet, DateTimeOffset wallClock, TimeSpan bega
     {
         fleet.FinishRound(_decided.Plan, _decided.Allocation, now);
         _generation = fleet.NeedsPlan ? 0 : fleet.Generation;
-        return fleet.NeedsPlan || fleet.IsHandingOver;
+        return fleet.NeedsPlan;
     }
 
     /// <summary>How long the next round must still wait.</summary>

@@ -16,7 +16,7 @@ internal sealed class SiteState(Site site)
     private readonly Dictionary<ulong, Slice> _buckets = [];
     private readonly Dictionary<ulong, QueueService> _queues = [];
     private SitePlan? _plan;
-    private double? _window;
+    private Window? _window;
     private ulong[] _allocatedBuckets = [];
     private ulong[] _allocatedQueues = [];
 
@@ -56,8 +56,8 @@ internal sealed class SiteState(Site site)
             _plan = plan;
         }
 
-        double? window = allocation.WindowAt(site);
-        if (window is null ? _window is not null : newPlan || !(Math.Abs((window.Value / (_window ?? 0)) - 1) <= Noise))
+        Window? window = allocation.WindowAt(site);
+        if (window is null ? _window is not null : newPlan || !IsNear(window.Value, _window))
         {
             changes.LiveSettings = Messages.Of(plan.Settings, _window = window);
         }
@@ -91,6 +91,11 @@ internal sealed class SiteState(Site site)
             ? changes
             : null;
     }
+
+    private static bool IsNear(Window wanted, Window? sent) =>
+        sent is { } had
+        && had.MayPause == wanted.MayPause
+        && Math.Abs(wanted.Nanoseconds - had.Nanoseconds) <= Noise * had.Nanoseconds;
 
     private static bool IsNear(Rates a, Rates b) =>
         Rates.Currencies.All(currency => Math.Abs(a[currency] - b[currency]) <= Noise * b[currency]);

@@ -30,7 +30,7 @@ public sealed class PathAdmission
             .. plan.Sites.Keys.Where(site => site.Role == SiteRole.Client).Select(site => site.Host).Distinct(),
         ];
         double ioBytes = Share.BytesPerIo(plan.Set.NormalizationBytes);
-        _onLinks = (plan.Network.Nodes.Any() ? Crossings().Distinct() : []).ToLookup(
+        _onLinks = (plan.Network.Nodes.Any() ? Crossings().Concat(CrossingsOfUnknownVms()).Distinct() : []).ToLookup(
             crossing => crossing.Hop,
             crossing =>
                 (
@@ -72,6 +72,12 @@ public sealed class PathAdmission
         return devices.Concat(links);
     }
 
+    private static Hop[] Directions(Hop hop, Operations operations) =>
+        [
+            .. operations.HasFlag(Operations.Write) ? [hop] : Array.Empty<Hop>(),
+            .. operations.HasFlag(Operations.Read) ? [hop.Reversed] : Array.Empty<Hop>(),
+        ];
+
     private static Problem Describe((Policy Culprit, string Text) shortfall, bool refused) =>
         new(
             shortfall.Culprit.Position,
@@ -98,15 +104,39 @@ public sealed class PathAdmission
         from rule in site.Value.Rules.Values
         where !rule.IsCap && _plan.PoliciesByQueue.ContainsKey(rule.Target)
         let policy = _plan.PoliciesByQueue[rule.Target]
-        let owner = _plan.Tree.AncestorsOf(policy).Prepend(policy).LastOrDefault(each => each.Min is not null)
+        let owner = OwnerOf(policy)
         where
             owner is not null
             && (owner.Per == Per.Policy || (rule.Vm.Length > 0 && !_plan.SpareCopies.Contains(rule.Target)))
         from server in _plan.Storage.ServersOf(site.Value.Share)
         from hop in Path(site.Key, rule, server)
-        from direction in new[] { (Operations.Write, hop), (Operations.Read, hop.Reversed) }
-        where rule.Operations.HasFlag(direction.Item1)
-        select (direction.Item2, owner, owner.Per == Per.Policy ? 0 : rule.Target);
+        from direction in Directions(hop, rule.Operations)
+        select (direction, owner, owner.Per == Per.Policy ? 0 : rule.Target);
+
+    // A name that fits no VM yet has no rule.
+    private IEnumerable<(Hop Hop, Policy Policy, ulong Copy)> CrossingsOfUnknownVms()
+    {
+        HashSet<string> ruled =
+        [
+            .. _plan
+                .Sites.Values.SelectMany(site => site.Rules.Values)
+                .Select(rule => _plan.PoliciesByQueue.GetValueOrDefault(rule.Target)?.Name)
+                .OfType<string>(),
+        ];
+        return from policy in _plan.Set.Policies
+            where !ruled.Contains(policy.Name)
+            let owner = OwnerOf(policy)
+            where owner is not null
+            from selector in policy.Match
+            from share in _plan.Shares
+            where selector.MatchesShare(share.Name, share.Path)
+            from hop in _plan.Storage.ServersOf(share).SelectMany(Unavoidable)
+            from direction in Directions(hop, selector.Operations)
+            select (direction, owner, 0UL);
+    }
+
+    private Policy? OwnerOf(Policy policy) =>
+        _plan.Tree.AncestorsOf(policy).Prepend(policy).LastOrDefault(each => each.Min is not null);
 
     private IEnumerable<Hop> Path(Site site, Rule rule, string server)
     {

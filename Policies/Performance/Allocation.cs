@@ -14,7 +14,7 @@ public sealed class Allocation
     private readonly ILookup<ulong, Claim> _onCeilings;
     private readonly Dictionary<Site, Dictionary<ulong, Slice>> _buckets;
     private readonly Dictionary<Site, Dictionary<ulong, QueueService>> _queues;
-    private readonly Dictionary<Site, double> _windows = [];
+    private readonly Dictionary<Site, Window> _windows = [];
 
     /// <param name="lost">The sites out of contact, with the slices that they were last sent.</param>
     public Allocation(
@@ -37,13 +37,17 @@ public sealed class Allocation
             from flow in flows
             where !lost.ContainsKey(flow.Site)
             from bucket in flow.Demand.Buckets
+            where plan.Sites[flow.Site].Buckets.ContainsKey(bucket)
             select (bucket, flow.Demand)
         ).ToLookup(each => each.bucket, each => each.Demand);
         foreach (IGrouping<ulong, Claim> claims in _onCeilings)
         {
             if (plan.Ceilings.GetValueOrDefault(claims.Key) is { Sites.Count: > 1 } budget)
             {
-                double factor = ledger?.FactorOf(budget, [.. payers[budget.Id]]) ?? 1;
+                double factor = budget.IsMoving
+                    ? 1
+                    : ledger?.FactorOf(budget, BudgetDivision.Available(budget, HeldOf(budget)), [.. payers[budget.Id]])
+                        ?? 1;
                 foreach ((Site site, Slice slice) in DivideCeiling(budget))
                 {
                     _buckets[site][budget.Id] = lost.ContainsKey(site)
@@ -105,8 +109,8 @@ public sealed class Allocation
 
     public IReadOnlyDictionary<ulong, QueueService> QueuesAt(Site site) => _queues[site];
 
-    /// <summary>In nanoseconds; null for the planned one.</summary>
-    public double? WindowAt(Site site) => _windows.TryGetValue(site, out double window) ? window : null;
+    /// <summary>Null for the planned one.</summary>
+    public Window? WindowAt(Site site) => _windows.TryGetValue(site, out Window window) ? window : null;
 
     private static Dictionary<Site, Slice> Divide(
         Budget budget,
@@ -118,8 +122,28 @@ public sealed class Allocation
         return BudgetDivision.Divide(budget, [.. claims.Where(claim => sites.Contains(claim.Site))], held);
     }
 
-    private Dictionary<Site, Slice> DivideCeiling(Budget budget) =>
-        Divide(budget, _onCeilings[budget.Id], HeldOf(budget));
+    private Dictionary<Site, Slice> DivideCeiling(Budget budget)
+    {
+        IEnumerable<Claim> claims = _onCeilings[budget.Id];
+        if (!budget.IsMoving)
+        {
+            return Divide(budget, claims, HeldOf(budget));
+        }
+
+        // Each layer has the whole ceiling; but the clients only half while a backlog at a server is to drain.
+        bool draining = claims.Any(claim => claim.Site.Role == SiteRole.Server && claim.Demand is null);
+        return (
+            from layer in budget.Sites.GroupBy(site => site.Role == SiteRole.Client)
+            let part = budget with
+            {
+                Sites = [.. layer],
+                Homes = budget.Homes.Intersect(layer).ToHashSet(),
+                Total = budget.Total * (layer.Key && draining ? 0.5 : 1),
+            }
+            from slice in Divide(part, claims, HeldOf(part))
+            select slice
+        ).ToDictionary();
+    }
 
     private Dictionary<Site, Slice?> HeldOf(Budget ceiling) =>
         ceiling
@@ -174,7 +198,7 @@ public sealed class Allocation
 
     private void ShareCeilings(PoolPlan pool, Dictionary<ulong, Rates> totals)
     {
-        if (totals.Count == 0)
+        if (totals.Count == 0 || pool.Ceilings.Any(ceiling => ceiling.IsMoving))
         {
             return;
         }
@@ -258,7 +282,13 @@ public sealed class Allocation
                 group flow.Demand by (flow.Site, flow.Queue) into queue
                 let service = ServiceAt(queue.Key.Site, queue.Key.Queue)
                 where service is not null
-                select QueueLoad.Of(queue.Key.Site, queue.Key.Queue, service, device.Model, queue)
+                select QueueLoad.Of(
+                    queue.Key.Site,
+                    queue.Key.Queue,
+                    service,
+                    _plan.Sites[queue.Key.Site].Settings.Model,
+                    queue
+                )
             ).OfType<QueueLoad>(),
         ];
         Dictionary<QueueLoad, double> entitled = DeviceEntitlement.Of(loads, windows.CapacityOf(device, loads));

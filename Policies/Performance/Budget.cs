@@ -12,6 +12,9 @@ public sealed record Budget(ulong Id, string Name, Rates Total, IReadOnlyList<Si
     /// <summary>The sites that hold the disks of its VMs. Empty if its IO may start anywhere.</summary>
     public IReadOnlySet<Site> Homes { get; init; } = new HashSet<Site>();
 
+    /// <summary>Whether it is charged at the client stages and again at the server stages.</summary>
+    public bool IsMoving { get; init; }
+
     /// <summary>The lowest in each currency; zero where none limits it.</summary>
     public static Rates Tightest(IEnumerable<Budget> ceilings) =>
         Rates.From(currency =>

@@ -27,7 +27,7 @@ public sealed record Census
     public Discovery.Topology Topology { get; init; } = Discovery.Topology.Empty;
 
     /// <summary>The ids of the top-level policies whose ceilings are on their way from one stage to the other.</summary>
-    public IReadOnlySet<Guid?> Moving { get; init; } = new HashSet<Guid?>();
+    public IReadOnlySet<Guid> Moving { get; init; } = new HashSet<Guid>();
 
     public VmBindings Bindings { get; init; } = VmBindings.None;
 }

@@ -22,6 +22,9 @@ public sealed record QueueLoad(
     /// <summary>The mean device time that it has in flight, in nanoseconds.</summary>
     public double InFlight { get; init; }
 
+    /// <summary>What it was given in the last interval alone.</summary>
+    public double LatestUsed { get; init; }
+
     /// <summary>Null if the flows are idle.</summary>
     internal static QueueLoad? Of(
         Site site,
@@ -57,6 +60,7 @@ public sealed record QueueLoad(
             service.Priority
         )
         {
+            LatestUsed = flows.Sum(flow => Time(flow, flow.LatestRate)),
             InFlight = flows.Sum(flow => Time(flow, flow.Rate) * flow.LatencySeconds),
         };
     }

@@ -12,28 +12,46 @@ public sealed class Placement
         StringComparer.OrdinalIgnoreCase
     );
     private readonly HashSet<Site> _behindSlowLinks = [];
+    private readonly Dictionary<StorageDevice, StorageDevice> _joined = [];
 
     internal Placement(Resolution resolution, int normalizationBytes)
     {
         _shares = resolution.Shares;
         _sites = _shares.ToLookup(site => (site.Value.Name.ToUpperInvariant(), site.Key.Role), site => site.Key);
+        Storage storage = resolution.Storage;
+        IEnumerable<IGrouping<Link, Site>> crossings =
+            from client in _shares.Keys
+            where client.Role == SiteRole.Client
+            from server in storage.ServersOf(_shares[client])
+            from hop in resolution.Network.Between(client.Host, server)
+            group client by hop.Link;
+        Dictionary<StorageDevice, Link> behind = [];
+        foreach (IGrouping<Link, Site> clients in crossings)
+        {
+            StorageDevice[] devices = [.. clients.Select(site => storage.DeviceOf(_shares[site])).Distinct()];
+            if (
+                devices.Sum(device => device.Shares[0].CapacityIn(Currency.Bytes, normalizationBytes).PerSecond)
+                > clients.Key.BytesPerSecond
+            )
+            {
+                _behindSlowLinks.UnionWith(clients);
+                if (clients.DistinctBy(site => site.Host).Count() > 1)
+                {
+                    Array.ForEach(devices, device => behind.TryAdd(device, clients.Key));
+                    Array.ForEach(devices, device => _joined[LeaderOf(device)] = LeaderOf(devices[0]));
+                }
+            }
+        }
+
         foreach (Share share in resolution.AllShares)
         {
-            double capacity = share.CapacityIn(Currency.Bytes, normalizationBytes).PerSecond;
-            ILookup<Link, Site> slow = (
-                from client in SitesOf(share, SiteRole.Client)
-                from server in resolution.Storage.ServersOf(share)
-                from hop in resolution.Network.Between(client.Host, server)
-                where hop.Link.BytesPerSecond < capacity
-                select (hop.Link, client)
-            ).ToLookup(each => each.Link, each => each.client);
-            _behindSlowLinks.UnionWith(slow.SelectMany(clients => clients));
-            _choices[share.Name] = Choose(
-                share,
-                slow.FirstOrDefault(clients => clients.DistinctBy(site => site.Host).Count() > 1)?.Key
-            );
+            _choices[share.Name] = Choose(share, behind.GetValueOrDefault(storage.DeviceOf(share)));
         }
     }
+
+    /// <summary>The same for all devices behind one slow link, whose clients' windows are split as one.</summary>
+    public StorageDevice LeaderOf(StorageDevice device) =>
+        _joined.GetValueOrDefault(device, device) is var next && next == device ? device : LeaderOf(next);
 
     /// <summary>Where a share's backlog is ordered, and why; nowhere if it has no stage.</summary>
     public (Enforce Where, string Reason) OrderOf(Share share) => _choices[share.Name];
@@ -70,7 +88,7 @@ public sealed class Placement
             _ when share.Enforce != Enforce.Auto => (share.Enforce, "the policy file says so"),
             _ when sharedSlowLink is not null => (
                 Enforce.Client,
-                $"its hosts share the link {sharedSlowLink}, which is slower than the device"
+                $"its hosts share the link {sharedSlowLink}, which is slower than the devices behind it"
             ),
             _ => (Enforce.Server, "the server stage sees all its IO"),
         };

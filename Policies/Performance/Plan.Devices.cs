@@ -52,10 +52,17 @@ public sealed partial class Plan
     private IEnumerable<SharedDevice> FindDevices() =>
         from site in _schedulers
         let device = Storage.DeviceOf(Sites[site].Share)
-        group site by (device, site.Role == SiteRole.Client || device.Shares.Count > 1 ? null : site) into sites
-        let share = Sites[sites.First()].Share
-        where share.Threshold is not null || sites.Any(_ordered.Contains)
-        select new SharedDevice([.. sites], new DeviceModel(share, Set.NormalizationBytes), share.Threshold);
+        group site by (
+            site.Role == SiteRole.Client ? Placement.LeaderOf(device) : device,
+            site.Role == SiteRole.Client || device.Shares.Count > 1 ? null : site
+        ) into sites
+        let threshold = sites.Min(site => Sites[site].Share.Threshold)
+        where threshold is not null || sites.Any(_ordered.Contains)
+        select new SharedDevice(
+            [.. sites],
+            new DeviceModel(Sites[sites.First()].Share, Set.NormalizationBytes),
+            threshold
+        );
 
     private void Finish(Site site, SitePlan plan, HashSet<string> orderedShares)
     {

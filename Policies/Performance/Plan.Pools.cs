@@ -106,6 +106,7 @@ public sealed partial class Plan
         Target all = new(BucketOf(pool))
         {
             Sites = [.. leaves.SelectMany(ChargersOf)],
+            IsMoving = leaves.Any(leaf => leaf.IsMoving),
             Identities = [.. leaves.SelectMany(leaf => leaf.Identities)],
         };
         return AddCeiling(all, $"max {pool.Max} of {pool.Name}", pool.Max);

@@ -14,7 +14,7 @@ public sealed partial class Plan
     private const int QueueSize = 1000;
     private const double DeviceNanosecondsPerWeight = 1e5;
 
-    private readonly IReadOnlySet<Guid?> _moving;
+    private readonly IReadOnlySet<Guid> _moving;
     private readonly Resolution _resolution;
     private readonly HashSet<Site> _schedulers;
     private readonly HashSet<Site> _ordered = [];
@@ -136,7 +136,7 @@ public sealed partial class Plan
     private List<Target> AddRules(Policy policy, ulong rank)
     {
         Policy root = Tree.AncestorsOf(policy).LastOrDefault() ?? policy;
-        bool moving = _moving.Contains(root.Id);
+        bool moving = root.Id is { } id && _moving.Contains(id);
         Target NewTarget(Owner owner) =>
             new(
                 Hash(
@@ -146,6 +146,7 @@ public sealed partial class Plan
             {
                 Enforce = moving ? Enforce.Auto : root.Enforce,
                 AlwaysCharges = moving || root.Enforce != Enforce.Auto,
+                IsMoving = moving,
             };
         Dictionary<Owner, Target> targets =
             policy.Per == Per.Policy && policy.Match.Count > 0 ? new() { [new("", "")] = NewTarget(new("", "")) } : [];
@@ -267,6 +268,7 @@ public sealed partial class Plan
     {
         Budget budget = new(target.Id, name, total, ChargersOf(target))
         {
+            IsMoving = target.IsMoving,
             Homes = _resolution
                 .HomesOf(target.Identities)
                 .Where(site => target.Sites.Contains(site) && Placement.Charges(site, target.Enforce))
@@ -301,6 +303,8 @@ public sealed partial class Plan
         public Enforce Enforce { get; init; }
 
         public bool AlwaysCharges { get; init; }
+
+        public bool IsMoving { get; init; }
 
         public void Add(Site site, string identity)
         {

@@ -6,8 +6,9 @@ namespace IOFlow.Policies.Performance;
 /// </summary>
 internal sealed class WindowCorrections
 {
-    /// <summary>A host's latency is averaged over about this many requests.</summary>
+    /// <summary>A host's latency is averaged over about this many requests, or this long if they are few.</summary>
     private const double Samples = 400;
+    private const double LongestAverageSeconds = 1;
 
     /// <summary>So that a host whose own link is full neither gets all the window nor narrows the others'.</summary>
     private const double LongestPath = 4;
@@ -19,8 +20,8 @@ internal sealed class WindowCorrections
 
     /// <summary>A second. With more, chance has no effect to speak of.</summary>
     private const double FewRequests = 5000;
-    private const double RepaymentSeconds = 0.5;
-    private const double MostRepaid = 0.2;
+    private const double RepaymentSeconds = 0.3;
+    private const double MostRepaid = 0.3;
 
     private Dictionary<Site, Host> _hosts = [];
     private Dictionary<Site, Host> _before = [];
@@ -46,7 +47,9 @@ internal sealed class WindowCorrections
             host.Part = host.Part.Then(due, jump: 1.5, _seconds);
             if (host.Latency.CalmSeconds > LatencyCalmSeconds)
             {
-                host.Path += Math.Min(1, requests * _seconds / Samples) * ((LatencyOf(loads) / latency) - host.Path);
+                host.Path +=
+                    Math.Min(1, Math.Max(requests / Samples, requests > 0 ? 1 / LongestAverageSeconds : 0) * _seconds)
+                    * ((LatencyOf(loads) / latency) - host.Path);
             }
 
             double shortfall = ((due * allUsed) - loads.Sum(load => load.Used)) / (due * allDue);

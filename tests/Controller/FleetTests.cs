@@ -77,11 +77,10 @@ public sealed class FleetTests
             sent =>
                 Assert.True(
                     sent.Batch
-                        is
-                    {
-                        Replace: false,
-                        Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }]
-                    }
+                        is {
+                            Replace: false,
+                            Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }]
+                        }
                 )
         );
         Assert.All(_hosts, host => Assert.Equal(2u, host.Generation));
@@ -97,6 +96,29 @@ public sealed class FleetTests
 
         // Together they have had 1,600 IOPS for 50 ms, and repay those 30 requests over a second.
         Assert.Equal([(0, 485.0), (1, 485.0)], Slices(Round()));
+    }
+
+    [Fact]
+    public void Round_CeilingShortWhileFlowsWait_IsWidenedByATenthAtMostAndNotForALostHostsSlice()
+    {
+        // 800 IOPS of 1,000.
+        double SliceAfter(int rounds)
+        {
+            for (int round = 0; round < rounds; round++)
+            {
+                Report(TimeSpan.FromMilliseconds(100), true, false);
+                Round();
+            }
+
+            return Math.Round(_hosts[0].SlicesAt(_hosts[0].Flows.Keys.Single()).Values.Single().Rates.Iops);
+        }
+
+        Assert.Equal((1040, 1100), (SliceAfter(3), SliceAfter(20)));
+
+        Report(TimeSpan.FromMilliseconds(100), true, true);
+        Round();
+        _fleet.Disconnect(_hosts[1]);
+        Assert.InRange(SliceAfter(20), 300, 500);
     }
 
     [Fact]
@@ -169,14 +191,13 @@ public sealed class FleetTests
         Assert.Equal(["log", "own"], reply.Policies.Select(policy => policy.Name));
         Assert.True(
             reply.Policies[1]
-                is
-            {
-                Ancestors: ["pool"],
-                FloorIops: 100,
-                CeilingIops: 900,
-                CeilingBytesPerSecond: 1 << 20,
-                Priority: 1
-            }
+                is {
+                    Ancestors: ["pool"],
+                    FloorIops: 100,
+                    CeilingIops: 900,
+                    CeilingBytesPerSecond: 1 << 20,
+                    Priority: 1
+                }
         );
         Assert.Equal(["cap 50 IOPS"], reply.Caps);
         Assert.Null(Explanation.Of("c", _fleet, plan, _now));

@@ -122,8 +122,8 @@ public sealed class DeviceWindowTests
                 ),
             ];
             windows.BeginRound(round * TimeSpan.FromMilliseconds(50));
-            Dictionary<Site, double> next = windows.Of(device, DeviceEntitlement.Of(loads, Second));
-            depths = [.. device.Sites.Select(site => Math.Max(1, next[site] / Request))];
+            Dictionary<Site, Window> next = windows.Of(device, DeviceEntitlement.Of(loads, Second));
+            depths = [.. device.Sites.Select(site => Math.Max(1, next[site].Nanoseconds / Request))];
         }
 
         return (

@@ -20,6 +20,7 @@ public sealed class PathAdmissionTests
     [InlineData("match: {vms: [a, b]}, per: vm, min: 30 MB/s", new[] { 30, 30, 30, 30, 60, 60 })]
     [InlineData("match: {vms: a, operations: write}, min: 1280 IOPS", new[] { 10, 0, 0, 0, 10, 0 })]
     [InlineData("match: {vms: c, operations: read}, min: 30 MB/s", new[] { 0, 0, 0, 0, 0, 30 })]
+    [InlineData("match: {vms: unborn}, min: 30 MB/s", new[] { 0, 0, 0, 0, 30, 30 })]
     [InlineData("match: {}, min: 30 MB/s", new[] { 30, 30, 30, 30, 30, 30 })]
     [InlineData("min: 30 MB/s}, {name: q, parent: p, match: {vms: b}, min: 5 MB/s", new[] { 0, 0, 30, 30, 30, 30 })]
     [InlineData("match: {vms: a}, max: 30 MB/s", new[] { 0, 0, 0, 0, 0, 0 })]

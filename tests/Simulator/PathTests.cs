@@ -91,17 +91,63 @@ public sealed class PathTests : ScenarioFolder
         static string Policy(string where) =>
             $"{{ version: 1, policies: [{{ name: p, match: {{}}, max: 2000 IOPS, enforce: {where} }}] }}";
         string events =
-            $"events: [{{ at: 1 s, phase: server, apply: {Policy("server")} }}, {{ at: 2 s, phase: client, apply: {Policy("client")} }}]";
+            $"events: [{{ at: 2 s, phase: server, apply: {Policy("server")} }}, {{ at: 4 s, phase: client, apply: {Policy("client")} }}]";
 
         Result result = Run(
             Text(
-                duration: "3 s",
-                more: $"warmup: 500 ms\ncontrol: {{ delay: 10 ms }}\npolicy: {Policy("auto")}\n{events}"
+                "a: { vms: A, outstanding: 500 }",
+                duration: "7 s",
+                more: $"warmup: 1.5 s\ncontrol: {{ delay: 10 ms }}\npolicy: {Policy("auto")}\n{events}"
             )
         );
 
-        Assert.All(result.Phases, phase => Near(2000, phase.Groups[0].Iops, 6));
-        Assert.All(result.Series.Groups[0].Iops.Chunk(20), span => Assert.InRange(span.Average(), 1, 2600));
+        Assert.All(result.Phases, phase => Near(2000, phase.Groups[0].Iops, 3));
+        Assert.All(result.Series.Groups[0].Iops.Chunk(50), span => Assert.InRange(span.Average(), 1500, 2200));
+    }
+
+    [Fact]
+    public void Floor_BesideAFloodOnAnotherDeviceBehindTheSameLink_Holds()
+    {
+        const string More = """
+            servers: { server: { bandwidth: 90000 KB/s } }
+            topology:
+              version: 1
+              links: [{ from: host1..2, to: switch, bandwidth: 10 Gbps }, { from: switch, to: server, bandwidth: 90000 KB/s }]
+              devices: { one: { shares: X, capacity: 10000 IOPS }, two: { shares: Y, capacity: 10000 IOPS } }
+            """;
+        string text = Text(Flood, more: $"{Floor(8000)}\n{More}")
+            .Replace("Y: { device: store", "Y: { device: other")
+            .Replace("devices: { store:", "devices: { other: { kind: ram, read: 10000 IOPS }, store:");
+
+        PhaseResult phase = Run(text).Phases[0];
+
+        Assert.InRange(phase.Groups[0].Iops, 8000, 10000);
+        Near(11250, phase.Groups.Sum(group => group.Iops), 2);
+    }
+
+    [Theory]
+    [InlineData(9, 32, 5000, "")]
+    [InlineData(9, 8, 3000, "")]
+    [InlineData(30, 64, 8000, "")]
+    [InlineData(8, 64, 8000, ", threshold: 2 ms")]
+    public void Floor_OfAShallowVmBesideManyHostsInFrontOfANas_Holds(int hosts, int depth, int floor, string threshold)
+    {
+        string text = Text(
+            $"a: {{ vms: A, outstanding: {depth} }}, b: {{ groups: B, outstanding: 32 }}",
+            hosts: "host1..31: {}",
+            duration: "4 s",
+            more: $"stages: client\nwarmup: 2 s\npolicy: {{ version: 1, shares: {{ X: {{ capacity: 10000 IOPS{threshold} }} }}, policies: [{{ name: p, match: {{ vms: A }}, min: {floor} IOPS, weight: 1 }}] }}"
+        );
+
+        PhaseResult phase = Run(
+            text.Replace(
+                "vms: B, hosts: host2, disks: { b.vhdx: Y",
+                $"vms: B1..{hosts}, hosts: host2..{hosts + 1}, disks: {{ b.vhdx: X"
+            )
+        ).Phases[0];
+
+        Assert.InRange(phase.Groups[0].Iops, 0.98 * floor, 10000);
+        Near(10000, phase.Groups.Sum(group => group.Iops), 1);
     }
 
     [Fact]

@@ -230,6 +230,7 @@ struct ioflow_device {
     int64_t overshoot;
     int64_t overshoot_limit;
     uint64_t overshoot_booked_ns;
+    uint64_t pause_ends_ns;
     uint32_t raised_events;
     bool draining;
     uint64_t bypassed[IOFLOW_BYPASS_REASONS];

@@ -211,7 +211,7 @@ uint64_t ioflow_wake_time_ns(const ioflow_device *device) {
         const ioflow_request *oldest = IOFLOW_CONTAINER(device->held_by_age.next, ioflow_request, by_age);
         wake_ns = oldest->since_ns + device->settings.hold_limit_ns;
     }
-    wake_ns = ioflow_min(wake_ns, first_stuck_at_ns(device));
+    wake_ns = ioflow_min(ioflow_min(wake_ns, first_stuck_at_ns(device)), ioflow_window_opens_ns(device));
     if (device->bucket_timers.top != NULL) {
         wake_ns = ioflow_min(wake_ns, device->bucket_timers.top->key);
     }

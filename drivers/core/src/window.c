@@ -2,6 +2,8 @@
 
 #include "basics.h"
 
+#define PAUSE_ROUND_TRIPS 8
+#define LONGEST_PAUSE_NS (250 * IOFLOW_MILLISECOND_NS)
 #define PIECE_BYTES 0x10000U
 /* The product of two such times, and the sum of two such products, fit an int64_t. */
 #define LONGEST_FACTOR_NS (UINT64_C(1) << 30)
@@ -36,6 +38,9 @@ bool ioflow_window_admits(const ioflow_device *device, const ioflow_request *req
         device->pieces_in_window < settings->minimum_pieces) {
         return true;
     }
+    if (settings->window_is_average && device->in_window == 0) {
+        return device->now_ns >= device->pause_ends_ns;
+    }
     return settings->window_is_average && device->overshoot > 0
                ? device->in_flight_ns + request->amounts[IOFLOW_DEVICE_NS] <= settings->window_ns
                : device->in_flight_ns < settings->window_ns;
@@ -58,4 +63,16 @@ void ioflow_window_leave(ioflow_device *device, const ioflow_request *request) {
     device->pieces_in_window -= pieces_of(request);
     device->in_flight_ns -= request->amounts[IOFLOW_DEVICE_NS];
     device->high_in_flight_ns -= request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
+    /* A window of less than one request is kept by pausing between them. */
+    if (device->settings.window_is_average && device->settings.minimum_depth == 0 && device->in_window == 0 &&
+        device->overshoot > 0) {
+        uint64_t owed_ns = (uint64_t)device->overshoot / ioflow_max(1, device->settings.window_ns);
+        uint64_t longest_ns = ioflow_min(PAUSE_ROUND_TRIPS * (device->now_ns - request->since_ns), LONGEST_PAUSE_NS);
+        device->pause_ends_ns = device->now_ns + ioflow_min(owed_ns, longest_ns);
+    }
+}
+
+uint64_t ioflow_window_opens_ns(const ioflow_device *device) {
+    bool pausing = device->ready_priorities != 0 && device->in_window == 0 && device->pause_ends_ns > device->now_ns;
+    return pausing ? device->pause_ends_ns : IOFLOW_NEVER;
 }

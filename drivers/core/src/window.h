@@ -8,4 +8,7 @@ bool ioflow_window_admits(const ioflow_device *device, const ioflow_request *req
 void ioflow_window_enter(ioflow_device *device, const ioflow_request *request);
 void ioflow_window_leave(ioflow_device *device, const ioflow_request *request);
 
+/* When a window that is shut opens with no completion; or IOFLOW_NEVER. */
+uint64_t ioflow_window_opens_ns(const ioflow_device *device);
+
 #endif

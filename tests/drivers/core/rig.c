@@ -153,7 +153,7 @@ void add_costs(costs_call costs) {
     size_t record = begin_call(IOFLOW_CONFIGURE_TOKEN_BUCKET_COSTS);
     ioflow_write_u32(&rig.message, costs.flags);
     ioflow_write_u64(&rig.message, costs.window_ns);
-    ioflow_write_u32(&rig.message, 1);
+    ioflow_write_u32(&rig.message, costs.window_is_average ? 0 : 1);
     ioflow_write_u32(&rig.message, costs.flow_depth);
     ioflow_write_u64(&rig.message, 10 * SECOND);
     ioflow_write_u32(&rig.message, 8 * KB);

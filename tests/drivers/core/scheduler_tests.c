@@ -152,8 +152,17 @@ TEST(an_average_window_holds_a_part_of_a_request) {
                   0.02);
 }
 
-TEST(an_average_window_below_one_request_still_admits_one) {
-    assert_within(mean_in_flight_ns((costs_call){.window_ns = 1, .window_is_average = true}, 8 * KB), 100000, 0.005);
+TEST(an_average_window_below_one_request_pauses_between_them_for_at_most_eight_round_trips) {
+    workload *a = start((workload){"a", .size = 8 * KB, .depth = 64});
+    const uint64_t cases[][2] = {{25000, 2500}, {1, 10000 / 9}};
+    for (size_t i = 0; i < 2; i++) {
+        begin_batch();
+        add_costs((costs_call){.window_ns = cases[i][0], .window_is_average = true});
+        add_rule((rule_call){.id = 1});
+        commit();
+        run_for(SECOND);
+        assert_within(a->iops, cases[i][1], 0.01);
+    }
 }
 
 TEST(the_least_depth_in_pieces_counts_each_64_kb) {
