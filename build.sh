@@ -8,14 +8,14 @@ packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev nin
 for_drivers=(lld llvm openssl osslsigncode)
 case $target in
 build) packages+=("${for_drivers[@]}") ;;
-bench) packages+=(fio) ;;
+bench) packages+=(clamav-daemon fio) ;;
 demo)
     # Where no stage can be mounted, the demo runs in the simulator.
     if [ -e /dev/fuse ] && { [ "$(id -u)" = 0 ] || sudo true 2>/dev/null; }; then packages+=(fio); fi
     ;;
 papers) ;;
 test | lint)
-    packages+=("${for_drivers[@]}" clang-format clang-tidy fio graphviz iproute2 libclang-rt-dev libcmocka-dev
+    packages+=("${for_drivers[@]}" clamav-daemon clang-format clang-tidy fio graphviz iproute2 libclang-rt-dev libcmocka-dev
         mingw-w64-x86-64-dev samba shellcheck smbclient wine64)
     ;;
 *)
@@ -45,6 +45,10 @@ install_packages() {
         if [[ " ${missing[*]} " == *" samba "* ]] && [ -d /run/systemd/system ]; then
             as_root systemctl disable --now smbd nmbd >&2
         fi
+        # Likewise a clamd, with signatures of their own. Debian would download a database, and keep it in memory.
+        if [[ " ${missing[*]} " == *" clamav-daemon "* ]] && [ -d /run/systemd/system ]; then
+            as_root systemctl disable --now clamav-daemon.socket clamav-daemon clamav-freshclam >&2 || true
+        fi
     fi
 }
 
@@ -69,4 +73,5 @@ export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 POWERSHELL_TELEMETRY_OPTOUT
 install_packages
 install_dotnet
 dotnet tool restore >/dev/null
-exec dotnet tool run pwsh -- -NoProfile -File build.ps1 "$target" "${@:2}"
+# A shell starts a background job with SIGINT ignored, and the tests stop programs with it.
+exec env --default-signal=INT dotnet tool run pwsh -- -NoProfile -File build.ps1 "$target" "${@:2}"

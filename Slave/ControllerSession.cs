@@ -2,6 +2,7 @@ using System.Threading.Channels;
 using Grpc.Core;
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
+using IOFlow.Slave.Scanning;
 
 namespace IOFlow.Slave;
 
@@ -11,6 +12,8 @@ internal sealed class ControllerSession(
     string host,
     IStage stage,
     StageKeeper keeper,
+    ScanService scans,
+    ScanAlerts alerts,
     ChannelReader<bool> events,
     TimeProvider time
 ) : IDisposable
@@ -70,6 +73,8 @@ internal sealed class ControllerSession(
             Devices = { _registered.Devices.Select(device => new Device(device) { Volume = stage.VolumeOf(device) }) },
             AccountNames = { await _names.NewsAsync(reports.SelectMany(report => report.Flows), cancellation) },
             Inventory = _inventory = stage.Inventory,
+            Scanners = { scans.Names },
+            ScannerAccounts = { scans.Accounts },
         };
         await SendAsync(new StageMessage { Registration = registration }, cancellation);
         foreach (Report report in reports)
@@ -168,6 +173,8 @@ internal sealed class ControllerSession(
                 pacing.Note(report, watched);
                 await SendAsync(new StageMessage { Report = report }, cancellation);
             }
+
+            await alerts.DeliverAsync(news => SendAsync(new StageMessage { Alerts = news }, cancellation));
         }
     }
 }

@@ -1,5 +1,6 @@
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
+using IOFlow.Slave.Scanning;
 
 namespace IOFlow.Slave;
 
@@ -27,6 +28,9 @@ internal interface IStage
     /// <summary>Connects to the stage. If it is not running, starts it or waits for it.</summary>
     /// <param name="onEvent">Must not block.</param>
     Task<IStageConnection> ConnectAsync(Action<StageReply> onEvent, CancellationToken cancellation);
+
+    /// <summary>Throws <see cref="IOException"/> if the stage is not running.</summary>
+    IScanChannel OpenScanChannel();
 
     /// <summary>Drains the stage and takes it off the IO path.</summary>
     Task StopAsync();

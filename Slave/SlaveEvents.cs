@@ -19,4 +19,6 @@ public static class SlaveEvents
     public static readonly EventId SurveyFailed = 30;
     public static readonly EventId SurveyRecovered = 31;
     public static readonly EventId StateFile = 40;
+    public static readonly EventId Detection = 50;
+    public static readonly EventId ScanFailed = 51;
 }

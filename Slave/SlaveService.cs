@@ -1,16 +1,21 @@
 using System.Runtime.Versioning;
 using Grpc.Net.Client;
+using IOFlow.Policies.Language;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Slave.Fuse;
 using IOFlow.Slave.Minifilter;
+using IOFlow.Slave.Scanning;
 using IOFlow.Slave.Windows;
 using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Slave;
 
 /// <param name="Account">The name or SID as which this host opens files on others; null for its machine account.</param>
-public sealed record SlaveOptions(string Host, string StateFolder, Uri Controller, string? Account = null);
+public sealed record SlaveOptions(string Host, string StateFolder, Uri Controller, string? Account = null)
+{
+    public ScanOptions Scanning { get; init; } = ScanOptions.None;
+}
 
 /// <summary>The service on each machine: runs its stages, and relays between them and the controller.</summary>
 public sealed class SlaveService : IAsyncDisposable
@@ -19,10 +24,12 @@ public sealed class SlaveService : IAsyncDisposable
     private readonly List<(IStage Stage, StageRelay Relay, Task Run)> _running = [];
     private readonly IDisposable _stateFolder;
     private readonly GrpcChannel _controller;
+    private readonly ScanService _scans;
     private MachineWatcher? _machine;
 
-    private SlaveService(SlaveOptions options)
+    private SlaveService(SlaveOptions options, Func<string, string?> identityOf, TimeProvider time)
     {
+        _scans = new ScanService(options.Scanning, options.Scanning.CheckAndFindAccounts(identityOf), time);
         _stateFolder = StateFolder.Claim(options.StateFolder, "slave");
         _controller = ControllerAddress.Connect(options.Controller);
     }
@@ -50,7 +57,7 @@ public sealed class SlaveService : IAsyncDisposable
             throw new IOFlowException($"the state folder is under the mount point {over.Mount}, which would hide it");
         }
 
-        SlaveService slave = new(options);
+        SlaveService slave = new(options, FuseStage.IdentityOf, time);
         try
         {
             foreach (FuseStage stage in shares.Select(share => new FuseStage(share, options.Host, time, log)))
@@ -80,24 +87,37 @@ public sealed class SlaveService : IAsyncDisposable
         IMachine machine,
         TimeProvider time,
         ILogger log
-    ) => StartMinifilterAsync(options, (role, onEvent) => PortConnection.Open(port, role, onEvent), machine, time, log);
+    ) =>
+        StartMinifilterAsync(
+            options,
+            (role, onEvent) => PortConnection.Open(port, role, onEvent),
+            machine,
+            time,
+            log,
+            port
+        );
 
     internal static async Task<SlaveService> StartMinifilterAsync(
         SlaveOptions options,
         StageConnector connect,
         IMachine machine,
         TimeProvider time,
-        ILogger log
+        ILogger log,
+        string port = FilterPort.DefaultName
     )
     {
-        SlaveService slave = new(options);
+        SlaveService slave = new(
+            options,
+            account => Identity.IsSid(account) ? account.ToUpperInvariant() : machine.AccountSid(account),
+            time
+        );
         try
         {
             slave._machine = await MachineWatcher.StartAsync(machine, options, time, log);
             AccountNames names = new(machine.AccountName, time);
             foreach (Role role in (Role[])[Role.Client, Role.Server, Role.Guest])
             {
-                MinifilterStage stage = new(role, connect, options.Host, slave._machine, names, time, log);
+                MinifilterStage stage = new(role, connect, port, options.Host, slave._machine, names, time, log);
                 await await Task.WhenAny(slave.RunAsync(stage, options, time, log), stage.FoundMissing);
             }
 
@@ -121,6 +141,7 @@ public sealed class SlaveService : IAsyncDisposable
         }
 
         _machine?.Dispose();
+        _scans.Dispose();
         _controller.Dispose();
         _stateFolder.Dispose();
         _stopping.Dispose();
@@ -134,6 +155,7 @@ public sealed class SlaveService : IAsyncDisposable
             options.Host,
             new RuleCache(options.StateFolder, stage.Name),
             _controller,
+            _scans,
             time,
             log
         );

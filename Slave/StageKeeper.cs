@@ -1,3 +1,4 @@
+using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
 using Microsoft.Extensions.Logging;
@@ -20,6 +21,7 @@ internal sealed class StageKeeper(
     private (ulong Epoch, ulong Sequence) _version;
     private StageDirectory? _directory;
     private HashSet<uint> _devices = [];
+    private List<string> _hops = [];
 
     /// <summary>getQueueInfo's answer. It is another object each time that the stage must register anew.</summary>
     public StageReply Info { get; private set; } = null!;
@@ -49,6 +51,12 @@ internal sealed class StageKeeper(
             },
             cancellation
         );
+
+    /// <summary>Adds next hops to the stage, and returns all that it has.</summary>
+    public async Task<List<string>> OfferAsync(IEnumerable<string> hops, CancellationToken cancellation) =>
+        await ExclusiveAsync(() => DeclareAsync(hops), cancellation) is { Length: > 0 } error
+            ? throw new IOFlowException(error)
+            : _hops;
 
     /// <summary>Returns why the stage refused, or an empty text.</summary>
     public Task<string> ApplyAsync(Batch batch, CancellationToken cancellation) =>
@@ -150,8 +158,23 @@ internal sealed class StageKeeper(
     private async Task<StageReply> ReadDevicesAsync()
     {
         StageReply info = await CallAsync(StageCalls.GetQueueInfo());
-        (_version, _devices) = (info.Version, [.. info.Devices.Select(device => device.Id)]);
+        (_version, _hops, _devices) = (info.Version, info.Hops, [.. info.Devices.Select(device => device.Id)]);
         return info;
+    }
+
+    private async Task<string> DeclareAsync(IEnumerable<string> hops)
+    {
+        string[] missing = [.. hops.Except(_hops.Skip(1)).Where(hop => hop.Length > 0)];
+        if (missing.Length == 0)
+        {
+            return "";
+        }
+
+        StageStatusCode status = (await CallAsync(StageCalls.DeclareHops(missing))).Status;
+        _hops = (await CallAsync(StageCalls.GetQueueInfo())).Hops;
+        return status == StageStatusCode.Ok
+            ? ""
+            : $"the stage cannot take the scanners {string.Join(", ", missing)} ({status}); it has room for 31 names until it is restarted";
     }
 
     /// <summary>Returns whether the stage took a new one. After a refusal the next call tries again.</summary>
@@ -216,6 +239,13 @@ internal sealed class StageKeeper(
     /// <summary>The stage gets the part for the devices that it has, and the cache all of it.</summary>
     private async Task<string> ChangeAsync(Batch batch)
     {
+        // A hop that this slave has no scanner for is declared too: its scans then fail, and none is skipped.
+        IEnumerable<Rule> rules = batch.Devices.SelectMany(changes => changes.Rules);
+        if (await DeclareAsync(rules.Select(rule => rule.Route?.Hop ?? "")) is { Length: > 0 } refusal)
+        {
+            return refusal;
+        }
+
         StageReply reply;
         for (int attempt = 1; ; attempt++)
         {
@@ -226,7 +256,7 @@ internal sealed class StageKeeper(
                 Replace = batch.Replace,
                 Devices = { batch.Devices.Where(changes => _devices.Contains(changes.Device)) },
             };
-            reply = await CallAsync(StageCalls.Apply(present));
+            reply = await CallAsync(StageCalls.Apply(present, _hops));
             if (reply.Status != StageStatusCode.NoSuchDevice || attempt == MostAttempts)
             {
                 break;

@@ -4,6 +4,7 @@ using Grpc.Net.Client;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
+using IOFlow.Slave.Scanning;
 using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Slave;
@@ -14,6 +15,7 @@ internal sealed class StageRelay(
     string host,
     RuleCache cache,
     GrpcChannel controller,
+    ScanService scans,
     TimeProvider time,
     ILogger log
 )
@@ -30,12 +32,15 @@ internal sealed class StageRelay(
     private readonly TaskCompletionSource _started = new(TaskCreationOptions.RunContinuationsAsynchronously);
     private long _detachedAt = time.GetTimestamp();
     private volatile bool _attached;
+    private ScanAlerts? _alerts;
 
     /// <summary>Completes when the stage is serving, with its cached rules if it was not running before.</summary>
     public Task Started => _started.Task;
 
     /// <summary>Whether the stage ends with this relay. If not, the controller must go on counting on it.</summary>
     public bool EndsStage { get; set; } = !stage.IsInDriver;
+
+    private ScanAlerts Alerts => _alerts ??= new(stage.Name, () => _events.Writer.TryWrite(true), time, log);
 
     /// <summary>Throws only if the stage cannot be started the first time, or this account may not use it.</summary>
     public async Task RunAsync(CancellationToken stopping)
@@ -84,6 +89,7 @@ internal sealed class StageRelay(
         using StageKeeper keeper = new(connection, stage.ComposeDirectory, cache, time, log);
         _deviceEvents.Reader.TryRead(out _);
         await keeper.StartAsync(stopping);
+        List<string> hops = await keeper.OfferAsync(scans.Names, stopping);
         _started.TrySetResult();
 
         using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(stopping);
@@ -93,6 +99,7 @@ internal sealed class StageRelay(
             AmendAsync(keeper, ending.Token),
             FollowDevicesAsync(keeper, ending.Token),
             FollowMachineAsync(keeper, ending.Token),
+            scans.ServeAsync(stage, hops, Alerts, ending.Token),
         ];
         Task first = await Task.WhenAny([.. loops, connection.Closed]);
         await ending.CancelAsync();
@@ -157,6 +164,8 @@ internal sealed class StageRelay(
                 host,
                 stage,
                 keeper,
+                scans,
+                Alerts,
                 _events.Reader,
                 time
             );

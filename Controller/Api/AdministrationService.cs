@@ -97,6 +97,15 @@ internal sealed partial class AdministrationService(ControlLoop loop, Controller
     public override Task<GetStatusReply> GetStatus(GetStatusRequest request, ServerCallContext context) =>
         Task.FromResult(loop.Read((fleet, now) => StatusListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now)));
 
+    public override Task<ListAlertsReply> ListAlerts(ListAlertsRequest request, ServerCallContext context)
+    {
+        ListAlertsReply reply = new();
+        Store(() =>
+            reply.Alerts.AddRange(store.Alerts(request.Limit == 0 ? int.MaxValue : int.CreateSaturating(request.Limit)))
+        );
+        return Task.FromResult(reply);
+    }
+
     public override Task<ForgetHostReply> ForgetHost(ForgetHostRequest request, ServerCallContext context)
     {
         int forgotten = 0;
@@ -153,12 +162,12 @@ internal sealed partial class AdministrationService(ControlLoop loop, Controller
             );
             Revision revision = Revision.Of(running, file, time.GetUtcNow(), Guid.NewGuid);
             Rebinding rebinding = bindings.Apply(revision.Policies, found.Vms);
-            IReadOnlyList<Problem> floors = loop.Read(
+            IReadOnlyList<Problem> admission = loop.Read(
                 (fleet, _) =>
                     fleet.Admit(revision.Policies, rebinding.Bindings, Traffic.HostsOfVms(fleet), time.GetUtcNow())
             );
-            reply.Problems.AddRange(rebinding.Problems.Concat(floors).Select(Describe));
-            reply.Accepted = !rebinding.IsRefused && floors.All(problem => problem.IsWarning);
+            reply.Problems.AddRange(rebinding.Problems.Concat(admission).Select(Describe));
+            reply.Accepted = !rebinding.IsRefused && admission.All(problem => problem.IsWarning);
             if (!dryRun && reply.Accepted && revision.Changes.Count + rebinding.Changes.Count > 0)
             {
                 uint next = ++generation;

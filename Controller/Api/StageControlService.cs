@@ -14,6 +14,7 @@ internal sealed class StageControlService(
     ControlLoop loop,
     ControllerStore store,
     IHostApplicationLifetime lifetime,
+    TimeProvider time,
     ILogger log
 ) : StageControl.StageControlBase
 {
@@ -132,6 +133,13 @@ internal sealed class StageControlService(
                 case { Inventory: { } inventory }:
                     ChangeAndSave((fleet, _) => fleet.Take(stage.Registration.Host, inventory));
                     break;
+                case { Alerts: { } alerts }:
+                    Save(() =>
+                        store.AddAlerts(
+                            loop.Read((fleet, _) => AlertListing.Of(alerts, stage, fleet.CurrentPlan(time.GetUtcNow())))
+                        )
+                    );
+                    break;
                 case { Acknowledgement: { } answer }:
                     if (answer.Error.Length > 0 && answer.Error != stage.Error)
                     {
@@ -163,12 +171,14 @@ internal sealed class StageControlService(
         SaveStages();
     }
 
+    private void SaveStages() => Save(() => store.SaveStages(loop.Enrolment));
+
     // Enforcement must go on with a full disk, so this is not fatal.
-    private void SaveStages()
+    private void Save(Action write)
     {
         try
         {
-            store.SaveStages(loop.Enrolment);
+            write();
         }
         catch (IOFlowException error)
         {

@@ -57,6 +57,7 @@ internal static class StatusListing
                 : stage.Generation != generation ? "Updating"
                 : "Ok",
             Error = stage.Error,
+            Scanners = { stage.Registration.Scanners },
             Generation = stage.Generation ?? 0,
             Rules = (uint)reports.Sum(report => report.Rules),
             HeldNow = (uint)reports.Sum(report => report.Held),

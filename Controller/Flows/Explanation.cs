@@ -1,6 +1,7 @@
 using IOFlow.Controller.Stages;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
+using IOFlow.Policies.Routing;
 using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Controller.Flows;
@@ -47,13 +48,36 @@ internal static class Explanation
                     .Select(bucket => plan.Ceilings[bucket].Name),
             },
             Flows = { flows },
+            Route = { RouteOf(identities, plan) },
         };
     }
+
+    private static IEnumerable<HopInForce> RouteOf(string[] identities, Plan plan) =>
+        from site in plan.Sites
+        from rule in site.Value.Rules.Values
+        where
+            rule.Route?.Terms is RouteTerms.None or RouteTerms.AllowsUnscanned
+            && (rule.Vm.Length == 0 || identities.Contains(rule.Vm))
+        orderby rule.Rank, site.Key.Role
+        group (Site: site.Key, rule.Route!.Terms) by rule.Route!.Hop into hop
+        select new HopInForce
+        {
+            Scanner = hop.Key,
+            DeniesUnscanned = hop.Any(each => each.Terms == RouteTerms.None),
+            Stages =
+            {
+                hop.Where(each => plan.Routes.Offers(each.Site, hop.Key))
+                    .Select(each => $"{each.Site.Host}:{each.Site.Stage}")
+                    .Distinct(),
+            },
+        };
 
     private static IEnumerable<Rule> Reachable(Rule[] ranked)
     {
         Operations taken = Operations.None;
-        foreach (Rule rule in ranked.Where(rule => !rule.IsCap && (rule.Operations & ~taken) != 0))
+        foreach (
+            Rule rule in ranked.Where(rule => rule is { IsCap: false, Route: null } && (rule.Operations & ~taken) != 0)
+        )
         {
             taken |= rule is { File: "", Disk: "", Host: "" } ? rule.Operations : Operations.None;
             yield return rule;

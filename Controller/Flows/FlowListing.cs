@@ -47,6 +47,13 @@ internal static class FlowListing
             .ThenBy(flow => $"{flow.Vm} {flow.User} {flow.Host}", StringComparer.Ordinal);
     }
 
+    public static string VmOf(string identity, Plan plan) => Identity.IsVm(identity) ? plan.Vms.NameOf(identity) : "";
+
+    public static string UserOf(string identity, Plan plan) =>
+        identity.Length == 0 ? "unknown"
+        : Identity.IsAccount(identity) ? plan.Users.NameOf(identity)
+        : "";
+
     /// <summary>A request that crosses two stages counts once, at the first.</summary>
     public static double PerSecond(Traffic[] parts, Func<FlowCounters, ulong> counter) =>
         (
@@ -61,9 +68,8 @@ internal static class FlowListing
     private static bool IsShort(Rate? floor, Part[] policy) =>
         floor is { } rate
         && policy.Any(part => part.Recent.WindowWait > 0.95)
-        && PerSecond(
-            policy,
-            flow => rate.Currency == Policies.Language.Currency.Bytes ? flow.Bytes : flow.NormalizedIos
+        && PerSecond(policy, flow =>
+            rate.Currency == Policies.Language.Currency.Bytes ? flow.Bytes : flow.NormalizedIos
         )
             < 0.95 * rate.PerSecond;
 
@@ -93,16 +99,14 @@ internal static class FlowListing
         return new Flow
         {
             Policy = plan.PoliciesByQueue.GetValueOrDefault(any.Queue)?.Name ?? "",
-            Vm = Identity.IsVm(any.Vm) ? plan.Vms.NameOf(any.Vm) : "",
-            User =
-                any.Vm.Length == 0 ? "unknown"
-                : Identity.IsAccount(any.Vm) ? plan.Users.NameOf(any.Vm)
-                : "",
+            Vm = VmOf(any.Vm, plan),
+            User = UserOf(any.Vm, plan),
             Host = parts.Where(part => part.Host.Length > 0).MaxBy(part => part.Recent.Requests)?.Host ?? "",
             Disk = any.Disk,
             Share = parts[0].Share.Name,
             Status =
                 parts.Any(part => part.IsLost) ? "LostCommunication"
+                : parts.Any(part => part.Flow.Meter.HasFailedScansRecently) ? "ScanFailed"
                 : parts.Any(part => part.Flow.Meter.WasForcedRecently) ? "CeilingExceeded"
                 : shortage.Length > 0 ? "InsufficientThroughput"
                 : "Ok",
@@ -163,6 +167,9 @@ internal static class FlowListing
             Bytes = parts.Sum(part => (double)part.Counters.Bytes),
             ForcedReleases = parts.Sum(part => (double)part.Counters.Forced),
             Cancelled = parts.Sum(part => (double)part.Counters.Cancelled),
+            Scans = parts.Sum(part => (double)part.Counters.Scans),
+            Detections = parts.Sum(part => (double)part.Counters.Detections),
+            FailedScans = parts.Sum(part => (double)part.Counters.FailedScans),
         };
 
     private sealed record Part(Traffic Flow, Share Share, FlowInterval Recent, bool IsLost)

@@ -9,9 +9,13 @@ internal sealed class FlowMeter
 {
     private const int SamplesShown = 3;
 
+    /// <summary>What the hold limit ends comes in waves, one limit apart, and a status must last in between.</summary>
+    private const ulong WaveNs = 12_000_000_000;
+
     private readonly Queue<(FlowCounters Counters, ulong TimeNs)> _fullReports = [];
     private ulong _timeNs;
     private ulong? _forcedAtNs;
+    private ulong? _scanFailedAtNs;
 
     public FlowMeter(FlowCounters start, ulong timeNs)
     {
@@ -25,8 +29,9 @@ internal sealed class FlowMeter
 
     public ulong ReportedAtNs { get; private set; }
 
-    /// <summary>Forced releases come in waves, one hold limit apart; this stays true in between.</summary>
-    public bool WasForcedRecently => _timeNs - _forcedAtNs < 12_000_000_000;
+    public bool WasForcedRecently => _timeNs - _forcedAtNs < WaveNs;
+
+    public bool HasFailedScansRecently => _timeNs - _scanFailedAtNs < WaveNs;
 
     /// <summary>The last two seconds or so.</summary>
     public FlowInterval Recent => new(_fullReports.First(), _fullReports.Last());
@@ -55,6 +60,7 @@ internal sealed class FlowMeter
                 ? time / since.Requests
                 : Demand.RequestNanoseconds;
         _forcedAtNs = since.Count(flow => flow.Forced) > 0 ? timeNs : _forcedAtNs;
+        _scanFailedAtNs = since.Count(flow => flow.FailedScans) > 0 ? timeNs : _scanFailedAtNs;
         (Counters, _timeNs, ReportedAtNs) = (reported ?? Counters, timeNs, reported is null ? ReportedAtNs : timeNs);
         if (full)
         {

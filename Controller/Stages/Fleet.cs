@@ -2,6 +2,7 @@ using IOFlow.Policies.Admission;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
+using IOFlow.Policies.Routing;
 using IOFlow.Protocol.Control;
 
 namespace IOFlow.Controller.Stages;
@@ -29,6 +30,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     private VmBindings _bindings = bindings ?? VmBindings.None;
     private Inventories? _inventories;
     private Plan? _plan;
+    private string[] _routesKeys = [];
     private ulong _sequence;
 
     public uint Generation { get; private set; } = generation;
@@ -86,25 +88,29 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 
     public void SetTopology(Topology topology) => (Topology, _plan) = (topology, null);
 
-    /// <summary>Admits a policy set's floors against what only the controller knows: calibrations, the topology, and the VMs.</summary>
+    /// <summary>Admits a policy set against what only the controller knows: calibrations, the topology, the VMs and the scanners.</summary>
     public IReadOnlyList<Problem> Admit(
         PolicySet set,
         VmBindings bindings,
         ILookup<string, string> hostsOfVms,
         DateTimeOffset now
-    ) =>
-        set.Policies.Any(policy => policy.Min is not null)
-        && (
-            _calibrations.Count + Topology.Links.Count + Topology.Devices.Count > 0
-            || set.Policies.Any(policy => policy.Per != Per.Policy)
-        )
-            ?
-            [
-                .. new PathAdmission(PlanFor(set, bindings, now), hostsOfVms).Problems(
-                    new PathAdmission(CurrentPlan(now), hostsOfVms)
-                ),
-            ]
-            : [];
+    )
+    {
+        Lazy<Plan> plan = new(() => PlanFor(set, bindings, now));
+        bool floors =
+            set.Policies.Any(policy => policy.Min is not null)
+            && (
+                _calibrations.Count + Topology.Links.Count + Topology.Devices.Count > 0
+                || set.Policies.Any(policy => policy.Per != Per.Policy)
+            );
+        return
+        [
+            .. floors
+                ? new PathAdmission(plan.Value, hostsOfVms).Problems(new PathAdmission(CurrentPlan(now), hostsOfVms))
+                : [],
+            .. set.Policies.Any(policy => policy.Route.Count > 0) ? plan.Value.Routes.Problems() : [],
+        ];
+    }
 
     /// <summary>Takes the place of any stage of the same name.</summary>
     public Stage Register(Registration registration, Action<Batch>? send, TimeSpan now)
@@ -195,6 +201,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public (Plan Plan, Allocation Allocation, ulong Sequence) BeginRound(DateTimeOffset wallClock, TimeSpan now)
     {
         _plan = _handover.TryEnd(CurrentPlan(wallClock), [.. Stages], now) ? null : _plan;
+        LearnRoutes();
         LearnDisks(CurrentPlan(wallClock));
         Plan plan = CurrentPlan(wallClock);
         _windows.BeginRound(now);
@@ -244,7 +251,22 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             Calibrations = _calibrations,
             Bindings = bindings,
             Moving = _handover.Moving,
+            Scanners = _stages.ToDictionary(
+                stage => stage.Key,
+                stage => new Scanners(
+                    stage.Value.Registration.Scanners,
+                    stage.Value.Registration.ScannerAccounts,
+                    stage.Value.RoutesKey
+                )
+            ),
         };
+
+    // A plan leaves to client stages the hops that they have acknowledged.
+    private void LearnRoutes()
+    {
+        string[] keys = [.. Stages.Select(stage => stage.RoutesKey).Where(key => key.Length > 0)];
+        (_plan, _routesKeys) = (keys.SequenceEqual(_routesKeys) ? _plan : null, keys);
+    }
 
     private void LearnDisks(Plan plan)
     {

@@ -36,7 +36,19 @@ internal static class Messages
 
     public static Wire.Rule Of(ulong id, Rule rule)
     {
-        Wire.Rule message = rule.IsCap ? new() { CapBucket = rule.Target } : new() { Queue = rule.Target };
+        Wire.Rule message =
+            rule.Route is { } route
+                ? new()
+                {
+                    Route = new()
+                    {
+                        Queue = rule.Target,
+                        Hop = route.Hop,
+                        Flags = (uint)route.Terms,
+                    },
+                }
+            : rule.IsCap ? new() { CapBucket = rule.Target }
+            : new() { Queue = rule.Target };
         (message.Id, message.Rank, message.Operations) = (id, rule.Rank, (uint)rule.Operations);
         (message.Vm, message.File, message.Disk, message.Host) = (rule.Vm, rule.File, rule.Disk, rule.Host);
         message.ExpiresUnixMs = rule.Expires?.ToUnixTimeMilliseconds() ?? 0;

@@ -45,6 +45,9 @@ internal sealed class Stage
     /// <summary>The plan that the stage last acknowledged.</summary>
     public Plan? Plan { get; private set; }
 
+    /// <summary>Stands for the routes that a client stage has acknowledged.</summary>
+    public string RoutesKey => Registration.Role == Role.Client ? Plan?.Routes.Key ?? "" : "";
+
     /// <summary>Why the stage refused a batch; empty once it has taken one.</summary>
     public string Error { get; private set; } = "";
 
@@ -69,6 +72,8 @@ internal sealed class Stage
             Role = registration.Role,
             Devices = { registration.Devices },
             Inventory = registration.Inventory,
+            Scanners = { registration.Scanners },
+            ScannerAccounts = { registration.ScannerAccounts },
         };
         Flows = registration
             .Devices.Select(device => new Site(
@@ -98,7 +103,7 @@ internal sealed class Stage
         return table?.Flows.Any() == true;
     }
 
-    /// <summary>Returns whether the stage was too far behind to be sent more, and now is not.</summary>
+    /// <summary>Returns whether that calls for a round: the stage was too far behind to be sent more, or has new routes.</summary>
     public bool Take(Acknowledgement answer, TimeSpan now)
     {
         _heardAt = now;
@@ -111,6 +116,7 @@ internal sealed class Stage
         }
 
         _unacknowledged.Dequeue();
+        string routes = RoutesKey;
         if (answer.Error.Length > 0)
         {
             // The batches behind this one build on it, so whatever becomes of them, the stage needs everything anew.
@@ -122,7 +128,7 @@ internal sealed class Stage
             (Error, Generation, Plan) = ("", batch.Generation, batch.Plan);
         }
 
-        return _unacknowledged.Count == MostUnacknowledged - 1;
+        return _unacknowledged.Count == MostUnacknowledged - 1 || routes != RoutesKey;
     }
 
     public void Lower(Allocation allocation, Batch version)

@@ -16,8 +16,12 @@ internal sealed class ControllerDatabase(DbContextOptions<ControllerDatabase> op
 
     public DbSet<StoredTopology> Topologies => Set<StoredTopology>();
 
+    public DbSet<StoredAlert> Alerts => Set<StoredAlert>();
+
     protected override void OnModelCreating(ModelBuilder modelBuilder)
     {
+        modelBuilder.Entity<StoredAlert>().HasKey(alert => alert.Id);
+        modelBuilder.Entity<StoredAlert>().Property(alert => alert.Id).ValueGeneratedNever();
         modelBuilder.Entity<StoredTopology>().HasKey(topology => topology.Id);
         modelBuilder.Entity<StoredTopology>().Property(topology => topology.Id).ValueGeneratedNever();
         modelBuilder.Entity<StoredPolicySet>().HasKey(set => set.Generation);
@@ -48,3 +52,7 @@ internal sealed record StoredCalibration(string Share, byte[] Result);
 /// <param name="Id">Always 1.</param>
 /// <param name="Document">The topology file, as it was applied.</param>
 internal sealed record StoredTopology(int Id, string Document);
+
+/// <param name="Id">In the order of arrival.</param>
+/// <param name="Content">The protobuf message.</param>
+internal sealed record StoredAlert(long Id, byte[] Content);

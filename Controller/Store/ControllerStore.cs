@@ -7,13 +7,16 @@ using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using Microsoft.Data.Sqlite;
 using Microsoft.EntityFrameworkCore;
+using Alert = IOFlow.Protocol.Admin.Alert;
 using Calibration = IOFlow.Protocol.Admin.Calibration;
 
 namespace IOFlow.Controller.Store;
 
-/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, calibrations, the topology, and the stages that it waits for.</summary>
+/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, calibrations, the topology, alerts, and the stages that it waits for.</summary>
 internal sealed class ControllerStore(string stateFolder)
 {
+    private const int MostAlerts = 10_000;
+
     private readonly string _path = Path.Combine(stateFolder, "ioflow.db");
     private readonly object _oneWriter = new();
     private VmBindings? _savedBindings;
@@ -111,6 +114,27 @@ internal sealed class ControllerStore(string stateFolder)
                 ? EntityState.Modified
                 : EntityState.Added;
             return database.SaveChanges();
+        });
+
+    /// <summary>The newest first.</summary>
+    public List<Alert> Alerts(int limit) =>
+        Use(database =>
+            database
+                .Alerts.OrderByDescending(alert => alert.Id)
+                .Take(limit)
+                .Select(alert => Alert.Parser.ParseFrom(alert.Content))
+                .ToList()
+        );
+
+    public void AddAlerts(List<Alert> alerts) =>
+        Use(database =>
+        {
+            long last = database.Alerts.Max(alert => (long?)alert.Id) ?? 0;
+            database.Alerts.AddRange(
+                alerts.Select((alert, index) => new StoredAlert(last + 1 + index, alert.ToByteArray()))
+            );
+            database.SaveChanges();
+            return database.Alerts.Where(alert => alert.Id <= last + alerts.Count - MostAlerts).ExecuteDelete();
         });
 
     // Bindings follow from both the policies and the stages' inventories, so they go in one transaction with either.

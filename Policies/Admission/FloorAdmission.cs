@@ -31,7 +31,7 @@ public sealed class FloorAdmission
                     policy with
                     {
                         Min = min with { PerSecond = min.PerSecond * copies(policy) },
-                        Match = [.. tree.Subtree(policy).SelectMany(each => each.Match)],
+                        Match = [.. tree.Subtree(policy).SelectMany(each => each.Claims)],
                     },
                 ]
                 : tree.ChildrenOf(policy).SelectMany(Outermost);

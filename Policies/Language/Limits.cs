@@ -26,6 +26,9 @@ public static class Limits
     /// <summary>Along one path of pools. A queue has at most 64 buckets.</summary>
     public const int NestedCeilings = 60;
 
+    /// <summary>The different scanners that routes name. A stage has room for 31 while it runs.</summary>
+    public const int Hops = 16;
+
     public const int Weight = 1_000_000;
     public const int Errors = 10_000;
 }

@@ -87,7 +87,9 @@ public static partial class PolicyDocument
                 }
             ),
             ("spare", policy.Spare is { } spare ? Describe(spare) : null),
-            ("enforce", Describe(policy.Enforce))
+            ("enforce", Describe(policy.Enforce)),
+            ("route", OneOrList([.. policy.Route])),
+            ("unscanned", policy.AllowsUnscanned ? "allow" : null)
         );
 
     internal static JsonObject Describe(Cap cap) =>
@@ -101,24 +103,22 @@ public static partial class PolicyDocument
         );
 
     internal static JsonNode? Describe(IReadOnlyList<Selector> match) =>
-        OneOrList(
-            [
-                .. match.Select(selector =>
-                    Map(
-                        ("vms", List(selector.Vms)),
-                        ("users", List(selector.Users)),
-                        ("hosts", List(selector.Hosts)),
-                        ("disks", List(selector.Disks)),
-                        ("files", List(selector.Files)),
-                        ("shares", List(selector.Shares)),
-                        (
-                            "operations",
-                            selector.Operations == Operations.Default ? null : List(OperationNames(selector.Operations))
-                        )
+        OneOrList([
+            .. match.Select(selector =>
+                Map(
+                    ("vms", List(selector.Vms)),
+                    ("users", List(selector.Users)),
+                    ("hosts", List(selector.Hosts)),
+                    ("disks", List(selector.Disks)),
+                    ("files", List(selector.Files)),
+                    ("shares", List(selector.Shares)),
+                    (
+                        "operations",
+                        selector.Operations == Operations.Default ? null : List(OperationNames(selector.Operations))
                     )
-                ),
-            ]
-        );
+                )
+            ),
+        ]);
 
     private static JsonObject Describe(PolicySet set)
     {

@@ -1,4 +1,5 @@
 using IOFlow.Policies.Admission;
+using IOFlow.Policies.Routing;
 
 namespace IOFlow.Policies.Language;
 
@@ -20,6 +21,11 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
             Policies = [.. set.Policies.Where(policy => !reader.BadMatches.Contains(policy.Position))],
         };
         Shadowing.Check(sound, problems);
+        if (new HopOrder(set.Policies).Loop is { } loop)
+        {
+            problems.Error(loop.Position, loop.Message);
+        }
+
         PoolTree tree = new(set.Policies);
         if (RuleAdmission.Check(set, problems) && PoolAdmission.CheckShape(set.Policies, tree, problems))
         {

@@ -102,6 +102,18 @@ public sealed record Policy(
     /// <summary>If not, it has its parent's.</summary>
     public bool SetsPriority { get; init; } = Priority != NormalPriority;
 
+    /// <summary>The scanners that its IO and its descendants' passes, in order and in lower case.</summary>
+    public IReadOnlyList<string> Route { get; init; } = [];
+
+    /// <summary>Whether IO that its route cannot scan passes all the same.</summary>
+    public bool AllowsUnscanned { get; init; }
+
+    /// <summary>The requests that get its budget. A policy with only a route claims none.</summary>
+    public IReadOnlyList<Selector> Claims =>
+        Route.Count > 0 && !AsksForOrder && !SetsPriority && Max.IsZero && Parent is null && Per == Per.Policy
+            ? []
+            : Match;
+
     /// <summary>Whether the policy asks for an order of service, and not only for a ceiling.</summary>
     public bool AsksForOrder => Min is not null || Weight != DefaultWeight || Priority != NormalPriority;
 }

@@ -30,11 +30,14 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         "per",
         "spare",
         "enforce",
+        "route",
+        "unscanned",
     ];
-    private static readonly string[] LaterPolicyKeys = ["latency", "burst", "gears", "route"];
+    private static readonly string[] LaterPolicyKeys = ["latency", "burst", "gears"];
     private static readonly string[] PriorityNames = ["low", "normal", "high"];
 
     private readonly MatchReader _matches = new(problems);
+    private readonly RouteReader _routes = new(problems);
     private readonly Dictionary<string, int> _lineOfUnique = new(StringComparer.OrdinalIgnoreCase);
     private readonly List<(Policy Policy, Position Priority)> _clean = [];
     private Position? _firstWeight;
@@ -47,8 +50,8 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
     {
         Fields file = new(root, problems, "the file", FileKeys);
         file.RequireVersion();
-        _normalization =
-            file.Get<int?>("normalization", text => ParseNormalization(text)) ?? PolicySet.DefaultNormalizationBytes;
+        _normalization = file.Get<int?>("normalization", text => ParseNormalization(text))
+            ?? PolicySet.DefaultNormalizationBytes;
         PolicySet set = new(
             _normalization,
             file.Get("spare", ParseSpare),
@@ -227,6 +230,8 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             Per = (Per)fields.Get("per", text => Choose(text, "'per' value", "policy", "vm", "disk")),
             Spare = fields.Get<SpareRule?>("spare", text => ParseSpare(text)),
             Enforce = fields.Get("enforce", ParseEnforce),
+            Route = _routes.Read(fields),
+            AllowsUnscanned = fields.Get("unscanned", text => Choose(text, "'unscanned' value", "deny", "allow")) == 1,
             SetsPriority = priority is not null && (priority != Policy.NormalPriority || parent is not null),
         };
         _firstWeight ??=

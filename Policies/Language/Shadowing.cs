@@ -23,17 +23,12 @@ internal sealed class Shadowing
         }
 
         _vms = new Dimension(selectors.SelectMany(selector => selector.VmPatterns), everything: null);
-        _users = new Dimension(
-            selectors.SelectMany(selector => selector.Users),
-            everything: null,
-            (index, user) => index.CoveringAccount(user)
+        _users = new Dimension(selectors.SelectMany(selector => selector.Users), everything: null, (index, user) =>
+            index.CoveringAccount(user)
         );
         _hosts = new Dimension(selectors.SelectMany(selector => selector.HostPatterns), everything: null, CoveringHost);
-        _shares = new Dimension(
-            selectors.SelectMany(SharesOf),
-            "*",
-            (index, share) =>
-                NamePattern.NamesOfShare(share, null).SelectMany(name => index.Covering(name).Append(name))
+        _shares = new Dimension(selectors.SelectMany(SharesOf), "*", (index, share) =>
+            NamePattern.NamesOfShare(share, null).SelectMany(name => index.Covering(name).Append(name))
         );
         _disks = new Dimension(selectors.SelectMany(selector => selector.Disks), "*");
         _files = new Dimension(selectors.SelectMany(selector => selector.Files), "**");
@@ -45,8 +40,8 @@ internal sealed class Shadowing
 
     public static void Check(PolicySet set, ProblemList problems)
     {
-        Shadowing search = new([.. set.Policies.SelectMany(policy => policy.Match)], set.Shares);
-        foreach (Policy policy in set.Policies.Where(policy => policy.Match.Count > 0))
+        Shadowing search = new([.. set.Policies.SelectMany(policy => policy.Claims)], set.Shares);
+        foreach (Policy policy in set.Policies.Where(policy => policy.Claims.Count > 0))
         {
             if (search.IsExhausted)
             {
@@ -91,7 +86,7 @@ internal sealed class Shadowing
     {
         HashSet<Policy>? earlier = new(ReferenceEqualityComparer.Instance);
         inGuests = false;
-        foreach (Selector selector in policy.Match)
+        foreach (Selector selector in policy.Claims)
         {
             IEnumerable<Request> requests =
                 from vm in _vms.Ids(selector.VmPatterns)

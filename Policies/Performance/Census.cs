@@ -29,5 +29,8 @@ public sealed record Census
     /// <summary>The ids of the top-level policies whose ceilings are on their way from one stage to the other.</summary>
     public IReadOnlySet<Guid> Moving { get; init; } = new HashSet<Guid>();
 
+    public IReadOnlyDictionary<(string Host, string Stage), Routing.Scanners> Scanners { get; init; } =
+        ReadOnlyDictionary<(string, string), Routing.Scanners>.Empty;
+
     public VmBindings Bindings { get; init; } = VmBindings.None;
 }

@@ -42,7 +42,7 @@ public sealed partial class Plan
             where
                 Lacks(share, policy.Enforce)
                 && tree.Subtree(policy)
-                    .SelectMany(each => each.Match)
+                    .SelectMany(each => each.Claims)
                     .Any(selector => selector.MatchesShare(share.Name, share.Path))
             select Warn(policy.Position, $"'{policy.Name}'", share, policy.Enforce),
         ];
@@ -68,7 +68,7 @@ public sealed partial class Plan
     {
         // A stage takes an identity that any rule names as resolved, and asks about the rest. A declared uid is not
         // resolved for 'users' until its account's name is known. Windows accounts are too many to ask about.
-        bool asks = site.Role != SiteRole.Guest && (Users.IsOpenEnded || Vms.IsOpenEnded);
+        bool asks = site.Role != SiteRole.Guest && (Users.IsOpenEnded || Vms.IsOpenEnded || Routes.Reaches(site));
         IEnumerable<string> known = Users
             .All.Where(account => !Identity.IsSid(account))
             .Concat(Vms.All.Where(vm => !(Users.IsOpenEnded && Identity.IsAccount(vm))));

@@ -2,6 +2,7 @@ using System.IO.Hashing;
 using System.Text;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Routing;
 
 namespace IOFlow.Policies.Performance;
 
@@ -52,6 +53,12 @@ public sealed partial class Plan
             Add(cap);
         }
 
+        Routes = new RoutePlan(set, Tree, _resolution, census);
+        foreach ((Site site, Rule rule) in Routes.Rules())
+        {
+            AddRule(Sites[site], rule with { Target = Hash($"{rule.Route!.Hop} {(int)rule.Route.Terms} route") });
+        }
+
         Devices = [.. FindDevices()];
         _ordered.UnionWith(Devices.SelectMany(device => device.Sites));
         _divided.UnionWith(Devices.Where(device => device.IsSteered).SelectMany(device => device.Sites));
@@ -72,6 +79,8 @@ public sealed partial class Plan
     public Network Network => _resolution.Network;
 
     public Placement Placement { get; }
+
+    public RoutePlan Routes { get; }
 
     public VmDirectory Vms => _resolution.Vms;
 
@@ -149,10 +158,10 @@ public sealed partial class Plan
                 IsMoving = moving,
             };
         Dictionary<Owner, Target> targets =
-            policy.Per == Per.Policy && policy.Match.Count > 0 ? new() { [new("", "")] = NewTarget(new("", "")) } : [];
+            policy.Per == Per.Policy && policy.Claims.Count > 0 ? new() { [new("", "")] = NewTarget(new("", "")) } : [];
         foreach (
             (Site site, Owner owner, Rule rule) in _resolution.RulesFor(
-                policy.Match,
+                policy.Claims,
                 policy.Per,
                 new Rule(0, IsCap: false, 0, default, "", "", "", null)
             )

@@ -92,7 +92,7 @@ public sealed class Resolution
     ) =>
         from site in Shares.Keys
         from selector in match
-        where Fits(selector, site) && (site.Role != SiteRole.Guest || selector.ReachesGuests)
+        where Reaches(selector, site)
         from host in _hosts.PatternsAt(site, selector)
         from vm in per != Per.Policy && selector.Vms.Count + selector.Users.Count == 0
             ? Vms.All.Append("")
@@ -110,6 +110,12 @@ public sealed class Resolution
                 Disk = disk.Pattern,
                 Host = host,
             }
+        );
+
+    /// <summary>Those at which a match has rules, or will have once a VM fits it.</summary>
+    public IEnumerable<Site> SitesFor(IReadOnlyList<Selector> match) =>
+        Shares.Keys.Where(site =>
+            match.Any(selector => Reaches(selector, site) && _hosts.PatternsAt(site, selector).Any())
         );
 
     /// <summary>The sites that hold these VMs' disks. On Windows every volume and share is a site, and a VM uses few.</summary>
@@ -145,6 +151,9 @@ public sealed class Resolution
             )
             ?? new Share(unc is { Rest: "" } ? unc.Canonical.Name : site.Share, site.Location, default);
     }
+
+    private bool Reaches(Selector selector, Site site) =>
+        Fits(selector, site) && (site.Role != SiteRole.Guest || selector.ReachesGuests);
 
     // A declared share goes only by what is declared, since that is all that admission sees.
     private bool Fits(Selector selector, Site site) => selector.MatchesShare(Shares[site].Name, Shares[site].Path);

@@ -50,7 +50,11 @@ public sealed record Rule(
     string Disk,
     DateTimeOffset? Expires,
     string Host = ""
-);
+)
+{
+    /// <summary>For a rule that adds a hop, and leaves the choice of a queue to others.</summary>
+    public Routing.Route? Route { get; init; }
+}
 
 public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Size, IReadOnlyList<ulong> Buckets)
 {

@@ -11,30 +11,23 @@ public static class StageCalls
 
     /// <param name="firstFlow">0, or where the last reply left off.</param>
     public static byte[] GetQueueStats(uint device, bool unchangedToo, bool histograms, ulong firstFlow) =>
-        Message(
-            WireRecord.GetQueueStats,
-            fields =>
-            {
-                fields.Write(device);
-                fields.Write((unchangedToo ? 1u : 0) | (histograms ? 2u : 0));
-                fields.Write(0UL);
-                fields.Write(firstFlow);
-            }
-        );
+        Message(WireRecord.GetQueueStats, fields =>
+        {
+            fields.Write(device);
+            fields.Write((unchangedToo ? 1u : 0) | (histograms ? 2u : 0));
+            fields.Write(0UL);
+            fields.Write(firstFlow);
+        });
 
     /// <summary>getQueueStats for a queue that no stage has, so that no flow's news is used up.</summary>
-    public static byte[] GetDeviceStats(uint device) =>
-        Message(
-            WireRecord.GetQueueStats,
-            fields =>
-            {
-                const uint OneQueueOnly = 4;
-                fields.Write(device);
-                fields.Write(OneQueueOnly);
-                fields.Write(ulong.MaxValue);
-                fields.Write(0UL);
-            }
-        );
+    public static byte[] GetDeviceStats(uint device) => Message(WireRecord.GetQueueStats, fields =>
+        {
+            const uint OneQueueOnly = 4;
+            fields.Write(device);
+            fields.Write(OneQueueOnly);
+            fields.Write(ulong.MaxValue);
+            fields.Write(0UL);
+        });
 
     public static byte[] SetDirectory(StageDirectory directory) =>
         Message(
@@ -44,16 +37,31 @@ public static class StageCalls
             {
                 Records(writer, WireRecord.Place, directory.Places, WritePlace);
                 Records(writer, WireRecord.EnrolledHost, directory.Hosts, WriteHost);
-                Records(
-                    writer,
-                    WireRecord.Disk,
-                    directory.Disks,
-                    (fields, disk) => WriteTexts(fields, [disk.Path, disk.VmSid, disk.Host])
+                Records(writer, WireRecord.Disk, directory.Disks, (fields, disk) =>
+                    WriteTexts(fields, [disk.Path, disk.VmSid, disk.Host])
                 );
             }
         );
 
-    public static byte[] Apply(Batch batch) =>
+    public static byte[] DeclareHops(IReadOnlyCollection<string> names) => Message(WireRecord.DeclareHops, fields =>
+        {
+            fields.Write(ushort.CreateSaturating(names.Count));
+            WriteTexts(fields, names);
+        });
+
+    /// <summary>Answers a scan, or asks for more of it. With no scan, or with a verdict, it asks for the next.</summary>
+    public static byte[] AnswerScan(int hop, ScanJob? job, ScanAnswer answer, int offset = 0) =>
+        Message(WireRecord.ScanAnswer, fields =>
+        {
+            fields.Write((ushort)hop);
+            fields.Write(job?.Device ?? 0);
+            fields.Write(job?.Id ?? 0);
+            fields.Write((byte)answer);
+            fields.Write(offset);
+        });
+
+    /// <param name="hops">The stage's, as getQueueInfo lists them.</param>
+    public static byte[] Apply(Batch batch, List<string> hops) =>
         Message(
             WireRecord.Batch,
             fields =>
@@ -66,24 +74,19 @@ public static class StageCalls
             {
                 foreach (DeviceChanges changes in batch.Devices)
                 {
-                    Write(calls, changes);
+                    Write(calls, changes, hops);
                 }
             }
         );
 
-    private static void Write(BinaryWriter writer, DeviceChanges changes)
+    private static void Write(BinaryWriter writer, DeviceChanges changes, List<string> hops)
     {
         void Calls<T>(WireRecord kind, IEnumerable<T> items, Action<BinaryWriter, T> fields) =>
-            Records(
-                writer,
-                kind,
-                items,
-                (_, item) =>
-                {
-                    writer.Write(changes.Device);
-                    fields(writer, item);
-                }
-            );
+            Records(writer, kind, items, (_, item) =>
+            {
+                writer.Write(changes.Device);
+                fields(writer, item);
+            });
 
         Calls(
             WireRecord.ConfigureTokenBucketCosts,
@@ -92,13 +95,19 @@ public static class StageCalls
         );
         Calls(WireRecord.ConfigureTokenBucket, changes.Buckets, WriteBucket);
         Calls(WireRecord.ConfigureQueueService, changes.Queues, WriteService);
+        Calls(WireRecord.ConfigureQueueRouting, changes.Queues, (fields, queue) =>
+        {
+            fields.Write(queue.Id);
+            fields.Write(ushort.CreateSaturating(queue.NextHop));
+        });
         Calls(
             WireRecord.ConfigureQueueRouting,
-            changes.Queues,
-            (fields, queue) =>
+            changes.Rules.Select(rule => rule.Route).OfType<RouteHop>().Distinct(),
+            (fields, route) =>
             {
-                fields.Write(queue.Id);
-                fields.Write(ushort.CreateSaturating(queue.NextHop));
+                fields.Write(route.Queue);
+                fields.Write(route.Hop.Length == 0 ? (ushort)0 : (ushort)hops.LastIndexOf(route.Hop));
+                fields.Write(byte.CreateSaturating(route.Flags));
             }
         );
         Calls(WireRecord.RemoveQueueRule, changes.RemovedRules, (fields, id) => fields.Write(id));
@@ -175,8 +184,14 @@ public static class StageCalls
     {
         fields.Write(rule.Id);
         fields.Write(rule.Rank);
-        fields.Write(rule.HasCapBucket);
-        fields.Write(rule.HasCapBucket ? rule.CapBucket : rule.Queue);
+        fields.Write(
+            (byte)(
+                rule.Route is not null ? 2
+                : rule.HasCapBucket ? 1
+                : 0
+            )
+        );
+        fields.Write(rule.Route?.Queue ?? (rule.HasCapBucket ? rule.CapBucket : rule.Queue));
         fields.Write(byte.CreateSaturating(rule.Operations));
         WriteTexts(fields, [rule.Vm, rule.Share, rule.File, rule.Disk, rule.Host]);
     }

@@ -27,7 +27,7 @@ public sealed class StageReply
     public StageReply(byte[] message)
     {
         using BinaryReader fields = new(new MemoryStream(message));
-        for (long start = sizeof(uint); start < message.Length;)
+        for (long start = sizeof(uint); start < message.Length; )
         {
             fields.BaseStream.Position = start;
             start += fields.ReadUInt32();
@@ -54,6 +54,9 @@ public sealed class StageReply
 
     public Role Role { get; private set; }
 
+    /// <summary>The possible next hops, the default first.</summary>
+    public List<string> Hops { get; } = [];
+
     public List<Device> Devices { get; } = [];
 
     public Report Report { get; } = new();
@@ -61,7 +64,7 @@ public sealed class StageReply
     /// <summary>The first flow that did not fit the reply, or 0.</summary>
     public ulong NextFlow { get; private set; }
 
-    private static string ReadText(BinaryReader fields) =>
+    internal static string ReadText(BinaryReader fields) =>
         Encoding.UTF8.GetString(fields.ReadBytes(fields.ReadUInt16()));
 
     private static Histogram ReadHistogram(BinaryReader fields) =>
@@ -99,6 +102,10 @@ public sealed class StageReply
         (flow.TimeHeld, flow.TimeBelow) = (ReadHistogram(fields), ReadHistogram(fields));
         flow.Host = fields.BaseStream.Position < end ? ReadText(fields) : "";
         flow.Occupancy = fields.BaseStream.Position < end ? fields.ReadUInt64() : 0;
+        (flow.Scans, flow.Detections, flow.FailedScans) =
+            fields.BaseStream.Position < end
+                ? (fields.ReadUInt64(), fields.ReadUInt64(), fields.ReadUInt64())
+                : default;
         return flow;
     }
 
@@ -118,6 +125,9 @@ public sealed class StageReply
             case WireRecord.StageInfo:
                 fields.ReadUInt16();
                 Role = (Role)fields.ReadByte();
+                // The fields that it can match, its timer's tick and the count of its devices.
+                fields.BaseStream.Position += sizeof(uint) + sizeof(ulong) + sizeof(uint);
+                Hops.AddRange(Enumerable.Range(0, fields.ReadUInt16()).Select(_ => ReadText(fields)));
                 break;
             case WireRecord.DeviceInfo:
                 Devices.Add(

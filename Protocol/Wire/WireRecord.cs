@@ -7,6 +7,8 @@ internal enum WireRecord : ushort
     GetQueueStats = 2,
     Batch = 3,
     Directory = 4,
+    DeclareHops = 5,
+    ScanAnswer = 6,
     CreateQueueRule = 16,
     RemoveQueueRule = 17,
     ConfigureQueueService = 18,
@@ -23,6 +25,7 @@ internal enum WireRecord : ushort
     DeviceStats = 68,
     FlowStats = 69,
     MoreStats = 70,
+    ScanToDo = 71,
 }
 
 public enum StageStatusCode : uint

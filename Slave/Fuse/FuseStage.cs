@@ -3,6 +3,7 @@ using System.Globalization;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
+using IOFlow.Slave.Scanning;
 using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Slave.Fuse;
@@ -62,6 +63,8 @@ internal sealed class FuseStage(FuseShare share, string host, TimeProvider time,
         }
     }
 
+    public IScanChannel OpenScanChannel() => new ScanSocket($"{_socket}.scan");
+
     public async Task StopAsync()
     {
         if (_processId > 0 && IsRunning(_processId))
@@ -82,6 +85,13 @@ internal sealed class FuseStage(FuseShare share, string host, TimeProvider time,
     public StageDirectory? ComposeDirectory(Peers peers) => null;
 
     public Task<string> NameAsync(string identity) => _names.NameAsync(identity);
+
+    /// <summary>For a name or a uid. Null if there is no such account.</summary>
+    public static string? IdentityOf(string account) =>
+        (uint.TryParse(account, CultureInfo.InvariantCulture, out uint number) ? number : Libc.UidOf(account))
+            is { } uid
+            ? $"uid:{uid}"
+            : null;
 
     private static string? AccountName(string identity) =>
         identity.Split(':') is ["uid", string number]

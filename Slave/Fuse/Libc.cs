@@ -47,6 +47,19 @@ internal static class Libc
         }
     }
 
+    public static uint? UidOf(string name)
+    {
+        lock (PasswordLock)
+        {
+            // The uid follows the name and the password.
+            nint entry = FindPasswordEntry(Encoding.UTF8.GetBytes($"{name}\0"));
+            return entry == 0 ? null : (uint)Marshal.ReadInt32(entry, 2 * nint.Size);
+        }
+    }
+
+    [DllImport("libc", EntryPoint = "getpwnam")]
+    private static extern nint FindPasswordEntry(byte[] name);
+
     [DllImport("libc", EntryPoint = "access", SetLastError = true)]
     private static extern int Access(byte[] path, int mode);
 

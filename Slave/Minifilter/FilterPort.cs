@@ -1,15 +1,24 @@
 using System.Buffers.Binary;
 using System.Runtime.InteropServices;
 using IOFlow.Protocol.Control;
+using IOFlow.Slave.Scanning;
 using Microsoft.Win32.SafeHandles;
 
 namespace IOFlow.Slave.Minifilter;
+
+/// <summary>Numbered as in the greeting.</summary>
+internal enum PortPurpose
+{
+    Calls,
+    Events,
+    Scans,
+}
 
 /// <summary>
 /// One connection to the driver's communication port. It needs nothing of Windows but two calls of fltlib, so that it
 /// also runs against a simulated kernel. Failures are <see cref="IOException"/>s that carry the HRESULT.
 /// </summary>
-internal sealed class FilterPort : IDisposable
+internal sealed class FilterPort : IScanChannel
 {
     public const string DefaultName = @"\IOFlowPort";
 
@@ -24,12 +33,12 @@ internal sealed class FilterPort : IDisposable
 
     private readonly SafeFileHandle _handle;
 
-    public FilterPort(string name, Role role, bool forEvents)
+    public FilterPort(string name, Role role, PortPurpose purpose)
     {
         byte[] context = new byte[12];
         BinaryPrimitives.WriteUInt32LittleEndian(context, Version);
         BinaryPrimitives.WriteUInt32LittleEndian(context.AsSpan(4), (uint)role);
-        BinaryPrimitives.WriteUInt32LittleEndian(context.AsSpan(8), forEvents ? 1u : 0);
+        BinaryPrimitives.WriteUInt32LittleEndian(context.AsSpan(8), (uint)purpose);
         int result = FilterConnectCommunicationPort(name, SyncHandle, context, (ushort)context.Length, 0, out _handle);
         if (result < 0)
         {
@@ -39,17 +48,19 @@ internal sealed class FilterPort : IDisposable
     }
 
     /// <summary>Blocks until the driver answers, and returns what it left in the buffer.</summary>
-    public byte[] Send(byte[] message, byte[] buffer)
+    public byte[] Send(byte[] message, byte[] buffer) => buffer[..Exchange(message, buffer)];
+
+    public int Exchange(byte[] message, byte[] reply)
     {
         int result = FilterSendMessage(
             _handle,
             message,
             (uint)message.Length,
-            buffer,
-            (uint)buffer.Length,
+            reply,
+            (uint)reply.Length,
             out uint length
         );
-        return result < 0 ? throw Failure(result) : buffer[..(int)length];
+        return result < 0 ? throw Failure(result) : (int)length;
     }
 
     public void Dispose() => _handle.Dispose();

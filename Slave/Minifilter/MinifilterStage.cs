@@ -1,6 +1,7 @@
 using IOFlow.Policies.Language;
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
+using IOFlow.Slave.Scanning;
 using IOFlow.Slave.Windows;
 using Microsoft.Extensions.Logging;
 
@@ -10,6 +11,7 @@ namespace IOFlow.Slave.Minifilter;
 internal sealed class MinifilterStage(
     Role role,
     StageConnector connect,
+    string port,
     string host,
     MachineWatcher machine,
     AccountNames names,
@@ -69,6 +71,8 @@ internal sealed class MinifilterStage(
             }
         }
     }
+
+    public IScanChannel OpenScanChannel() => new FilterPort(port, role, PortPurpose.Scans);
 
     public Task StopAsync() => Task.CompletedTask;
 

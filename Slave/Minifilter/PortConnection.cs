@@ -26,10 +26,10 @@ internal sealed class PortConnection : IStageConnection
 
     public static PortConnection Open(string port, Role role, Action<StageReply> onEvent)
     {
-        FilterPort calls = new(port, role, forEvents: false);
+        FilterPort calls = new(port, role, PortPurpose.Calls);
         try
         {
-            return new PortConnection(calls, new FilterPort(port, role, forEvents: true), onEvent);
+            return new PortConnection(calls, new FilterPort(port, role, PortPurpose.Events), onEvent);
         }
         catch
         {

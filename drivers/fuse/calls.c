@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "files.h"
+#include "scans.h"
 #include "session.h"
 #include "stage.h"
 #include "watchdog.h"
@@ -26,10 +27,10 @@ static call *call_of(ioflow_request *request) {
 }
 
 /* Ends a hold of the device lock: collects what is ready, sets the timer, and starts the work outside the lock. */
-static void pump_and_unlock(ioflow_device *device, uint64_t now_ns, call *first) {
+static void pump_and_unlock(ioflow_device *device, uint64_t now_ns, job *first) {
     struct job_list ready = STAILQ_HEAD_INITIALIZER(ready);
     if (first != NULL) {
-        STAILQ_INSERT_TAIL(&ready, &first->work, link);
+        STAILQ_INSERT_TAIL(&ready, first, link);
     }
     for (ioflow_request *next = ioflow_next(device, now_ns); next != NULL; next = ioflow_next(device, now_ns)) {
         STAILQ_INSERT_TAIL(&ready, &call_of(next)->work, link);
@@ -85,7 +86,11 @@ static void unlist(call *self) {
 
 void call_end(call *self, ssize_t result) {
     self->kind->reply(self, result);
-    free(self->data);
+    if (self->request.scan != NULL) {
+        scan_release(self->request.scan);
+    } else {
+        free(self->data);
+    }
     free(self);
 }
 
@@ -102,7 +107,7 @@ static void run(job *work) {
     stage_unlock_device();
 
     /* A signal meant for this thread's previous call must not fail this one. */
-    ssize_t result = -EINTR;
+    ssize_t result = self->request.verdict == IOFLOW_PASSED ? -EINTR : scan_error(self->request.verdict);
     while (result == -EINTR && !self->abandoned) {
         result = self->kind->perform(self);
     }
@@ -120,9 +125,16 @@ static void run(job *work) {
 }
 
 call *call_create(fuse_req_t fuse, const call_kind *kind, struct open_file *file) {
-    call *self = calloc(1, sizeof *self);
+    call *self = call_allocate(fuse, kind, file);
     if (self == NULL) {
         fuse_reply_err(fuse, ENOMEM);
+    }
+    return self;
+}
+
+call *call_allocate(fuse_req_t fuse, const call_kind *kind, struct open_file *file) {
+    call *self = calloc(1, sizeof *self);
+    if (self == NULL) {
         return NULL;
     }
     self->work.run = run;
@@ -138,6 +150,11 @@ call *call_create(fuse_req_t fuse, const call_kind *kind, struct open_file *file
 void call_submit(call *self) {
     ioflow_device *device = stage_lock_device();
     uint64_t now_ns = stage_now_ns();
+    if (self->request.operation == IOFLOW_WRITE && !scan_prepare_write(self)) {
+        stage_unlock_device();
+        call_end(self, -ENOMEM);
+        return;
+    }
     self->arrived_ns = now_ns;
     TAILQ_INSERT_TAIL(&unfinished, self, link);
     if (self->line != NULL) {
@@ -146,7 +163,7 @@ void call_submit(call *self) {
     self->request.crowded = account_add_call(self->owner, self->payload_bytes);
     bool passes = self->request.handle == NULL || ioflow_submit(device, &self->request, now_ns);
     watchdog_watch();
-    pump_and_unlock(device, now_ns, passes ? self : NULL);
+    pump_and_unlock(device, now_ns, passes ? &self->work : scan_gathering_of(self));
 }
 
 struct call_list *calls_unfinished(void) {

@@ -30,7 +30,7 @@ struct call {
     struct open_file *file;
     ioflow_request request; /* The core sees the call only if request.handle is set. */
     int flags;
-    void *data; /* Freed with the call. */
+    void *data; /* Freed with the call, or with its scan. */
     size_t payload_bytes;
     account *owner;
     /* If set, the call is performed only after those that joined this line before it. */
@@ -55,6 +55,8 @@ void calls_start(void);
 
 /* NULL, and the request is answered, when out of memory. */
 call *call_create(fuse_req_t fuse, const call_kind *kind, struct open_file *file);
+/* The same, but it answers nothing. */
+call *call_allocate(fuse_req_t fuse, const call_kind *kind, struct open_file *file);
 void call_submit(call *self);
 
 /* Replies and frees. For a call that was never submitted, or that call_abandon gave back. */

@@ -9,6 +9,7 @@
 #include "credentials.h"
 #include "locks.h"
 #include "operations.h"
+#include "scans.h"
 #include "stage.h"
 
 /* FOPEN_PARALLEL_DIRECT_WRITES, which libfuse 3.14 cannot set. Without it a file's writes go one at a time. */
@@ -23,18 +24,21 @@ int file_reopen(const open_file *file, int flags) {
     if (descriptor >= 0 && client) {
         handle_tag tag = {.opener = file->owner->name};
         (void)snprintf(tag.host, sizeof tag.host, "%s", stage_host());
-        /* This fails where no server stage is below, and nothing is lost then. */
-        ioctl(descriptor, IOFLOW_TAG_HANDLE, &tag);
+        /* This fails where no server stage is below, and nothing is lost then. But one that is may scan the file. */
+        if (ioctl(descriptor, IOFLOW_TAG_HANDLE, &tag) != 0 && (errno == TAG_DETECTED || errno == TAG_UNSCANNED)) {
+            int error = -scan_error(errno == TAG_DETECTED ? IOFLOW_DETECTED : IOFLOW_UNSCANNED);
+            close(descriptor);
+            errno = error;
+            return -1;
+        }
     }
     return descriptor;
 }
 
-int file_descriptor(open_file *file, int flags) {
-    atomic_int *slot = &file->descriptors[((flags & O_DIRECT) != 0 ? 1 : 0) + ((flags & O_APPEND) != 0 ? 2 : 0)];
+static int descriptor_in(atomic_int *slot, const open_file *file, int flags) {
     if (*slot < 0) {
         int none = -1;
-        int descriptor =
-            file_reopen(file, (file->flags & (O_ACCMODE | O_NOATIME | O_NONBLOCK)) | (flags & CHANGEABLE_FLAGS));
+        int descriptor = file_reopen(file, flags);
         if (descriptor < 0) {
             return -1;
         }
@@ -45,7 +49,22 @@ int file_descriptor(open_file *file, int flags) {
     return *slot;
 }
 
-static void close_file(open_file *file) {
+int file_descriptor(open_file *file, int flags) {
+    atomic_int *slot = &file->descriptors[((flags & O_DIRECT) != 0 ? 1 : 0) + ((flags & O_APPEND) != 0 ? 2 : 0)];
+    return descriptor_in(slot, file, (file->flags & (O_ACCMODE | O_NOATIME | O_NONBLOCK)) | (flags & CHANGEABLE_FLAGS));
+}
+
+int file_reading_descriptor(open_file *file) {
+    return descriptor_in(&file->reading_descriptor, file, O_RDONLY | O_NOATIME);
+}
+
+void file_release(open_file *file) {
+    if (--file->references != 0) {
+        return;
+    }
+    if (file->reading_descriptor >= 0) {
+        close(file->reading_descriptor);
+    }
     locks_release_file(file);
     for (size_t i = 0; i < sizeof file->descriptors / sizeof *file->descriptors; i++) {
         if (file->descriptors[i] >= 0) {
@@ -72,7 +91,7 @@ static void reply_open(call *self, ssize_t result) {
         fuse_reply_err(self->fuse, (int)-result);
     }
     if (result < 0 || fuse_reply_buf(self->fuse, (const char *)&opened, sizeof opened) != 0) {
-        close_file(self->file);
+        file_release(self->file);
     }
 }
 
@@ -96,18 +115,22 @@ static void open_regular_file(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_i
                         .path = node_path(target),
                         .owner = owner,
                         .flags = info->flags,
-                        .descriptors = {-1, -1, -1, -1}};
+                        .descriptors = {-1, -1, -1, -1},
+                        .reading_descriptor = -1,
+                        .references = 1};
     TAILQ_INIT(&file->appends);
     file->handle = file->path != NULL ? stage_open_handle(opener.vm, file->path, &target->order) : NULL;
 
+    /* A client stage has charged its open already, and says only afterwards whose it is. */
+    bool by_client = uid == 0 && stage_role() == IOFLOW_ROLE_SERVER && (info->flags & OPEN_BY_CLIENT_STAGE) != 0;
+    int refusal = file->handle == NULL ? -ENOMEM : by_client ? 0 : scan_file(fuse, file, IOFLOW_ON_OPEN);
     call *opening = call_create(fuse, &kind, file);
     if (opening == NULL) {
-        close_file(file);
-    } else if (file->handle == NULL) {
-        call_end(opening, -ENOMEM);
+        file_release(file);
+    } else if (refusal != 0) {
+        call_end(opening, refusal);
     } else {
-        bool charged = uid == 0 && stage_role() == IOFLOW_ROLE_SERVER && (info->flags & OPEN_BY_CLIENT_STAGE) != 0;
-        opening->request = (ioflow_request){.handle = charged ? NULL : file->handle, .operation = IOFLOW_CREATE};
+        opening->request = (ioflow_request){.handle = by_client ? NULL : file->handle, .operation = IOFLOW_CREATE};
         call_submit(opening);
     }
 }
@@ -117,16 +140,18 @@ static void flush(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info) {
     open_file *file = file_of(info);
     locks_release_owner(file, info->lock_owner);
     int duplicate = dup(file_descriptor(file, file->flags));
-    reply_outcome(fuse, duplicate >= 0 ? close(duplicate) : 0);
+    int error = duplicate >= 0 && close(duplicate) != 0 ? errno : 0;
+    int refusal = atomic_exchange(&file->written, false) ? scan_file(fuse, file, IOFLOW_ON_CLOSE) : 0;
+    fuse_reply_err(fuse, refusal != 0 ? -refusal : error);
 }
 
 static void release(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info) {
-    close_file(file_of(info));
+    file_release(file_of(info));
     fuse_reply_err(fuse, 0);
 }
 
-static int accept_tag(open_file *file, uid_t sender, const handle_tag *tag) {
-    if (sender != 0 || stage_role() != IOFLOW_ROLE_SERVER) {
+static int accept_tag(fuse_req_t fuse, open_file *file, const handle_tag *tag) {
+    if (fuse_req_ctx(fuse)->uid != 0 || stage_role() != IOFLOW_ROLE_SERVER) {
         return EPERM;
     }
     const char *vm = tag->opener.vm;
@@ -142,13 +167,14 @@ static int accept_tag(open_file *file, uid_t sender, const handle_tag *tag) {
     account *owner = account_open(&tag->opener);
     account_close(owner != NULL ? atomic_exchange(&file->owner, owner) : NULL);
     calls_pump();
-    return 0;
+    int refusal = scan_file(fuse, file, IOFLOW_ON_OPEN);
+    return refusal == 0 ? 0 : refusal == scan_error(IOFLOW_DETECTED) ? TAG_DETECTED : TAG_UNSCANNED;
 }
 
 static void control(fuse_req_t fuse, fuse_ino_t id, unsigned command, void *address, struct fuse_file_info *info,
                     unsigned flags, const void *input, size_t input_size, size_t output_size) {
     bool is_tag = command == IOFLOW_TAG_HANDLE && (flags & FUSE_IOCTL_DIR) == 0 && input_size == sizeof(handle_tag);
-    int error = is_tag ? accept_tag(file_of(info), fuse_req_ctx(fuse)->uid, input) : ENOTTY;
+    int error = is_tag ? accept_tag(fuse, file_of(info), input) : ENOTTY;
     if (error != 0) {
         fuse_reply_err(fuse, error);
     } else {

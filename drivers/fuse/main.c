@@ -13,6 +13,7 @@
 #include "control_socket.h"
 #include "credentials.h"
 #include "nodes.h"
+#include "scan_socket.h"
 #include "session.h"
 #include "stage.h"
 #include "watchdog.h"
@@ -117,6 +118,7 @@ int main(int count, char **arguments) {
     stage_start(strcmp(values[ROLE], "client") == 0 ? IOFLOW_ROLE_CLIENT : IOFLOW_ROLE_SERVER, values[HOST],
                 values[SHARE], values[BACKING]);
     control_socket_bind(values[SOCKET]);
+    scan_socket_start(values[SOCKET]);
     calls_start();
     watchdog_start();
     session_start(mount_point);
@@ -126,6 +128,7 @@ int main(int count, char **arguments) {
     sigwait(&stop, &received);
     drain_and_unmount(mount_point);
     unlink(values[SOCKET]);
+    scan_socket_remove();
     free(mount_point);
     return 0;
 }

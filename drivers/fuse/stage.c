@@ -10,6 +10,9 @@
 #include <time.h>
 #include <wctype.h>
 
+#include "scan_socket.h"
+#include "scans.h"
+
 static pthread_mutex_t control_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t device_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static ioflow_stage *stage;
@@ -51,7 +54,6 @@ static uint32_t upper_case(uint32_t code_point) {
 }
 
 void stage_start(ioflow_role role, const char *host_name, const char *share, const char *backing) {
-    static const ioflow_text hops[] = {{"backing", sizeof "backing" - 1}};
     const ioflow_host host = {.allocate = allocate,
                               .free = free_memory,
                               .lock_device = lock_device,
@@ -60,8 +62,9 @@ void stage_start(ioflow_role role, const char *host_name, const char *share, con
                               .upper_case = upper_case,
                               .timer_tick_ns = 100000,
                               .role = role,
-                              .hops = hops,
-                              .hop_count = 1};
+                              .default_hop = IOFLOW_TEXT("backing"),
+                              .offer_scan = scan_socket_offer,
+                              .keep_scan = scan_keep};
     own_role = role;
     own_host = host_name;
     share_name = share;
@@ -124,6 +127,13 @@ size_t stage_control(const uint8_t *message, size_t length, uint8_t *reply, size
     size_t reply_length = ioflow_control(stage, message, length, reply, capacity, stage_now_ns());
     pthread_mutex_unlock(&control_lock);
     return reply_length;
+}
+
+bool stage_exchange_scan(const uint8_t *message, size_t length, uint8_t *header, ioflow_handout *handout) {
+    pthread_mutex_lock(&control_lock);
+    bool valid = ioflow_scan_exchange(stage, message, length, header, handout, stage_now_ns());
+    pthread_mutex_unlock(&control_lock);
+    return valid;
 }
 
 int stage_event_descriptor(void) {

@@ -43,6 +43,7 @@ static IOF_BINDING *IofBind(_Inout_ IOF_HANDLE *Handle, _Inout_ IOF_DEVICE *Devi
     Binding->Device = Device;
     Binding->Core = Core;
     Binding->File = File;
+    InitializeListHead(&Binding->ToGather);
     Device->Bindings++;
     InterlockedIncrement(&Device->References);
     WritePointerRelease(&Handle->Bindings, Binding);
@@ -135,6 +136,7 @@ VOID IofBindingsFree(IOF_HANDLE *Handle) {
         ioflow_file_release(Device->Core, Binding->File);
         IofUnlock(&Stage->ControlLock);
         IofDeviceDereference(Device);
+        IofFree(Binding->Tail);
         IofFree(Binding);
         Binding = Earlier;
     }

@@ -1,6 +1,7 @@
 #include "create.h"
 
 #include "binding.h"
+#include "file_scan.h"
 #include "handle.h"
 #include "opener.h"
 #include "path.h"
@@ -32,7 +33,7 @@ static BOOLEAN IofChargeCreate(_Inout_ PFLT_CALLBACK_DATA Data, _In_ PCFLT_RELAT
     if (NT_SUCCESS(IofPathOfFile(Handle->Volume, Data, FltObjects->FileObject, &Handle->Path))) {
         (VOID) IofBindingPlace(Handle, IofPlaceBeforeCreate, Unused);
     }
-    const IOF_BINDING *Binding = ReadPointerAcquire(&Handle->Binding);
+    IOF_BINDING *Binding = ReadPointerAcquire(&Handle->Binding);
     if (Binding == NULL) {
         FltReleaseContext(Handle);
         return TRUE;
@@ -59,7 +60,8 @@ FLT_PREOP_CALLBACK_STATUS FLTAPI IofPreCreate(PFLT_CALLBACK_DATA Data, PCFLT_REL
     return !Charged || IofChargeCreate(Data, FltObjects) ? FLT_PREOP_SUCCESS_WITH_CALLBACK : FLT_PREOP_COMPLETE;
 }
 
-/* Nothing here can fail the create. A file that gets no context is adopted at its first request. */
+/* Only a scan, here or at the server, can fail the create. A file that gets no context is adopted at its first request.
+ */
 _Use_decl_annotations_
 FLT_POSTOP_CALLBACK_STATUS FLTAPI IofPostCreate(PFLT_CALLBACK_DATA Data, PCFLT_RELATED_OBJECTS FltObjects,
                                                 PVOID CompletionContext, FLT_POST_OPERATION_FLAGS Flags) {
@@ -77,11 +79,24 @@ FLT_POSTOP_CALLBACK_STATUS FLTAPI IofPostCreate(PFLT_CALLBACK_DATA Data, PCFLT_R
     } else {
         IofOpenerOfCreate(Data, &Handle->Opener);
     }
+    Handle->WriteOnly = !FlagOn(Data->Iopb->Parameters.Create.SecurityContext->DesiredAccess,
+                                FILE_READ_DATA | FILE_EXECUTE | MAXIMUM_ALLOWED);
+    NTSTATUS Status = STATUS_SUCCESS;
     if (IofMayIssueIo()) {
+        ioflow_bypass Reason;
         IofHandleResolve(Handle, Data, FltObjects->FileObject);
+        Status = ReadAcquire(&Handle->Refusal);
+        if (NT_SUCCESS(Status) && !IofMustNotWait(Handle->Volume->Stage, Data, &Reason)) {
+            Status = IofScanAtOpen(Handle, FltObjects->FileObject);
+        }
     }
-    (VOID) FltSetStreamHandleContext(FltObjects->Instance, FltObjects->FileObject, FLT_SET_CONTEXT_KEEP_IF_EXISTS,
-                                     Handle, NULL);
+    if (NT_SUCCESS(Status)) {
+        (VOID) FltSetStreamHandleContext(FltObjects->Instance, FltObjects->FileObject, FLT_SET_CONTEXT_KEEP_IF_EXISTS,
+                                         Handle, NULL);
+    } else {
+        FltCancelFileOpen(FltObjects->Instance, FltObjects->FileObject);
+        (VOID) IofCompleteWith(Data, Status);
+    }
     FltReleaseContext(Handle);
     return FLT_POSTOP_FINISHED_PROCESSING;
 }
@@ -109,6 +124,9 @@ FLT_PREOP_CALLBACK_STATUS FLTAPI IofPreCleanup(PFLT_CALLBACK_DATA Data, PCFLT_RE
     }
     /* A refresh may be querying the file's name, which is not safe once the cleanup has gone down. */
     while (IofPauseWhile(&Handle->Refreshing, StartNs)) {
+    }
+    if (IofMayIssueIo()) {
+        IofScanAtClose(Handle, FltObjects->FileObject);
     }
     FltReleaseContext(Handle);
     return FLT_PREOP_SUCCESS_NO_CALLBACK;

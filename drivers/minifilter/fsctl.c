@@ -1,7 +1,7 @@
 /*
- * An offloaded copy has the storage move data that no stage sees. Under a ceiling it is refused as unsupported, and
- * Windows then copies with reads and writes. Whatever else moves or changes data by control code passes, and is
- * counted.
+ * An offloaded copy has the storage move data that no stage sees. Under a ceiling or a route it is refused as
+ * unsupported, and Windows then copies with reads and writes. Whatever else moves or changes data by control code
+ * passes, and is counted.
  */
 #include "fsctl.h"
 
@@ -45,7 +45,8 @@ static FLT_PREOP_CALLBACK_STATUS IofApplyRule(_Inout_ PFLT_CALLBACK_DATA Data, _
     }
     BOOLEAN MovesData = !NT_SUCCESS(Rule->Refusal);
     IofQueueLock(Binding->Device);
-    BOOLEAN Refused = MovesData && ioflow_handle_has_ceiling(Binding->Core, Rule->Operation);
+    BOOLEAN Refused = MovesData && (ioflow_handle_has_ceiling(Binding->Core, Rule->Operation) ||
+                                    ioflow_handle_is_routed(Binding->Core, Rule->Operation));
     IofQueueUnlock(Binding->Device);
     if (!Refused) {
         IofStageCountBypass(Binding->Device->Stage, MovesData ? IOFLOW_BYPASS_OFFLOAD : IOFLOW_BYPASS_NO_DATA);

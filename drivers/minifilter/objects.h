@@ -13,6 +13,7 @@
 #include <fltKernel.h>
 
 #include <ioflow_directory.h>
+#include <ioflow_scan.h>
 
 /* The longest SID and the longest IPv6 address as text, each with a terminator. */
 #define IOF_SID_CHARS 188
@@ -34,6 +35,7 @@ typedef struct IOF_STAGE {
     volatile LONG SlaveProcess; /* 0 while no slave is connected. */
     volatile LONG Events;
     KEVENT EventsWaiting;
+    KEVENT ScansWaiting[IOFLOW_HOPS];
     /* Counted with no device at hand, and handed to one at the slave's next call. */
     volatile LONG64 Bypassed[IOFLOW_BYPASS_REASONS];
 } IOF_STAGE;
@@ -81,12 +83,24 @@ typedef struct IOF_DEVICE {
     LIST_ENTRY InReleaseList; /* The release threads' own. */
 } IOF_DEVICE;
 
-/* All [fixed]. It lives as long as its handle, since requests may be under way after the handle has moved on. */
+/* The last bytes that were written through a handle, and the offset that follows them. */
+typedef struct IOF_TAIL {
+    ULONG64 End;
+    UCHAR Bytes[IOFLOW_SCAN_MARGIN];
+} IOF_TAIL;
+
+/* It lives as long as its handle, since requests may be under way after the handle has moved on. */
 typedef struct IOF_BINDING {
+    /* [fixed] */
     struct IOF_BINDING *Earlier;
     IOF_DEVICE *Device;
     ioflow_handle *Core;
     ioflow_file *File;
+
+    /* [device] */
+    LIST_ENTRY ToGather; /* Scans of writes that wait for their margins. */
+    ULONG Gatherers;
+    IOF_TAIL *Tail; /* NULL until it is needed. */
 } IOF_BINDING;
 
 typedef struct IOF_OPENER {
@@ -100,6 +114,7 @@ typedef struct IOF_OPENER {
 typedef struct IOF_HANDLE {
     IOF_VOLUME *Volume; /* [fixed] Referenced. */
     ULONG64 FileKey;    /* [fixed] */
+    BOOLEAN WriteOnly;  /* [fixed] */
 
     /* Written at the create or by the one refresh under way, and fixed once Described is set. */
     IOF_OPENER Opener;
@@ -119,8 +134,13 @@ typedef struct IOF_HANDLE {
     PFILE_OBJECT RefreshFile;
     PEPROCESS RefreshProcess;
 
-    volatile LONG Pended; /* Reads and writes that are pended, or on their way down from there. */
+    volatile LONG Pended; /* Reads and writes that are pended or on their way down from there, and gatherers. */
     volatile LONG CleanedUp;
+
+    volatile LONG OpenScanned;
+    volatile LONG
+        Refusal; /* The status of every read and write, once a scan has denied an open that could not be undone. */
+    volatile LONG Written; /* While it was routed. */
 } IOF_HANDLE;
 
 typedef struct IOF_DRIVER {

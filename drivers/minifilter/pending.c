@@ -81,10 +81,12 @@ NTSTATUS IofPendingInitialize(IOF_DEVICE *Device, PFLT_INSTANCE Instance) {
                              IofCbdqRelease, IofCbdqCancelled);
 }
 
-/* A release thread is in another address space than the caller. */
+/* A release thread is in another address space than the caller. A write that has been copied needs no buffer. */
 static BOOLEAN IofHasBareBuffer(_In_ const IOF_REQUEST *Request) {
     const FLT_IO_PARAMETER_BLOCK *Iopb = Request->Data->Iopb;
-    if (Request->Core.length == 0 || FLT_IS_SYSTEM_BUFFER(Request->Data) || FlagOn(Iopb->MinorFunction, IRP_MN_MDL)) {
+    BOOLEAN Copied = Request->Core.scan != NULL && Request->Core.scan->data != NULL;
+    if (Copied || Request->Core.length == 0 || FLT_IS_SYSTEM_BUFFER(Request->Data) ||
+        FlagOn(Iopb->MinorFunction, IRP_MN_MDL)) {
         return FALSE;
     }
     return (Iopb->MajorFunction == IRP_MJ_READ ? Iopb->Parameters.Read.MdlAddress
@@ -118,7 +120,8 @@ static VOID IofResume(_Inout_ PFLT_CALLBACK_DATA Data) {
     IOF_HANDLE *Handle = Request->Handle;
     ioflow_operation Operation = Request->Core.operation;
     FltReferenceContext(Handle);
-    FltCompletePendedPreOperation(Data, FLT_PREOP_SUCCESS_WITH_CALLBACK, Request);
+    FLT_PREOP_CALLBACK_STATUS Result = IofRequestProceed(Request);
+    FltCompletePendedPreOperation(Data, Result, Result == FLT_PREOP_COMPLETE ? NULL : Request);
     IofCountPended(Handle, Operation, -1);
     FltReleaseContext(Handle);
 }

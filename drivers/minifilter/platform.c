@@ -20,6 +20,22 @@ VOID IofFree(PVOID Memory) {
     }
 }
 
+/* Not inlined: clang guards only the calls in a __try block, and not its own accesses to memory. */
+static DECLSPEC_NOINLINE VOID IofCopy(_Out_writes_bytes_(Length) volatile UCHAR *To,
+                                      _In_reads_bytes_(Length) const volatile UCHAR *From, _In_ SIZE_T Length) {
+    RtlCopyMemory((PVOID)To, (const VOID *)From, Length);
+}
+
+_Use_decl_annotations_
+NTSTATUS IofCopyGuarded(PVOID To, const VOID *From, SIZE_T Length) {
+    __try {
+        IofCopy(To, From, Length);
+    } __except (EXCEPTION_EXECUTE_HANDLER) {
+        return STATUS_INVALID_USER_BUFFER;
+    }
+    return STATUS_SUCCESS;
+}
+
 ULONG64 IofNowNs(VOID) {
     LARGE_INTEGER Frequency;
     ULONG64 Ticks = (ULONG64)KeQueryPerformanceCounter(&Frequency).QuadPart;

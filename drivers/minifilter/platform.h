@@ -16,6 +16,11 @@ PVOID IofAllocate(_In_ SIZE_T Size);
 _IRQL_requires_max_(DISPATCH_LEVEL)
 VOID IofFree(_In_opt_ PVOID Memory);
 
+/* For a caller's buffer. It has been probed, but its owner can unmap or change it at any time. */
+_IRQL_requires_max_(APC_LEVEL)
+NTSTATUS IofCopyGuarded(_Out_writes_bytes_(Length) PVOID To, _In_reads_bytes_(Length) const VOID *From,
+                        _In_ SIZE_T Length);
+
 ULONG64 IofNowNs(VOID);
 
 /* A span as timers and waits take it: negative, in units of 100 ns, and never zero. */

@@ -1,12 +1,15 @@
 #include "port.h"
 
 #include "platform.h"
+#include "scan.h"
 #include "stage.h"
 #include "trace.h"
 
 #define IOF_REPLY_LIMIT 0x100000UL
+/* A stage has one for calls, one for events, and the rest for scans. */
+#define IOF_STAGE_CONNECTIONS (IofForScans + 256)
 /* More than there are connections, so that a second slave is told why it is refused. */
-#define IOF_PORT_LIMIT 16
+#define IOF_PORT_LIMIT (2 * IOF_STAGE_CONNECTIONS + 12)
 
 /* These are never freed, so a message that races with a disconnection finds its connection. */
 typedef struct IOF_CONNECTION {
@@ -18,29 +21,11 @@ typedef struct IOF_CONNECTION {
 
 static struct {
     PFLT_PORT Server;
-    IOF_CONNECTION Connections[2 * IofPurposes];
+    IOF_CONNECTION Connections[2 * IOF_STAGE_CONNECTIONS];
     /* The core writes a reply under spin locks, so it cannot write to the caller's buffer. */
     ERESOURCE ReplyLock;
     PUCHAR Reply;
 } IofPort;
-
-/* Not inlined: clang guards only the calls in a __try block, and not its own accesses to memory. */
-static DECLSPEC_NOINLINE VOID IofCopy(_Out_writes_bytes_(Length) volatile UCHAR *To,
-                                      _In_reads_bytes_(Length) const volatile UCHAR *From, _In_ SIZE_T Length) {
-    RtlCopyMemory((PVOID)To, (const VOID *)From, Length);
-}
-
-/* The Filter Manager has probed the caller's buffers, but their owner can unmap or change them at any time. */
-_IRQL_requires_max_(APC_LEVEL)
-static NTSTATUS IofCopyGuarded(_Out_writes_bytes_(Length) PVOID To, _In_reads_bytes_(Length) const VOID *From,
-                               _In_ SIZE_T Length) {
-    __try {
-        IofCopy(To, From, Length);
-    } __except (EXCEPTION_EXECUTE_HANDLER) {
-        return STATUS_INVALID_USER_BUFFER;
-    }
-    return STATUS_SUCCESS;
-}
 
 _IRQL_requires_max_(APC_LEVEL)
 static NTSTATUS IofCall(_Inout_ IOF_STAGE *Stage, _In_reads_bytes_(InputLength) PVOID Input, _In_ ULONG InputLength,
@@ -86,6 +71,36 @@ static NTSTATUS IofPoll(_Inout_ IOF_STAGE *Stage, _Out_writes_bytes_to_(OutputLe
     return Status;
 }
 
+/* If the reply cannot be copied, its scan fails at the hold limit. */
+_IRQL_requires_max_(APC_LEVEL)
+static NTSTATUS IofExchange(_Inout_ IOF_STAGE *Stage, _In_reads_bytes_(InputLength) PVOID Input, _In_ ULONG InputLength,
+                            _Out_writes_bytes_to_(OutputLength, *Returned) PVOID Output, _In_ ULONG OutputLength,
+                            _Out_ PULONG Returned) {
+    UCHAR Message[IOFLOW_SCAN_MESSAGE_LENGTH];
+    ioflow_handout Handout = {0};
+    *Returned = 0;
+    if (InputLength != sizeof Message) {
+        return STATUS_INVALID_BUFFER_SIZE;
+    }
+    if (OutputLength < IOFLOW_SCAN_HEADER_LIMIT + IOFLOW_SCAN_CHUNK) {
+        return STATUS_BUFFER_TOO_SMALL;
+    }
+    PUCHAR Header = IofAllocate(IOFLOW_SCAN_HEADER_LIMIT);
+    NTSTATUS Status = Header != NULL ? IofCopyGuarded(Message, Input, sizeof Message) : STATUS_INSUFFICIENT_RESOURCES;
+    if (NT_SUCCESS(Status)) {
+        Status = IofStageExchangeScan(Stage, Message, Header, &Handout)
+                     ? IofCopyGuarded(Output, Header, Handout.header_length)
+                     : STATUS_INVALID_PARAMETER;
+    }
+    if (NT_SUCCESS(Status) && Handout.scan != NULL) {
+        Status = IofCopyGuarded((PUCHAR)Output + Handout.header_length, Handout.data, Handout.data_length);
+    }
+    *Returned = NT_SUCCESS(Status) ? (ULONG)(Handout.header_length + Handout.data_length) : 0;
+    IofScanRelease(Handout.scan);
+    IofFree(Header);
+    return Status;
+}
+
 static NTSTATUS FLTAPI IofPortMessage(_In_opt_ PVOID Cookie, _In_reads_bytes_opt_(InputLength) PVOID Input,
                                       _In_ ULONG InputLength,
                                       _Out_writes_bytes_to_opt_(OutputLength, *Returned) PVOID Output,
@@ -94,6 +109,9 @@ static NTSTATUS FLTAPI IofPortMessage(_In_opt_ PVOID Cookie, _In_reads_bytes_opt
     *Returned = 0;
     if (Connection == NULL || Input == NULL || InputLength == 0 || Output == NULL) {
         return STATUS_INVALID_PARAMETER;
+    }
+    if (Connection->Purpose == IofForScans) {
+        return IofExchange(Connection->Stage, Input, InputLength, Output, OutputLength, Returned);
     }
     return Connection->Purpose == IofForEvents
                ? IofPoll(Connection->Stage, Output, OutputLength, Returned)
@@ -111,15 +129,16 @@ static NTSTATUS IofChooseConnection(_In_reads_bytes_opt_(Length) const VOID *Con
     if (Greeting.Version != IOF_PORT_VERSION) {
         return STATUS_REVISION_MISMATCH;
     }
-    for (SIZE_T Index = 0; Index < RTL_NUMBER_OF(IofPort.Connections); Index++) {
+    NTSTATUS Status = STATUS_NOT_SUPPORTED;
+    for (SIZE_T Index = 0; Index < RTL_NUMBER_OF(IofPort.Connections) && !NT_SUCCESS(Status); Index++) {
         IOF_CONNECTION *Each = &IofPort.Connections[Index];
         if (Each->Stage->Core != NULL && (ULONG)Each->Stage->Host.role == Greeting.Role &&
             (ULONG)Each->Purpose == Greeting.Purpose) {
             *Connection = Each;
-            return InterlockedExchange(&Each->Taken, TRUE) ? STATUS_DEVICE_BUSY : STATUS_SUCCESS;
+            Status = InterlockedExchange(&Each->Taken, TRUE) ? STATUS_DEVICE_BUSY : STATUS_SUCCESS;
         }
     }
-    return STATUS_NOT_SUPPORTED;
+    return Status;
 }
 
 static NTSTATUS FLTAPI IofPortConnect(_In_ PFLT_PORT Client, _In_opt_ PVOID ServerCookie,
@@ -155,8 +174,9 @@ static VOID FLTAPI IofPortDisconnect(_In_opt_ PVOID Cookie) {
 _Use_decl_annotations_
 NTSTATUS IofPortStart(VOID) {
     for (SIZE_T Index = 0; Index < RTL_NUMBER_OF(IofPort.Connections); Index++) {
-        IofPort.Connections[Index].Stage = Index < IofPurposes ? &IofDriver.Client : &IofDriver.Local;
-        IofPort.Connections[Index].Purpose = (IOF_PURPOSE)(Index % IofPurposes);
+        SIZE_T InStage = Index % IOF_STAGE_CONNECTIONS;
+        IofPort.Connections[Index].Stage = Index == InStage ? &IofDriver.Client : &IofDriver.Local;
+        IofPort.Connections[Index].Purpose = InStage < IofForScans ? (IOF_PURPOSE)InStage : IofForScans;
     }
     IofPort.Reply = IofAllocate(IOF_REPLY_LIMIT);
     if (IofPort.Reply == NULL) {

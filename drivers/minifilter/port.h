@@ -6,7 +6,7 @@
 #define IOF_PORT_NAME L"\\IOFlowPort"
 #define IOF_PORT_VERSION 1
 
-typedef enum IOF_PURPOSE { IofForCalls, IofForEvents, IofPurposes } IOF_PURPOSE;
+typedef enum IOF_PURPOSE { IofForCalls, IofForEvents, IofForScans } IOF_PURPOSE;
 
 /* What a slave passes as it connects. */
 typedef struct IOF_GREETING {

@@ -1,6 +1,7 @@
 /* The core's side of a device's queue: the lock, the timer, and requests in and out. */
 #include "platform.h"
 
+#include "gather.h"
 #include "request.h"
 #include "stage.h"
 
@@ -98,6 +99,7 @@ _IRQL_requires_(DISPATCH_LEVEL)
 static VOID IofEndAndUnlock(_In_ IOF_REQUEST *Request) {
     IOF_DEVICE *Device = Request->Device;
     IOF_HANDLE *Handle = Request->Handle;
+    IofScanRelease(Request->Core.scan);
     if (Device->SpareCount < IOF_SPARE_LIMIT) {
         Device->SpareCount++;
         InsertHeadList(&Device->Spares, &Request->Link);
@@ -129,7 +131,28 @@ VOID IofRequestAbandon(IOF_REQUEST *Request) {
 }
 
 _Use_decl_annotations_
+FLT_PREOP_CALLBACK_STATUS IofRequestProceed(IOF_REQUEST *Request) {
+    PFLT_CALLBACK_DATA Data = Request->Data;
+    NTSTATUS Status = IofStatusOfVerdict(Request->Core.verdict);
+    if (!NT_SUCCESS(Status)) {
+        IofQueueComplete(Request, 0);
+        return IofCompleteWith(Data, Status);
+    }
+    if (Request->Core.scan != NULL) {
+        IofScanSwapBuffer(Request->Core.scan, Data);
+    }
+    return FLT_PREOP_SUCCESS_WITH_CALLBACK;
+}
+
+/* A routed write gets here with its verdict: it could not be copied, or its device is draining. */
+_Use_decl_annotations_
 FLT_PREOP_CALLBACK_STATUS IofRequestBypass(IOF_REQUEST *Request, ioflow_bypass Reason) {
+    IofQueueLock(Request->Device);
+    BOOLEAN Judged = Request->Core.scan != NULL && Request->Released;
+    IofQueueUnlock(Request->Device);
+    if (Judged) {
+        return IofRequestProceed(Request);
+    }
     IofStageCountBypass(Request->Device->Stage, Reason);
     IofRequestAbandon(Request);
     return FLT_PREOP_SUCCESS_NO_CALLBACK;
@@ -163,40 +186,94 @@ static FLT_PREOP_CALLBACK_STATUS IofWait(_In_ IOF_REQUEST *Request) {
         IofRequestAbandon(Request);
         return IofCompleteWith(Data, STATUS_CANCELLED);
     }
-    /* Nobody has cancelled what a dying thread writes, so that goes down at once. */
-    return NT_SUCCESS(Status) ? FLT_PREOP_SUCCESS_WITH_CALLBACK : IofRequestBypass(Request, IOFLOW_BYPASS_CLEANUP);
+    /* Nobody has cancelled what a dying thread writes, so that goes down at once, or as soon as it has been scanned. */
+    if (!NT_SUCCESS(Status) && Request->Core.scan == NULL) {
+        return IofRequestBypass(Request, IOFLOW_BYPASS_CLEANUP);
+    }
+    if (!NT_SUCCESS(Status)) {
+        (VOID) KeWaitForSingleObject(&Request->Go, Executive, KernelMode, FALSE, NULL);
+    }
+    return IofRequestProceed(Request);
 }
 
-_Use_decl_annotations_
-FLT_PREOP_CALLBACK_STATUS IofQueueSubmit(IOF_HANDLE *Handle, const IOF_BINDING *Binding, PFLT_CALLBACK_DATA Data,
-                                         IOF_REQUEST **Request) {
-    IOF_DEVICE *Device = Binding->Device;
-    BOOLEAN Waits = (Data->Iopb->MajorFunction == IRP_MJ_CREATE || FltIsOperationSynchronous(Data)) && IofMayIssueIo();
-    *Request = NULL;
-
-    IofQueueLock(Device);
+/* [device] NULL when out of memory. Otherwise it has taken over a reference on the handle, and the scan. */
+_IRQL_requires_(DISPATCH_LEVEL)
+static IOF_REQUEST *IofEnter(_In_ IOF_HANDLE *Handle, _Inout_ IOF_DEVICE *Device, _In_ const ioflow_request *Core,
+                             _In_ BOOLEAN Waits) {
     IOF_REQUEST *New = IofTakeSpare(Device);
     if (New == NULL) {
-        ioflow_count_bypass(Device->Core, IOFLOW_BYPASS_NO_MEMORY, 1);
-        IofQueueUnlock(Device);
-        FltReleaseContext(Handle);
-        return FLT_PREOP_SUCCESS_NO_CALLBACK;
+        return NULL;
     }
     New->Handle = Handle;
     New->Device = Device;
-    New->Data = Data;
-    New->Core = IofCoreRequest(Binding, Data->Iopb);
+    New->Core = *Core;
     New->Hold = Waits ? IofWaiting : IofArriving;
-    BOOLEAN Passed = ioflow_submit(Device->Core, &New->Core, Device->NowNs);
-    New->Released = Passed;
-    if (!Passed && Waits) {
+    New->Released = ioflow_submit(Device->Core, &New->Core, Device->NowNs);
+    if (!New->Released && Waits) {
         KeInitializeEvent(&New->Go, NotificationEvent, FALSE);
-    } else if (!Passed) {
+    } else if (!New->Released) {
         IofCountPended(Handle, New->Core.operation, 1);
     }
+    return New;
+}
+
+_Use_decl_annotations_
+FLT_PREOP_CALLBACK_STATUS IofQueueSubmit(IOF_HANDLE *Handle, IOF_BINDING *Binding, PFLT_CALLBACK_DATA Data,
+                                         IOF_REQUEST **Request) {
+    IOF_DEVICE *Device = Binding->Device;
+    PFILE_OBJECT File = Data->Iopb->TargetFileObject;
+    BOOLEAN Waits = (Data->Iopb->MajorFunction == IRP_MJ_CREATE || FltIsOperationSynchronous(Data)) && IofMayIssueIo();
+    ioflow_request Core = IofCoreRequest(Binding, Data->Iopb);
+    IOF_SCAN *Scan = NULL;
+    *Request = NULL;
+
+    IofQueueLock(Device);
+    BOOLEAN Routed =
+        Core.operation == IOFLOW_WRITE && Core.length != 0 && ioflow_handle_is_routed(Binding->Core, IOFLOW_WRITE);
+    if (Routed) {
+        IofQueueUnlock(Device);
+        WriteRelease(&Handle->Written, TRUE);
+        Scan = IofScanOfWrite(Data);
+        Core.scan = Scan != NULL ? &Scan->Core : NULL;
+        IofQueueLock(Device);
+    }
+    IOF_REQUEST *New = !Routed || Scan != NULL ? IofEnter(Handle, Device, &Core, Waits) : NULL;
+    if (New == NULL) {
+        ioflow_count_bypass(Device->Core, IOFLOW_BYPASS_NO_MEMORY, Routed ? 0 : 1);
+        IofQueueUnlock(Device);
+        IofScanRelease(Core.scan);
+        FltReleaseContext(Handle);
+        return Routed ? IofCompleteWith(Data, STATUS_INSUFFICIENT_RESOURCES) : FLT_PREOP_SUCCESS_NO_CALLBACK;
+    }
+    New->Data = Data;
+    BOOLEAN Passed = New->Released;
+    BOOLEAN Gathers = Scan != NULL && IofGatherBegin(Handle, Binding, File, Scan, Waits);
     IofQueueUnlock(Device);
 
-    FLT_PREOP_CALLBACK_STATUS Result = Passed ? FLT_PREOP_SUCCESS_WITH_CALLBACK : Waits ? IofWait(New) : IofPend(New);
+    if (Gathers) {
+        IofGather(Handle, Device, File, Scan);
+    }
+    FLT_PREOP_CALLBACK_STATUS Result = Passed ? IofRequestProceed(New) : Waits ? IofWait(New) : IofPend(New);
     *Request = Result == FLT_PREOP_SUCCESS_WITH_CALLBACK ? New : NULL;
     return Result;
+}
+
+_Use_decl_annotations_
+NTSTATUS IofQueueScan(IOF_HANDLE *Handle, const IOF_BINDING *Binding, ioflow_scan *Scan) {
+    const ioflow_request Core = {.handle = Binding->Core, .operation = IOFLOW_SCAN, .scan = Scan};
+    IofQueueLock(Binding->Device);
+    IOF_REQUEST *Request = IofEnter(Handle, Binding->Device, &Core, TRUE);
+    BOOLEAN Held = Request != NULL && !Request->Released;
+    IofQueueUnlock(Binding->Device);
+    if (Request == NULL) {
+        IofScanRelease(Scan);
+        return STATUS_INSUFFICIENT_RESOURCES;
+    }
+    FltReferenceContext(Handle);
+    if (Held) {
+        (VOID) KeWaitForSingleObject(&Request->Go, Executive, KernelMode, FALSE, NULL);
+    }
+    NTSTATUS Status = IofStatusOfVerdict(Request->Core.verdict);
+    IofQueueComplete(Request, 0);
+    return Status;
 }

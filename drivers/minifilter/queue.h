@@ -11,7 +11,8 @@
  *                +-held, asynchronous--> arriving --------> pended --released--> ready ------+
  *
  * Pended and ready requests are in the cancel-safe queue. An arriving one is held by the core but not yet in that
- * queue, and if it is released meanwhile it is ready as soon as it gets there.
+ * queue, and if it is released meanwhile it is ready as soon as it gets there. A routed write is held
+ * while it is scanned, and if it is denied it is done where it would have gone below.
  */
 #pragma once
 
@@ -42,8 +43,12 @@ VOID IofQueueUnlock(_Inout_ IOF_DEVICE *Device);
  */
 _IRQL_requires_max_(APC_LEVEL)
 FLT_PREOP_CALLBACK_STATUS
-IofQueueSubmit(_In_ IOF_HANDLE *Handle, _In_ const IOF_BINDING *Binding, _Inout_ PFLT_CALLBACK_DATA Data,
+IofQueueSubmit(_In_ IOF_HANDLE *Handle, _Inout_ IOF_BINDING *Binding, _Inout_ PFLT_CALLBACK_DATA Data,
                _Outptr_result_maybenull_ IOF_REQUEST **Request);
+
+/* Takes over the scan of a whole file, waits for it up to the hold limit, and returns the status of its verdict. */
+_IRQL_requires_(PASSIVE_LEVEL)
+NTSTATUS IofQueueScan(_In_ IOF_HANDLE *Handle, _In_ const IOF_BINDING *Binding, _Inout_ ioflow_scan *Scan);
 
 _IRQL_requires_max_(DISPATCH_LEVEL)
 VOID IofQueueComplete(_In_ IOF_REQUEST *Request, _In_ ULONG Transferred);

@@ -23,8 +23,12 @@ struct IOF_REQUEST {
 _IRQL_requires_max_(DISPATCH_LEVEL)
 VOID IofRequestAbandon(_In_ IOF_REQUEST *Request);
 
-/* Sends a held request around its queue. */
-_IRQL_requires_max_(DISPATCH_LEVEL)
+/* For a request that the core has released: readies it to go down, or ends it if a scan has denied it. */
+_IRQL_requires_max_(APC_LEVEL)
+FLT_PREOP_CALLBACK_STATUS IofRequestProceed(_In_ IOF_REQUEST *Request);
+
+/* Sends a held request around its queue, but never around a scan. */
+_IRQL_requires_max_(APC_LEVEL)
 FLT_PREOP_CALLBACK_STATUS
 IofRequestBypass(_In_ IOF_REQUEST *Request, _In_ ioflow_bypass Reason);
 

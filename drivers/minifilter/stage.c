@@ -3,6 +3,7 @@
 #include "device.h"
 #include "platform.h"
 #include "queue.h"
+#include "scan.h"
 #include "trace.h"
 
 #define IOF_EVENT_WAIT_NS (500 * IOF_MILLISECOND_NS)
@@ -31,6 +32,11 @@ static void IofHostRaise(_In_ void *Device, _In_ ioflow_event Event) {
     IofStageRaise(((IOF_DEVICE *)Device)->Stage, Event);
 }
 
+_IRQL_requires_(DISPATCH_LEVEL)
+static void IofHostOfferScan(_In_ void *Device, _In_ uint8_t Hop) {
+    (VOID) KeSetEvent(&((IOF_DEVICE *)Device)->Stage->ScansWaiting[Hop], IO_NO_INCREMENT, FALSE);
+}
+
 _IRQL_requires_max_(APC_LEVEL)
 static uint32_t IofHostUpperCase(_In_ uint32_t CodePoint) {
     return RtlUpcaseUnicodeChar((WCHAR)CodePoint);
@@ -38,7 +44,6 @@ static uint32_t IofHostUpperCase(_In_ uint32_t CodePoint) {
 
 _Use_decl_annotations_
 NTSTATUS IofStageStart(IOF_STAGE *Stage, ioflow_role Role) {
-    static const ioflow_text Hops[] = {IOFLOW_TEXT("file-system")};
     const ioflow_host Host = {.allocate = IofHostAllocate,
                               .free = IofHostFree,
                               .lock_device = IofHostLock,
@@ -48,8 +53,9 @@ NTSTATUS IofStageStart(IOF_STAGE *Stage, ioflow_role Role) {
                               .timer_tick_ns = IOF_MILLISECOND_NS,
                               .stuck_after_ns = IOF_SECOND_NS,
                               .role = Role,
-                              .hops = Hops,
-                              .hop_count = RTL_NUMBER_OF(Hops)};
+                              .default_hop = IOFLOW_TEXT("file-system"),
+                              .offer_scan = IofHostOfferScan,
+                              .keep_scan = IofScanKeep};
     Stage->Host = Host;
     Stage->Core = ioflow_stage_create(&Host);
     if (Stage->Core == NULL) {
@@ -61,6 +67,9 @@ NTSTATUS IofStageStart(IOF_STAGE *Stage, ioflow_role Role) {
     InitializeListHead(&Stage->Volumes);
     InitializeListHead(&Stage->Devices);
     KeInitializeEvent(&Stage->EventsWaiting, SynchronizationEvent, FALSE);
+    for (SIZE_T Hop = 0; Hop < IOFLOW_HOPS; Hop++) {
+        KeInitializeEvent(&Stage->ScansWaiting[Hop], SynchronizationEvent, FALSE);
+    }
     Stage->Generation = 1;
     return STATUS_SUCCESS;
 }
@@ -160,6 +169,26 @@ ULONG IofStageAwaitEvents(IOF_STAGE *Stage) {
         IofTraceStatus(IofWarning, "HoldLimit", STATUS_TIMEOUT);
     }
     return Events;
+}
+
+_Use_decl_annotations_
+BOOLEAN IofStageExchangeScan(IOF_STAGE *Stage, const UCHAR *Message, UCHAR *Header, ioflow_handout *Handout) {
+    LARGE_INTEGER Timeout = IofRelativeTime(IOF_EVENT_WAIT_NS);
+    for (BOOLEAN Waited = FALSE;; Waited = TRUE) {
+        IofLockExclusive(&Stage->ControlLock);
+        bool Valid =
+            ioflow_scan_exchange(Stage->Core, Message, IOFLOW_SCAN_MESSAGE_LENGTH, Header, Handout, IofNowNs());
+        IofUnlock(&Stage->ControlLock);
+        if (!Valid || !Handout->may_wait || (Waited && Handout->scan == NULL)) {
+            return Valid;
+        }
+        if (Handout->scan != NULL) {
+            /* Several offers may have set the event once, so the next connection takes a look too. */
+            (VOID) KeSetEvent(&Stage->ScansWaiting[Handout->hop], IO_NO_INCREMENT, FALSE);
+            return TRUE;
+        }
+        (VOID) KeWaitForSingleObject(&Stage->ScansWaiting[Handout->hop], Executive, KernelMode, FALSE, &Timeout);
+    }
 }
 
 _Use_decl_annotations_

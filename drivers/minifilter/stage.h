@@ -33,4 +33,10 @@ VOID IofStageRaise(_Inout_ IOF_STAGE *Stage, _In_ ioflow_event Event);
 _IRQL_requires_max_(APC_LEVEL)
 ULONG IofStageAwaitEvents(_Inout_ IOF_STAGE *Stage);
 
+/* ioflow_scan_exchange, which waits up to half a second for a scan. The caller releases the one that it gets. */
+_IRQL_requires_max_(APC_LEVEL)
+BOOLEAN IofStageExchangeScan(_Inout_ IOF_STAGE *Stage,
+                             _In_reads_bytes_(IOFLOW_SCAN_MESSAGE_LENGTH) const UCHAR *Message,
+                             _Out_writes_bytes_(IOFLOW_SCAN_HEADER_LIMIT) UCHAR *Header, _Out_ ioflow_handout *Handout);
+
 VOID IofStageCountBypass(_Inout_ IOF_STAGE *Stage, _In_ ioflow_bypass Reason);

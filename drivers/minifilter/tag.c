@@ -1,17 +1,21 @@
 #include "tag.h"
 
 #include "binding.h"
+#include "file_scan.h"
 #include "handle.h"
 #include "platform.h"
 #include "trace.h"
 #include "volume.h"
 
 _Use_decl_annotations_
-VOID IofTagSend(const IOF_HANDLE *Handle, PFILE_OBJECT File, const CHAR *Sid) {
+VOID IofTagSend(IOF_HANDLE *Handle, PFILE_OBJECT File, const CHAR *Sid) {
     IOF_TAG Tag = {IOF_TAG_VERSION, ""};
     RtlCopyMemory(Tag.Sid, Sid, strlen(Sid));
     NTSTATUS Status = FltFsControlFile(Handle->Volume->Instance, File, IOF_FSCTL_TAG, &Tag, sizeof Tag, NULL, 0, NULL);
     IofTrace(NT_SUCCESS(Status) ? IofVerbose : IofWarning, "TagSent", Status, Handle->Path.opened, IofText(Sid));
+    if (Status == STATUS_VIRUS_INFECTED) {
+        WriteRelease(&Handle->Refusal, Status);
+    }
 }
 
 /* Empty unless the tag holds something like a SID. */
@@ -47,6 +51,9 @@ NTSTATUS IofTagReceive(PCFLT_RELATED_OBJECTS FltObjects, PFLT_CALLBACK_DATA Data
         }
         IofTrace(NT_SUCCESS(Status) ? IofVerbose : IofWarning, "TagReceived", Status, Handle->Path.opened,
                  IofText(Handle->Opener.Account));
+        if (NT_SUCCESS(Status) && IofMayIssueIo()) {
+            Status = IofScanAtOpen(Handle, FltObjects->FileObject);
+        }
     }
     FltReleaseContext(Handle);
     return Status;

@@ -1,6 +1,7 @@
 #include "transfer.h"
 
 #include "handle.h"
+#include "platform.h"
 #include "queue.h"
 #include "stage.h"
 #include "volume.h"
@@ -46,6 +47,11 @@ FLT_PREOP_CALLBACK_STATUS FLTAPI IofPreTransfer(PFLT_CALLBACK_DATA Data, PCFLT_R
         IofStageCountBypass(Stage, Reason);
         FltReleaseContext(Handle);
         return FLT_PREOP_SUCCESS_NO_CALLBACK;
+    }
+    NTSTATUS Refusal = ReadAcquire(&Handle->Refusal);
+    if (!NT_SUCCESS(Refusal) && FLT_IS_IRP_OPERATION(Data)) {
+        FltReleaseContext(Handle);
+        return IofCompleteWith(Data, Refusal);
     }
     /* Fast IO cannot be pended, and would be charged twice if the file system turned it down. It comes again as an IRP.
      */

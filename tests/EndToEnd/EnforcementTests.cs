@@ -143,27 +143,15 @@ public sealed class EnforcementTests : LabTest
         Need("/usr/bin/smbclient");
         await Lab.UpAsync(Ceiling("4 MB/s"), Lab.Folder("disk"));
 
-        string output = await Lab.RunAsync(
-            "unshare",
-            "--net",
-            "--mount",
-            "--pid",
-            "--fork",
-            "--mount-proc",
-            "--kill-child",
-            "bash",
-            Path.Combine(AppContext.BaseDirectory, "EndToEnd/samba.sh"),
-            Lab.Root
+        (double Seconds, string Status)[] steps = await SmbAsync(
+            ("vm1", $"get disk0.vhdx {Lab.PathOf("fetched")}"),
+            ("vm1", $"put {Lab.PathOf("fetched")} copy.vhdx"),
+            ("vm2", "get disk1.vhdx /dev/null")
         );
 
-        double[] seconds =
-        [
-            .. output
-                .Split('\n', StringSplitOptions.RemoveEmptyEntries)
-                .Select(line => double.Parse(line, CultureInfo.InvariantCulture)),
-        ];
-        Assert.All(seconds[..2], limited => Assert.True(limited > 3.5, output));
-        Assert.True(seconds[2] < seconds[0] / 2, output);
+        Assert.All(steps, step => Assert.Empty(step.Status));
+        Assert.All(steps[..2], limited => Assert.InRange(limited.Seconds, 3.5, double.MaxValue));
+        Assert.InRange(steps[2].Seconds, 0, steps[0].Seconds / 2);
         Assert.Equal(
             await File.ReadAllBytesAsync(Lab.PathOf("disk/disk0.vhdx")),
             await File.ReadAllBytesAsync(Lab.PathOf("disk/copy.vhdx"))

@@ -1,3 +1,4 @@
+using System.Globalization;
 using IOFlow.Lab;
 using IOFlow.Protocol.Admin;
 
@@ -53,6 +54,50 @@ public abstract class LabTest : IAsyncLifetime
     /// <summary>Runs a program as one of the VMs vm1 to vm9.</summary>
     protected Child StartAs(int vm, params string[] command) =>
         Lab.Start("setpriv", [$"--reuid={2000 + vm}", $"--regid={2000 + vm}", "--clear-groups", .. command]);
+
+    /// <summary>Serves the stage at "up" with Samba, and runs smbclient's commands in turn.</summary>
+    protected async Task<(double Seconds, string Status)[]> SmbAsync(params (string User, string Command)[] steps)
+    {
+        Need("/usr/sbin/smbd");
+        string output = await Lab.RunAsync(
+            "unshare",
+            [
+                "--net",
+                "--mount",
+                "--pid",
+                "--fork",
+                "--mount-proc",
+                "--kill-child",
+                "bash",
+                Path.Combine(AppContext.BaseDirectory, "EndToEnd/samba.sh"),
+                Lab.Root,
+                .. steps.SelectMany(step => (string[])[step.User, step.Command]),
+            ]
+        );
+        return
+        [
+            .. output
+                .Split('\n', StringSplitOptions.RemoveEmptyEntries)
+                .Select(line => line.Split(' '))
+                .Select(words => (double.Parse(words[0], CultureInfo.InvariantCulture), words[1])),
+        ];
+    }
+
+    protected Task<Clamd> ClamdAsync(string name = "Test", string marker = Clamd.Marker, params string[] settings)
+    {
+        Need(Clamd.Program);
+        return new Clamd(Lab, name, marker, settings).StartAsync();
+    }
+
+    protected async Task<Alert> AlertAsync(Func<Alert, bool> condition)
+    {
+        Alert? found = null;
+        await Lab.UntilAsync(async () =>
+            (found = (await Lab.Admin.ListAlertsAsync(new ListAlertsRequest())).Alerts.FirstOrDefault(condition))
+                is not null
+        );
+        return found!;
+    }
 
     protected async Task<double> IopsAsync(string folder, int vm = 1) =>
         (await Lab.FioAsync(2, 0.5, new FioJob(vm, folder, 8)))[0].Iops;

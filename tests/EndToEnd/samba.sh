@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs in network, mount and PID namespaces of its own. Serves $1/up with smbd, and prints the seconds that a real
-# SMB client takes for 16 MB: vm1 reading, vm1 writing, and vm2 reading.
+# Runs in network, mount and PID namespaces of its own. Serves $1/up with smbd. The further arguments are pairs
+# of a user, vm1 or vm2, and a command for a real SMB client. Prints a line for each: its seconds, and any NT status.
 set -euo pipefail
 lab=$1
 samba=$lab/samba
@@ -43,13 +43,11 @@ for _ in $(seq 100); do
     sleep 0.1
 done
 
-timed() {
-    local start=$EPOCHREALTIME
-    client "$@"
-    awk "BEGIN { print $EPOCHREALTIME - $start }"
-}
-
 export LC_ALL=C
-timed vm1 "get disk0.vhdx $samba/fetched"
-timed vm1 "put $samba/fetched copy.vhdx"
-timed vm2 "get disk1.vhdx /dev/null"
+shift
+while [ $# -gt 0 ]; do
+    start=$EPOCHREALTIME
+    status=$(client "$1" "$2" 2>&1 | grep -o -m 1 'NT_STATUS_[A-Z_]*' || true)
+    awk "BEGIN { print $EPOCHREALTIME - $start, \"$status\" }"
+    shift 2
+done

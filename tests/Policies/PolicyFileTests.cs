@@ -92,7 +92,10 @@ public sealed class PolicyFileTests
     [InlineData("latency: 10 ms", "not yet supported")]
     [InlineData("burst: {rate: 3 IOPS, for: 1 s}", "not yet supported")]
     [InlineData("gears: {base: 6 IOPS, count: 4}", "not yet supported")]
-    [InlineData("route: scanner", "not yet supported")]
+    [InlineData("route: [a, b, A]", "comes back to 'a', which is a loop")]
+    [InlineData("route: a b", "write a chain as a list")]
+    [InlineData("route: []", "names no scanner")]
+    [InlineData("unscanned: allow", "this policy has none")]
     [InlineData("match: {users: [S-1-5-83-1-1-2-3-4]}", "is a VM's SID")]
     [InlineData("match: {users: [S-1-5-x]}", "not a SID")]
     [InlineData(@"match: {users: ['a\b\c']}", "not an account")]
@@ -140,9 +143,8 @@ public sealed class PolicyFileTests
     [InlineData("version: 1\npolicies: [{name: a", "not valid YAML")]
     [InlineData("version: 1\n# B\uFFFDro", "save the file as UTF-8")]
     public void Read_WrongFile_SaysWhy(string text, string cause) =>
-        Assert.Contains(
-            PolicyFile.Read(text).Problems,
-            problem => !problem.IsWarning && problem.Position.Line > 0 && problem.Message.Contains(cause)
+        Assert.Contains(PolicyFile.Read(text).Problems, problem =>
+            !problem.IsWarning && problem.Position.Line > 0 && problem.Message.Contains(cause)
         );
 
     [Theory]
@@ -237,9 +239,8 @@ public sealed class PolicyFileTests
             _ => $"policies: [{{name: {new string('a', 2000)}}}]",
         };
 
-        Assert.Contains(
-            PolicyFile.Read($"version: 1\n{text}").Problems,
-            problem => problem.Message.Contains("past the limit") && problem.Message.Contains(limit)
+        Assert.Contains(PolicyFile.Read($"version: 1\n{text}").Problems, problem =>
+            problem.Message.Contains("past the limit") && problem.Message.Contains(limit)
         );
     }
 }

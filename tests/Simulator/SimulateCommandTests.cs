@@ -30,6 +30,6 @@ public sealed class SimulateCommandTests : LabTest
         )!;
 
         Assert.Equal((7, "server"), ((int)result["seed"]!, (string)result["stages"]!));
-        Assert.Contains("<polyline", await File.ReadAllTextAsync(Lab.PathOf("out.html")));
+        Assert.Contains("<path stroke", await File.ReadAllTextAsync(Lab.PathOf("out.html")));
     }
 }

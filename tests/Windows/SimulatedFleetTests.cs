@@ -4,6 +4,7 @@ using IOFlow.Lab;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol.Admin;
 using IOFlow.Slave;
+using IOFlow.Slave.Scanning;
 using IOFlow.Tests.EndToEnd;
 using IOFlow.Tests.Slave;
 using static IOFlow.Tests.Windows.SimulatedMachine;
@@ -23,12 +24,12 @@ public sealed class SimulatedFleetTests : LabTest
     private static readonly string Programs = Path.Combine(Deployment.Programs, "../native/address/bin");
 
     private readonly Dictionary<string, Host> _hosts = [];
+    private readonly Dictionary<string, string> _scanners = [];
     private Child _controller = null!;
 
     static SimulatedFleetTests() =>
-        NativeLibrary.SetDllImportResolver(
-            typeof(SlaveService).Assembly,
-            (name, _, _) => name == "fltlib" ? NativeLibrary.Load(Path.Combine(Programs, "libfltlib.so")) : 0
+        NativeLibrary.SetDllImportResolver(typeof(SlaveService).Assembly, (name, _, _) =>
+            name == "fltlib" ? NativeLibrary.Load(Path.Combine(Programs, "libfltlib.so")) : 0
         );
 
     protected override bool MountsStages => false;
@@ -64,6 +65,36 @@ public sealed class SimulatedFleetTests : LabTest
         AssertNear(1400, both[0].Iops);
         Assert.InRange(both[1].Iops, 200, 690);
         AssertNear(2000, (await MeasureAsync(vm1))[0].Iops);
+    }
+
+    [Fact]
+    public async Task P3_Route_ScansExactlyTheUntrustedVmsOnceAtTheirHostOrElseAtTheServer()
+    {
+        Clamd clamd = await ClamdAsync();
+        (_scanners["HV1"], _scanners["FS1"]) = (clamd.Unix, clamd.Tcp);
+        await StartAsync(
+            "{ name: p3, match: { vms: [vm1, vm3], shares: [X] }, route: scanner, per: vm, max: 200 IOPS }"
+        );
+        string Infect(string host, int vm) =>
+            _hosts[host].Kernel.Run($@"write {Identity.OfVm(Sample.VmId(vm))} \\fs1\vms\tool.exe {Clamd.Marker}");
+
+        Workload[] vms = [Run("HV1", 1, depth: 8), Run("HV1", 2, depth: 1), Run("HV2", 3, depth: 8)];
+        Measured[] rates = await MeasureAsync(vms);
+        Array.ForEach(vms, vm => vm.Stop());
+
+        AssertNear(200, rates[0].Iops);
+        AssertNear(200, rates[2].Iops);
+        await FlowAsync("vm1", flow => flow.Stages is [{ Scans: > 250 }, { Scans: 0 }]);
+        await FlowAsync("vm2", flow => flow.Stages is [{ Scans: 0, Requests: > 250 }, { Scans: 0 }]);
+        await FlowAsync("vm3", flow => flow.Stages is [{ Scans: 0 }, { Scans: > 250 }]);
+
+        // STATUS_VIRUS_INFECTED: for two writes, and then for the opens of what the trusted VM has written.
+        Assert.Equal(
+            ["c0000906", "c0000906", "0", "c0000906", "c0000906"],
+            [Infect("HV1", 1), Infect("HV2", 3), Infect("HV1", 2), Infect("HV1", 1), Infect("HV2", 3)]
+        );
+        Alert alert = await AlertAsync(alert => alert.Vm == "vm3");
+        Assert.Equal(("tool.exe", clamd.Signature, "FS1:server"), (alert.File, alert.Signature, alert.Stage));
     }
 
     [Fact]
@@ -221,7 +252,10 @@ public sealed class SimulatedFleetTests : LabTest
         await Lab.UntilAsync(() => Task.FromResult(process.Output.Length > 0));
         SimulatedMachine kernel = new(int.Parse(process.Output, CultureInfo.InvariantCulture));
         kernel.Run("load");
-        SlaveOptions options = new(name, Lab.PathOf(name), Lab.Controller);
+        SlaveOptions options = new(name, Lab.PathOf(name), Lab.Controller)
+        {
+            Scanning = new(_scanners.TryGetValue(name, out string? scanner) ? [Scanner.Parse(scanner)] : []),
+        };
         SlaveService slave = await SlaveService.StartMinifilterAsync(
             options,
             kernel.FilterPort,

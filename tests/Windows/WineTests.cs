@@ -47,7 +47,7 @@ public sealed class WineTests : LabTest
             "create",
             "IOFlowSlave",
             "binPath=",
-            $"\"{slave}\" slave --service --controller {Lab.Controller}"
+            $"\"{slave}\" slave --service --scanner amsi --controller {Lab.Controller}"
         );
         await WineAsync("sc", "start", "IOFlowSlave");
         await Lab.StagesAsync(2);
@@ -61,6 +61,13 @@ public sealed class WineTests : LabTest
         AssertNear(150, (await SimulatedMachine.MeasureAsync(vm))[0].Iops);
         Flow flow = await FlowAsync("sql", flow => flow.Limit == "max 150 IOPS");
         Assert.Equal(("sql.vhdx", @"\\fs1\vms", "client"), (flow.Disk, flow.Share, flow.Stages[0].Role));
+
+        // Wine's amsi.dll has the calls, and finds nothing.
+        await Lab.ApplyAsync(
+            $"version: 1\nvms: {{ sql: {{ id: {Sample.VmId(1)} }} }}\npolicies: [{{ name: slow, match: {{ vms: [sql] }}, max: 150 IOPS, route: scanner }}]"
+        );
+        await FlowAsync("sql", flow => flow.Stages[0] is { Scans: > 20, FailedScans: 0 });
+        Assert.Equal(0, vm.Count()[1]);
 
         await WineAsync("sc", "stop", "ioflow");
         await Lab.UntilAsync(() => Task.FromResult(Read("simulation.log").Length > 0));

@@ -45,11 +45,13 @@ plant(planted_thread_left_running address ${held}
 plant(planted_unlocked_buffer address a_held_write_from_a_users_buffer_reaches_the_disk_whole
   "without being locked" pending.c "IofHasBareBuffer(Request) &&" "FALSE &&")
 plant(planted_unguarded_copy address the_port_survives_buffers_that_fault_or_are_missing_short_or_misaligned
-  "SEGV" port.c "__try {" "{")
+  "SEGV" platform.c "__try {" "{")
 plant(planted_write_lost_at_cleanup address cleanup_sends_its_own_handles_writes_down_first_and_no_others
   "WentDown" create.c "if (ReadAcquire(&Handle->Pended) != 0" "if (FALSE")
 plant(planted_leak_when_a_call_fails address each_call_that_can_fail_fails_in_turn_and_no_request_is_lost_nor_anything_leaked
   "leaked context" handle.c "FltReleaseContext(Volume);" "")
+plant(planted_write_from_the_callers_buffer address what_reaches_the_disk_is_what_was_scanned_though_its_owner_changes_the_buffer
+  "Holds" queue.c "IofScanSwapBuffer(Request->Core.scan, Data);" "")
 plant(planted_data_race thread cancel_cleanup_teardown_and_unload_race_with_release
   "data race" pending.c "IofQueueLock(Device);\n    Device->ThreadsBelow--;" "Device->ThreadsBelow--;\n    IofQueueLock(Device);")
 

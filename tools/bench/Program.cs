@@ -16,6 +16,8 @@ Dictionary<string, Func<Deployment, IAsyncEnumerable<Figure>>> experiments = new
     ["calibrated"] = ContentionExperiments.CalibratedAsync,
     ["priority"] = lab => ContentionExperiments.OnEachDiskAsync(lab, ContentionExperiments.PriorityAsync),
     ["apply"] = ApplyExperiments.RunAsync,
+    ["routed"] = ScanExperiments.RoutedAsync,
+    ["unrouted"] = ScanExperiments.UnroutedAsync,
 };
 string[] chosen = [.. args.Skip(1).Where(argument => argument != "--json")];
 string[] scenarios = [.. Experiment.All.Select(experiment => experiment.Scenario).Distinct()];

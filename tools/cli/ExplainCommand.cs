@@ -40,6 +40,9 @@ internal static class ExplainCommand
             reply.Policies.Count == 0 ? $"No stage is enrolled, so no policy governs {reply.Vm}." : reply.Vm,
             .. reply.Policies.SelectMany(Lines),
             .. reply.Caps.Select(cap => $"  On top: {cap}"),
+            .. reply.Route.Select(hop =>
+                $"  Routed through {hop.Scanner}, at {string.Join(" or ", hop.Stages.DefaultIfEmpty("no stage"))}; what cannot be scanned is {(hop.DeniesUnscanned ? "denied" : "allowed")}"
+            ),
             .. reply.Flows.Count == 0 ? ["", "No IO in the last minute."] : reply.Flows.SelectMany(Lines),
         ];
 
@@ -76,6 +79,11 @@ internal static class ExplainCommand
             .. flow.Stages.Select(stage =>
                 $"  {stage.HeldMs, 8:0.0} ms held at {stage.Host}'s {stage.Role} stage (p99 {stage.HeldP99Ms:0.0} ms)"
             ),
+            .. flow
+                .Stages.Where(stage => stage.Scans + stage.FailedScans > 0)
+                .Select(stage =>
+                    $"  {"", 11} with the wait for scans at {stage.Host}: {stage.Scans} done, {stage.Detections} detections, {stage.FailedScans} failed"
+                ),
             .. flow.Stages.DistinctBy(stage => stage.Role).Count() > 1
                 ? [$"  {flow.TransitMs, 8:0.0} ms between the stages"]
                 : Array.Empty<string>(),

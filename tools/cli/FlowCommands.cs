@@ -133,7 +133,7 @@ internal static class FlowCommands
             flows.Select(flow =>
                 (string[])
                     [
-                        flow.Vm.Length > 0 ? flow.Vm : $"{flow.User}@{flow.Host}".TrimEnd('@'),
+                        Output.Opener(flow.Vm, flow.User, flow.Host),
                         flow.Disk,
                         flow.Share,
                         flow.Policy,

@@ -20,6 +20,9 @@ internal static class Output
             ).Format(message)
         );
 
+    public static string Opener(string vm, string user, string host) =>
+        vm.Length > 0 ? vm : $"{user}@{host}".TrimEnd('@');
+
     /// <param name="headings">A heading that starts with '&gt;' is aligned to the right.</param>
     public static Table Table(string[] headings, IEnumerable<string[]> rows)
     {

@@ -15,6 +15,7 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
     FlowCommands.Top(),
     ExplainCommand.Create(),
     StatusCommands.Status(),
+    AlertsCommand.Create(),
     TopologyCommands.Create(),
     CalibrateCommand.Create(),
     StatusCommands.Forget(),

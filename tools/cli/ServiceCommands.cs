@@ -45,9 +45,8 @@ internal static class ServiceCommands
             HelpName = "NAME=BACKING:MOUNT",
             Required = true,
             CustomParser = result =>
-                ControllerOptions.Checked(
-                    result,
-                    () => result.Tokens.Select(token => FuseShare.Parse(token.Value, Role.Server)).ToArray()
+                ControllerOptions.Checked(result, () =>
+                    result.Tokens.Select(token => FuseShare.Parse(token.Value, Role.Server)).ToArray()
                 ),
         };
 
@@ -70,6 +69,9 @@ internal static class ServiceCommands
             Shares,
             State,
             Port,
+            ScannerOptions.Scanners,
+            ScannerOptions.Connections,
+            ScannerOptions.Accounts,
         };
         command.SetAction(
             (arguments, _) =>
@@ -120,7 +122,10 @@ internal static class ServiceCommands
         using StopSignal stop = new();
         using ILoggerFactory logs = CreateLogs();
         await using ControllerService controller = await StartControllerAsync(arguments, logs);
-        SlaveOptions options = new(Environment.MachineName, arguments.GetRequiredValue(State), controller.Address);
+        SlaveOptions options = new(Environment.MachineName, arguments.GetRequiredValue(State), controller.Address)
+        {
+            Scanning = ScannerOptions.Of(arguments),
+        };
         FuseShare[] shares = arguments.GetRequiredValue(Shares);
         await using SlaveService slave = await SlaveService.StartFuseAsync(
             options,

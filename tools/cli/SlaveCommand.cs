@@ -51,6 +51,9 @@ internal static partial class SlaveCommand
             State,
             Host,
             ControllerOptions.Url,
+            ScannerOptions.Scanners,
+            ScannerOptions.Connections,
+            ScannerOptions.Accounts,
         };
         command.SetAction(
             (arguments, _) =>
@@ -79,6 +82,9 @@ internal static partial class SlaveCommand
             Account,
             Service,
             ControllerOptions.Url,
+            ScannerOptions.Scanners,
+            ScannerOptions.Connections,
+            ScannerOptions.Accounts,
             Refused("--role", "the driver's own settings say which roles it has"),
             Refused("--share", "the slave finds the shares and volumes by itself"),
         };
@@ -105,7 +111,10 @@ internal static partial class SlaveCommand
             arguments.GetRequiredValue(Host),
             arguments.GetRequiredValue(State),
             ControllerOptions.FromUrlOrEnvironment(arguments)
-        );
+        )
+        {
+            Scanning = ScannerOptions.Of(arguments),
+        };
 
     private static async Task<int> RunFuseAsync(ParseResult arguments)
     {

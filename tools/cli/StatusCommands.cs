@@ -73,6 +73,7 @@ internal static class StatusCommands
                     ">RULES",
                     ">HELD",
                     ">IN FLIGHT",
+                    "SCANNERS",
                     "STATUS",
                     "BYPASSED",
                 ],
@@ -87,6 +88,7 @@ internal static class StatusCommands
                             $"{stage.Rules}",
                             $"{stage.HeldNow}",
                             $"{stage.InFlightNow}",
+                            string.Join(", ", stage.Scanners),
                             $"{stage.Status} {stage.Error}".TrimEnd(),
                             string.Join(
                                 ", ",

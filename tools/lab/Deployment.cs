@@ -116,16 +116,29 @@ public sealed class Deployment : IAsyncDisposable
         Start(program, arguments).SucceedAsync().WaitAsync(_cancellation);
 
     /// <summary>ioflow up, with share X mounted at "up".</summary>
-    public Task<Child> UpAsync(string policy, string backing) =>
-        StartControllerAsync("up", "--policy", Write("policy.yaml", policy), "--share", $"X={backing}:{PathOf("up")}");
+    public Task<Child> UpAsync(string policy, string backing, params string[] options) =>
+        StartControllerAsync([
+            "up",
+            "--policy",
+            Write("policy.yaml", policy),
+            "--share",
+            $"X={backing}:{PathOf("up")}",
+            .. options,
+        ]);
 
     /// <summary>A second controller takes the first one's port.</summary>
     public Task<Child> ControllerAsync() => StartControllerAsync("controller");
 
     /// <summary>A slave whose one stage is mounted at a folder named after the host.</summary>
-    public async Task<Child> SlaveAsync(string host, string role, string backing, string share = "X")
+    public async Task<Child> SlaveAsync(
+        string host,
+        string role,
+        string backing,
+        string share = "X",
+        params string[] options
+    )
     {
-        Child slave = IOFlow(
+        Child slave = IOFlow([
             "slave",
             "--host",
             host,
@@ -136,8 +149,9 @@ public sealed class Deployment : IAsyncDisposable
             "--state",
             PathOf($"{host}-state"),
             "--controller",
-            $"{Controller}"
-        );
+            $"{Controller}",
+            .. options,
+        ]);
         await UntilAsync(slave, () => slave.Output.Contains("ready", StringComparison.Ordinal));
         return slave;
     }
@@ -240,6 +254,18 @@ public sealed class Deployment : IAsyncDisposable
         Directory.Delete(Root, recursive: true);
     }
 
+    internal Task UntilAsync(Child child, Func<bool> condition) =>
+        UntilAsync(() =>
+            Task.FromResult(
+                condition()
+                    || (
+                        child.Exited.IsCompleted
+                            ? throw new InvalidOperationException($"a process ended at its start: {child.Errors}")
+                            : false
+                    )
+            )
+        );
+
     private static string[] CommandLine(int processId)
     {
         try
@@ -254,24 +280,16 @@ public sealed class Deployment : IAsyncDisposable
 
     private async Task<Child> StartControllerAsync(params string[] arguments)
     {
-        Child controller = IOFlow(
-            [.. arguments, "--state", State, "--port", Controller.Port.ToString(CultureInfo.InvariantCulture)]
-        );
+        Child controller = IOFlow([
+            .. arguments,
+            "--state",
+            State,
+            "--port",
+            Controller.Port.ToString(CultureInfo.InvariantCulture),
+        ]);
         await UntilAsync(controller, () => controller.Output.Contains("ready", StringComparison.Ordinal));
         Controller = ControllerAddress.Parse(await File.ReadAllTextAsync(ControllerAddress.FileIn(State)));
         _channels.Add(ControllerAddress.Connect(Controller));
         return controller;
     }
-
-    private Task UntilAsync(Child child, Func<bool> condition) =>
-        UntilAsync(() =>
-            Task.FromResult(
-                condition()
-                    || (
-                        child.Exited.IsCompleted
-                            ? throw new InvalidOperationException($"a process ended at its start: {child.Errors}")
-                            : false
-                    )
-            )
-        );
 }

@@ -29,13 +29,20 @@
 
 #define IOFLOW_THIS_HOST "."
 
+/* The default next hop, and those that the slave declares. */
+#define IOFLOW_HOPS 32
+
 typedef struct ioflow_stage ioflow_stage;
 typedef struct ioflow_device ioflow_device;
 typedef struct ioflow_handle ioflow_handle;
+typedef struct ioflow_scan ioflow_scan;
 
 typedef enum ioflow_role { IOFLOW_ROLE_CLIENT = 1, IOFLOW_ROLE_SERVER = 2, IOFLOW_ROLE_GUEST = 3 } ioflow_role;
 
-typedef enum ioflow_operation { IOFLOW_READ, IOFLOW_WRITE, IOFLOW_CREATE, IOFLOW_FLUSH } ioflow_operation;
+/* IOFLOW_SCAN is the scan of a whole file, at its open or close. It is never queued, and nothing goes down for it. */
+typedef enum ioflow_operation { IOFLOW_READ, IOFLOW_WRITE, IOFLOW_CREATE, IOFLOW_FLUSH, IOFLOW_SCAN } ioflow_operation;
+
+typedef enum ioflow_verdict { IOFLOW_PASSED, IOFLOW_DETECTED, IOFLOW_UNSCANNED } ioflow_verdict;
 
 typedef enum ioflow_currency {
     IOFLOW_NORMALIZED_IOS,
@@ -97,9 +104,12 @@ typedef struct ioflow_host {
      */
     uint64_t stuck_after_ns;
     ioflow_role role;
-    /* Where a queue's requests can go next; the first is the default. The names outlive the stage. */
-    const ioflow_text *hops;
-    uint16_t hop_count;
+    /* The name of what lies below. It outlives the stage. */
+    ioflow_text default_hop;
+    /* For ioflow_scan.h, under the device lock; NULL in a host that has no scanners. A scan is waiting for a hop. */
+    void (*offer_scan)(void *device_context, uint8_t hop);
+    /* It is being handed out, and must stay until the host has sent it. */
+    void (*keep_scan)(ioflow_scan *scan);
 } ioflow_host;
 
 /* What rules match. */
@@ -117,6 +127,13 @@ typedef struct ioflow_link {
     struct ioflow_link *previous;
 } ioflow_link;
 
+typedef struct ioflow_heap_node {
+    uint64_t key;
+    struct ioflow_heap_node *child;
+    struct ioflow_heap_node *next;
+    struct ioflow_heap_node *previous; /* The parent, for a first child. */
+} ioflow_heap_node;
+
 /* Keeps flushes behind writes. The host has one per file, for all its handles. */
 typedef struct ioflow_file {
     ioflow_link ordered;
@@ -131,9 +148,11 @@ typedef struct ioflow_request {
     uint64_t offset;
     /* This VM is using up the host's slots or memory, so the flow must give up its oldest request. */
     bool crowded;
+    /* For IOFLOW_SCAN, and for a write on a handle that is routed; otherwise NULL. */
+    ioflow_scan *scan;
 
-    /* Set by the core on release: an index into the host's hops. */
-    uint16_t next_hop;
+    /* Set by the core. A request that is released with any other than IOFLOW_PASSED must be failed. */
+    ioflow_verdict verdict;
 
     /* The core's own. */
     uint8_t state;
@@ -142,6 +161,7 @@ typedef struct ioflow_request {
     bool closing;
     bool stuck;
     bool sequential;
+    bool outside_window;
     uint32_t amounts[IOFLOW_CURRENCIES];
     uint64_t since_ns;
     struct ioflow_flow *flow;
@@ -200,7 +220,7 @@ void ioflow_handle_close(ioflow_handle *handle, uint64_t now_ns);
 /* [device] Whether a ceiling or a cap applies to the handle's reads, or to its writes. */
 bool ioflow_handle_has_ceiling(const ioflow_handle *handle, ioflow_operation operation);
 
-/* [device] For a handle that is being closed: ioflow_next gives up the reads and writes that it has held now. */
+/* [device] For a handle that is being closed: ioflow_next gives up what it has held now, after any scan. */
 void ioflow_handle_release_held(ioflow_handle *handle);
 
 /* [device] True when the request may go down at once; otherwise it is held. */
@@ -218,7 +238,7 @@ void ioflow_complete(ioflow_device *device, ioflow_request *request, uint32_t tr
 /* [device] Ends a held request. False when it is in flight already. */
 bool ioflow_cancel(ioflow_device *device, ioflow_request *request, uint64_t now_ns);
 
-/* [device] Stops holding, for good: ioflow_next gives up every held request, and new ones pass. */
+/* [device] Stops holding, for good: ioflow_next gives up every held request, and new ones pass. Scans fail. */
 void ioflow_drain(ioflow_device *device);
 
 /* [device] Counts requests that the host sent around the queues. */

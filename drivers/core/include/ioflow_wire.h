@@ -21,6 +21,7 @@
 #define IOFLOW_COST_POINTS 16
 #define IOFLOW_QUEUE_BUCKETS 64
 #define IOFLOW_HISTOGRAM_BINS 52
+#define IOFLOW_HOP_NAME_LIMIT 64
 
 typedef enum ioflow_record {
     /* A message starts with one of these. */
@@ -28,6 +29,8 @@ typedef enum ioflow_record {
     IOFLOW_GET_QUEUE_STATS = 2,
     IOFLOW_BATCH = 3,
     IOFLOW_DIRECTORY = 4,
+    IOFLOW_DECLARE_HOPS = 5,
+    IOFLOW_SCAN_ANSWER = 6,
     /* The calls of a batch. configureTokenBucket has two forms: a bucket's rates, and what a request costs. */
     IOFLOW_CREATE_QUEUE_RULE = 16,
     IOFLOW_REMOVE_QUEUE_RULE = 17,
@@ -46,7 +49,8 @@ typedef enum ioflow_record {
     IOFLOW_DEVICE_INFO = 67,
     IOFLOW_DEVICE_STATS = 68,
     IOFLOW_FLOW_STATS = 69,
-    IOFLOW_MORE_STATS = 70
+    IOFLOW_MORE_STATS = 70,
+    IOFLOW_SCAN_TO_DO = 71
 } ioflow_record;
 
 typedef enum ioflow_status {
@@ -70,11 +74,19 @@ enum {
     IOFLOW_MATCH_DISK = 8,
     IOFLOW_MATCH_HOST = 16
 };
+enum {
+    IOFLOW_ROUTING_ALLOWS_UNSCANNED = 1,
+    IOFLOW_ROUTING_FOR_RULE_MISSES = 2,
+    IOFLOW_ROUTING_TAKEN_UPSTREAM = 4,
+    IOFLOW_ROUTING_CONTINUES_BELOW = 8,
+    IOFLOW_ROUTING_EXEMPT = 16
+};
 enum { IOFLOW_PLACE_DISKS_ONLY = 1 };
 enum { IOFLOW_HOST_HAS_CLIENT_STAGE = 1 };
 
-/* The first rule that fits picks the queue; every cap rule that fits adds its bucket. */
-typedef enum ioflow_target { IOFLOW_TARGET_QUEUE, IOFLOW_TARGET_CAP } ioflow_target;
+/* The first rule that fits picks the queue; every cap rule that fits adds its bucket, and every route rule its queue's
+ * hop. */
+typedef enum ioflow_target { IOFLOW_TARGET_QUEUE, IOFLOW_TARGET_CAP, IOFLOW_TARGET_ROUTE } ioflow_target;
 
 /* [control] Writes the reply to a message that the host has run itself, and returns its length. */
 size_t ioflow_write_result(const ioflow_stage *stage, ioflow_status status, uint8_t *reply, size_t capacity);

@@ -45,6 +45,11 @@ static void apply_to_rules(ioflow_change *change) {
         device->must_reclassify = true;
     } else if (change->kind == IOFLOW_CONFIGURE_QUEUE_SERVICE) {
         swap_buckets(change);
+    } else if (change->kind == IOFLOW_CONFIGURE_QUEUE_ROUTING) {
+        ioflow_routing *routing = &change->queue->routing;
+        device->must_reclassify = device->must_reclassify || routing->next_hop != change->value.routing.next_hop ||
+                                  routing->flags != change->value.routing.flags;
+        *routing = change->value.routing;
     }
 }
 
@@ -61,8 +66,6 @@ static void apply_settings(ioflow_device *device, const ioflow_device_settings *
 static void apply_to_scheduler(const ioflow_change *change) {
     if (change->kind == IOFLOW_CONFIGURE_QUEUE_SERVICE) {
         ioflow_scheduler_set_service(change->device, change->queue, &change->value.service);
-    } else if (change->kind == IOFLOW_CONFIGURE_QUEUE_ROUTING) {
-        change->queue->next_hop = change->value.next_hop;
     } else if (change->kind == IOFLOW_CONFIGURE_TOKEN_BUCKET) {
         ioflow_bucket_set_rates(change->device, change->bucket, change->value.rates);
     } else if (change->kind == IOFLOW_CONFIGURE_TOKEN_BUCKET_COSTS) {

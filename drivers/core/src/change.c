@@ -1,6 +1,7 @@
 #include "change.h"
 
 #include "registry.h"
+#include "route.h"
 
 /* Two stages on a path must stay well under SMB's 60 s. */
 #define HOLD_LIMIT_LIMIT_NS (20 * IOFLOW_SECOND_NS)
@@ -30,7 +31,7 @@ static ioflow_status prepare_rule(ioflow_change *change, ioflow_reader *fields) 
     size_t longest = (size_t)ioflow_max(ioflow_max(rule.vm.length, rule.share.length),
                                         ioflow_max(rule.file.length, rule.disk.length));
     change->rule = ioflow_rule_create(change->device, &rule);
-    return verdict(rule.target <= IOFLOW_TARGET_CAP && rule.operations != 0 && rule.operations <= ALL_OPERATIONS &&
+    return verdict(rule.target <= IOFLOW_TARGET_ROUTE && rule.operations != 0 && rule.operations <= ALL_OPERATIONS &&
                        ioflow_max(longest, rule.host.length) <= IOFLOW_NAME_LIMIT,
                    change->rule != NULL);
 }
@@ -72,8 +73,12 @@ static ioflow_status prepare_service(ioflow_change *change, ioflow_reader *field
 
 static ioflow_status prepare_routing(ioflow_change *change, ioflow_reader *fields) {
     change->queue = ioflow_queue_acquire(change->device, ioflow_read_u64(fields));
-    change->value.next_hop = ioflow_read_u16(fields);
-    return verdict(change->value.next_hop < change->device->host->hop_count, change->queue != NULL);
+    ioflow_routing *routing = &change->value.routing;
+    routing->next_hop = ioflow_read_u16(fields);
+    routing->flags = fields->left != 0 ? ioflow_read_u8(fields) : 0;
+    return verdict(routing->next_hop < ioflow_hop_count(change->device->stage) &&
+                       routing->flags < 2 * IOFLOW_ROUTING_EXEMPT,
+                   change->queue != NULL);
 }
 
 static ioflow_status prepare_rates(ioflow_change *change, ioflow_reader *fields) {

@@ -18,7 +18,7 @@ typedef struct ioflow_change {
     ioflow_device_settings *settings;
     union {
         uint64_t rule_id;
-        uint16_t next_hop;
+        ioflow_routing routing;
         uint64_t rates[IOFLOW_CURRENCIES];
         ioflow_service service;
     } value;

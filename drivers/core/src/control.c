@@ -1,5 +1,6 @@
 /* Takes a control message to its call, and frames the reply. */
 #include "calls.h"
+#include "route.h"
 
 static void write_result(ioflow_writer *reply, const ioflow_stage *stage, ioflow_status status, uint32_t failed_call) {
     size_t record = ioflow_write_record(reply, IOFLOW_RESULT);
@@ -27,6 +28,8 @@ static ioflow_status run(ioflow_stage *stage, ioflow_reader message, ioflow_writ
         return IOFLOW_OK;
     case IOFLOW_GET_QUEUE_STATS:
         return ioflow_get_queue_stats(stage, &fields, reply, now_ns);
+    case IOFLOW_DECLARE_HOPS:
+        return ioflow_declare_hops(stage, &fields);
     case IOFLOW_BATCH:
         return ioflow_apply_batch(stage, &fields, message, failed_call, now_ns);
     default:

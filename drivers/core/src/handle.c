@@ -4,6 +4,7 @@
 #include "names.h"
 #include "registry.h"
 #include "rules.h"
+#include "scan.h"
 
 static ioflow_text clip(ioflow_text text) {
     return (ioflow_text){text.bytes, (size_t)ioflow_min(text.length, IOFLOW_NAME_LIMIT)};
@@ -15,7 +16,7 @@ static ioflow_identity *create_identity(const ioflow_host *host, const ioflow_he
     ioflow_text file = clip(header->file);
     ioflow_text source = clip(header->host);
     ioflow_identity *identity =
-        ioflow_allocate(host, sizeof *identity + vm.length + share.length + 3 * file.length + 2 * source.length);
+        ioflow_allocate(host, sizeof *identity + vm.length + share.length + 4 * file.length + 2 * source.length);
     if (identity == NULL) {
         return NULL;
     }
@@ -23,6 +24,7 @@ static ioflow_identity *create_identity(const ioflow_host *host, const ioflow_he
     identity->vm = ioflow_text_copy(vm, &space);
     identity->share = ioflow_text_copy_upper(share, host, &space);
     identity->file = ioflow_text_copy_upper(file, host, &space);
+    identity->file_as_opened = ioflow_text_copy(file, &space);
     identity->disk_as_opened = ioflow_disk_of(file, &space);
     identity->disk = ioflow_text_copy_upper(identity->disk_as_opened, host, &space);
     identity->host_as_given = ioflow_text_copy(source, &space);
@@ -32,9 +34,10 @@ static ioflow_identity *create_identity(const ioflow_host *host, const ioflow_he
 }
 
 static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *identity, ioflow_operation operation,
-                                 uint64_t now_ns) {
+                                 ioflow_route *route, uint64_t now_ns) {
+    ioflow_route_search search = {0};
     ioflow_flow_key key = {.vm = identity->vm, .host = identity->host_as_given, .disk = {"", 0}};
-    const ioflow_rule *rule = ioflow_rules_match(device, identity, operation, &key.buckets);
+    const ioflow_rule *rule = ioflow_rules_match(device, identity, operation, &key.buckets, &search);
     if (operation == IOFLOW_CREATE && rule == NULL && key.buckets == NULL) {
         return NULL;
     }
@@ -54,6 +57,8 @@ static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *i
     if ((rule == NULL && operation != IOFLOW_CREATE) || (ask && !ioflow_rules_name_vm(device, identity->vm))) {
         key.flags |= IOFLOW_FLOW_RULE_MISS;
     }
+    ioflow_route_add(&search, &key.queue->routing, UINT64_MAX);
+    *route = ioflow_route_of(&search, (key.flags & IOFLOW_FLOW_RULE_MISS) != 0, identity->governed_upstream);
     /* A VM's other files share one flow, or a folder of small files would make thousands. */
     if (ioflow_is_disk_image(identity->disk) || (rule != NULL && rule->fields.disk.length != 0)) {
         key.disk = identity->disk_as_opened;
@@ -70,24 +75,37 @@ static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *i
 static void move_held_requests(ioflow_handle *handle, ioflow_operation operation, ioflow_flow *flow) {
     for (ioflow_link *link = handle->held.next; link != &handle->held; link = link->next) {
         ioflow_request *request = IOFLOW_CONTAINER(link, ioflow_request, in_handle);
-        if (request->operation == operation) {
+        if (request->operation == operation && request->state == IOFLOW_REQUEST_HELD) {
             ioflow_backlog_remove(handle->device, request);
             ioflow_backlog_add(handle->device, flow, request);
         }
     }
 }
 
+static bool has_detour(const ioflow_route *route) {
+    return route->count != 0 || route->continues_below;
+}
+
 static void classify(ioflow_handle *handle, uint64_t now_ns) {
     ioflow_device *device = handle->device;
     for (ioflow_operation operation = IOFLOW_READ; operation <= IOFLOW_CREATE; operation++) {
+        ioflow_route route = {0};
         ioflow_flow *old = handle->flows[operation];
-        ioflow_flow *flow = acquire_flow(device, handle->identity, operation, now_ns);
-        if (flow != old) {
+        ioflow_flow *flow = acquire_flow(device, handle->identity, operation, &route, now_ns);
+        bool routed = operation != IOFLOW_CREATE && (has_detour(&route) || has_detour(&handle->routes[operation]));
+        if (flow != old || routed) {
             ioflow_device_lock(device, now_ns);
             handle->flows[operation] = flow;
-            move_held_requests(handle, operation, flow != NULL ? flow : device->fallback_flow);
-            if (flow != NULL && (flow->flags & IOFLOW_FLOW_RULE_MISS) != 0) {
+            if (flow != old) {
+                move_held_requests(handle, operation, flow != NULL ? flow : device->fallback_flow);
+            }
+            if (flow != old && flow != NULL && (flow->flags & IOFLOW_FLOW_RULE_MISS) != 0) {
                 ioflow_device_raise(device, IOFLOW_EVENT_RULE_MISS);
+            }
+            if (routed) {
+                handle->routes[operation] = route;
+                device->has_routed = true;
+                ioflow_scans_reroute(handle);
             }
             ioflow_device_unlock(device);
         }
@@ -112,6 +130,7 @@ ioflow_handle *ioflow_handle_open(ioflow_device *device, const ioflow_header *he
     handle->device = device;
     handle->file = file;
     ioflow_list_initialize(&handle->held);
+    ioflow_list_initialize(&handle->scanned_writes);
     handle->identity = identity;
     ioflow_list_insert_before(&device->handles, &handle->in_device);
     classify(handle, now_ns);

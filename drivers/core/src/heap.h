@@ -4,13 +4,6 @@
 
 #include "basics.h"
 
-typedef struct ioflow_heap_node {
-    uint64_t key;
-    struct ioflow_heap_node *child;
-    struct ioflow_heap_node *next;
-    struct ioflow_heap_node *previous; /* The parent, for a first child. */
-} ioflow_heap_node;
-
 typedef struct ioflow_heap {
     ioflow_heap_node *top;
 } ioflow_heap;

@@ -42,15 +42,29 @@ typedef struct ioflow_service {
     uint8_t priority;
 } ioflow_service;
 
+typedef struct ioflow_routing {
+    uint16_t next_hop;
+    uint8_t flags;
+} ioflow_routing;
+
+/* The hops before the default one, in order. */
+typedef struct ioflow_route {
+    uint8_t hops[IOFLOW_HOPS];
+    uint8_t count;
+    /* A stage below scans these requests. They take up no window here, or a slow scanner would shut it. */
+    bool continues_below;
+    uint32_t strict_hops; /* A bit for each whose failure denies a request. */
+} ioflow_route;
+
 typedef struct ioflow_queue {
     ioflow_entry by_id;      /* [control] */
     size_t references;       /* [control] */
     ioflow_bucket **buckets; /* [control] */
     size_t bucket_count;     /* [control] */
+    ioflow_routing routing;  /* [control] */
     bool always_charges;     /* [control] Even what would be left to another stage. */
 
     ioflow_service service;
-    uint16_t next_hop;
     uint32_t held;
     ioflow_heap ready_flows;
     uint64_t flow_turn;
@@ -82,7 +96,9 @@ typedef enum ioflow_request_state {
     IOFLOW_REQUEST_DONE,
     IOFLOW_REQUEST_HELD,
     IOFLOW_REQUEST_IN_FLIGHT,
-    IOFLOW_REQUEST_FLUSH_HELD,
+    IOFLOW_REQUEST_SCANNING,
+    /* Held, but in no flow: a flush, or a request whose scan has ended it. */
+    IOFLOW_REQUEST_UNQUEUED,
     IOFLOW_REQUEST_UNCHARGED
 } ioflow_request_state;
 
@@ -94,6 +110,9 @@ typedef struct ioflow_counters {
     uint64_t forced;
     uint64_t cancelled;
     uint64_t past_size;
+    uint64_t scans;
+    uint64_t detections;
+    uint64_t failed_scans;
     uint64_t window_wait_ns;
     uint64_t occupancy; /* The sum of device time in ns by time below in us. It wraps. */
     ioflow_histogram held;
@@ -130,6 +149,7 @@ typedef struct ioflow_flow {
     uint32_t in_flight;
     uint32_t stuck; /* Of those in flight. */
     uint64_t turn;
+    uint64_t scan_turn;
     bool changed;
     bool histograms_changed;
     ioflow_counters counters;
@@ -140,6 +160,7 @@ typedef struct ioflow_identity {
     ioflow_text vm;
     ioflow_text share;
     ioflow_text file;
+    ioflow_text file_as_opened;
     ioflow_text disk;
     ioflow_text disk_as_opened;
     ioflow_text host;
@@ -154,7 +175,9 @@ struct ioflow_handle {
     ioflow_identity *identity; /* [control] */
     /* Written under both locks. Only the flow for creates can be NULL. */
     ioflow_flow *flows[IOFLOW_RULED_OPERATIONS];
+    ioflow_route routes[2]; /* For reads and for writes; written under both locks. */
     ioflow_link held;
+    ioflow_link scanned_writes; /* Those of them that have not joined their flow. */
     uint64_t next_offset;
 };
 
@@ -205,13 +228,18 @@ struct ioflow_device {
     uint64_t flows_created;
     bool in_batch;
     bool must_reclassify;
+    bool has_routed;
 
     ioflow_device_settings settings;
     uint64_t now_ns;
     ioflow_link held_by_age;
     ioflow_link overdue;
     ioflow_link below_by_age; /* In flight, and not stuck. */
-    ioflow_link ready_flushes;
+    ioflow_link unqueued;     /* Those that are free to go. */
+    ioflow_heap offered_scans[IOFLOW_HOPS];
+    ioflow_link taken_scans;
+    ioflow_link scans_awaiting_rules;
+    uint64_t scan_turn;
     ioflow_heap bucket_timers;
     ioflow_heap rule_timers;
     ioflow_heap by_floor;
@@ -244,6 +272,12 @@ struct ioflow_stage {
     bool unattended;
     uint64_t epoch;
     uint64_t sequence;
+    uint64_t scans_taken;
+    uint16_t declared_hops;
+    struct {
+        char name[IOFLOW_HOP_NAME_LIMIT];
+        size_t length;
+    } hops[IOFLOW_HOPS];
 };
 
 static inline void *ioflow_allocate(const ioflow_host *host, size_t size) {

@@ -2,6 +2,7 @@
 #include "backlog.h"
 #include "calls.h"
 #include "registry.h"
+#include "route.h"
 
 #define MORE_RECORD_LENGTH 14
 /* Keeps one flow's record within the smallest reply. */
@@ -16,9 +17,9 @@ void ioflow_get_queue_info(ioflow_stage *stage, ioflow_writer *reply) {
                      IOFLOW_MATCH_VM | IOFLOW_MATCH_SHARE | IOFLOW_MATCH_FILE | IOFLOW_MATCH_DISK | IOFLOW_MATCH_HOST);
     ioflow_write_u64(reply, host->timer_tick_ns);
     ioflow_write_u32(reply, stage->device_count);
-    ioflow_write_u16(reply, host->hop_count);
-    for (size_t hop = 0; hop < host->hop_count; hop++) {
-        ioflow_write_text(reply, host->hops[hop]);
+    ioflow_write_u16(reply, ioflow_hop_count(stage));
+    for (uint16_t hop = 0; hop < ioflow_hop_count(stage); hop++) {
+        ioflow_write_text(reply, ioflow_hop_name(stage, hop));
     }
     ioflow_write_end(reply, record);
     for (ioflow_link *link = stage->devices.next; link != &stage->devices; link = link->next) {
@@ -89,6 +90,9 @@ static bool write_flow(ioflow_writer *reply, const ioflow_flow *flow, bool histo
     write_histogram(reply, &counters->below, histograms);
     ioflow_write_text(reply, flow->host);
     ioflow_write_u64(reply, counters->occupancy);
+    ioflow_write_u64(reply, counters->scans);
+    ioflow_write_u64(reply, counters->detections);
+    ioflow_write_u64(reply, counters->failed_scans);
     return ioflow_write_end(reply, record);
 }
 

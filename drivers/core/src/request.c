@@ -1,6 +1,8 @@
 /* The IO path: a request from submission to completion. */
 #include "backlog.h"
 #include "bucket.h"
+#include "holding.h"
+#include "scan.h"
 #include "scheduler.h"
 #include "window.h"
 
@@ -18,19 +20,13 @@ static void leave_file(ioflow_device *device, ioflow_request *request) {
             return;
         }
         ioflow_list_remove(&first->in_file);
-        ioflow_list_insert_before(&device->ready_flushes, &first->in_line);
+        ioflow_list_insert_before(&device->unqueued, &first->in_line);
     }
-}
-
-static void stop_holding(ioflow_device *device, ioflow_request *request) {
-    ioflow_list_remove(&request->by_age);
-    ioflow_list_remove(&request->in_handle);
-    device->held--;
 }
 
 static void send_down(ioflow_device *device, ioflow_request *request) {
     ioflow_flow *flow = request->flow;
-    stop_holding(device, request);
+    ioflow_holding_end(device, request);
     flow->counters.released++;
     ioflow_histogram_add(&flow->counters.held, device->now_ns - request->since_ns);
     if ((flow->flags & IOFLOW_FLOW_RULE_MISS) != 0 || flow == device->fallback_flow) {
@@ -38,7 +34,8 @@ static void send_down(ioflow_device *device, ioflow_request *request) {
     }
     request->state = IOFLOW_REQUEST_IN_FLIGHT;
     request->since_ns = device->now_ns;
-    request->next_hop = flow->queue->next_hop;
+    request->outside_window =
+        request->operation == IOFLOW_WRITE && request->handle->routes[IOFLOW_WRITE].continues_below;
     request->high_priority = flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY;
     flow->in_flight++;
     device->in_flight++;
@@ -87,41 +84,10 @@ static bool submit_flush(ioflow_request *request) {
     if (ioflow_list_empty(ordered)) {
         return true;
     }
-    request->state = IOFLOW_REQUEST_FLUSH_HELD;
+    request->state = IOFLOW_REQUEST_UNQUEUED;
     ioflow_list_insert_before(ordered, &request->in_file);
 
     return false;
-}
-
-static void make_overdue(ioflow_device *device, ioflow_request *request) {
-    ioflow_list_remove(&request->by_age);
-    ioflow_list_insert_before(&device->overdue, &request->by_age);
-}
-
-static void hold(ioflow_device *device, ioflow_flow *flow, ioflow_request *request) {
-    ioflow_handle *handle = request->handle;
-    request->sequential = request->offset == handle->next_offset;
-    request->forced = false;
-    request->closing = false;
-    ioflow_costs_price(&device->settings.costs, request, request->length);
-    handle->next_offset = request->offset + request->length;
-    request->state = IOFLOW_REQUEST_HELD;
-    request->since_ns = device->now_ns;
-    ioflow_list_insert_before(&device->held_by_age, &request->by_age);
-    ioflow_list_insert_before(&handle->held, &request->in_handle);
-    device->held++;
-    ioflow_backlog_add(device, flow, request);
-
-    if ((device->settings.flags & IOFLOW_DEVICE_REPORT_ACTIVITY) != 0) {
-        ioflow_device_raise(device, IOFLOW_EVENT_ACTIVITY);
-    }
-    if (flow->queue->service.size != 0 && flow->queue->held > flow->queue->service.size) {
-        flow->counters.past_size++;
-        ioflow_device_raise(device, IOFLOW_EVENT_QUEUE_SIZE);
-    }
-    if (request->crowded) {
-        make_overdue(device, ioflow_backlog_oldest(flow));
-    }
 }
 
 bool ioflow_handle_has_ceiling(const ioflow_handle *handle, ioflow_operation operation) {
@@ -132,14 +98,16 @@ void ioflow_handle_release_held(ioflow_handle *handle) {
     for (ioflow_link *link = handle->held.next; link != &handle->held; link = link->next) {
         ioflow_request *request = IOFLOW_CONTAINER(link, ioflow_request, in_handle);
         request->closing = true;
-        make_overdue(handle->device, request);
+        if (request->state == IOFLOW_REQUEST_HELD) {
+            ioflow_holding_make_overdue(handle->device, request);
+        }
     }
 }
 
 bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_ns) {
     ioflow_device_set_time(device, now_ns);
     request->state = IOFLOW_REQUEST_UNCHARGED;
-    request->next_hop = 0;
+    request->verdict = IOFLOW_PASSED;
     ioflow_list_initialize(&request->in_line);
     ioflow_list_initialize(&request->in_file);
     if (request->operation == IOFLOW_FLUSH) {
@@ -148,12 +116,21 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
     if (request->operation == IOFLOW_WRITE) {
         ioflow_list_insert_before(&request->handle->file->ordered, &request->in_file);
     }
+    if (request->scan != NULL && ioflow_scan_route(request)->count != 0) {
+        ioflow_holding_begin(device, request);
+        ioflow_scan_begin(device, request);
+        return false;
+    }
+    if (request->operation == IOFLOW_SCAN) {
+        return true;
+    }
     ioflow_flow *flow = request->handle->flows[request->operation];
     if (flow == NULL || device->draining) {
         device->bypassed[flow == NULL ? IOFLOW_BYPASS_UNNAMED_CREATE : IOFLOW_BYPASS_DRAINING]++;
         return true;
     }
-    hold(device, flow, request);
+    ioflow_holding_begin(device, request);
+    ioflow_holding_queue(device, request);
     if (flow->head != request || ioflow_scheduler_choose(device) != flow) {
         return false;
     }
@@ -161,10 +138,7 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
     return true;
 }
 
-static ioflow_request *first_overdue(const ioflow_device *device) {
-    if (!ioflow_list_empty(&device->overdue)) {
-        return IOFLOW_CONTAINER(device->overdue.next, ioflow_request, by_age);
-    }
+static ioflow_request *first_past_hold_limit(const ioflow_device *device) {
     if (ioflow_list_empty(&device->held_by_age)) {
         return NULL;
     }
@@ -172,14 +146,28 @@ static ioflow_request *first_overdue(const ioflow_device *device) {
     return device->draining || device->now_ns - oldest->since_ns >= device->settings.hold_limit_ns ? oldest : NULL;
 }
 
+static ioflow_request *first_overdue(const ioflow_device *device) {
+    return ioflow_list_empty(&device->overdue) ? first_past_hold_limit(device)
+                                               : IOFLOW_CONTAINER(device->overdue.next, ioflow_request, by_age);
+}
+
+/* The hold limit never skips a scan: it fails it. */
+static void give_up_late_scans(ioflow_device *device) {
+    ioflow_request *late = NULL;
+    while ((late = first_past_hold_limit(device)) != NULL && late->state == IOFLOW_REQUEST_SCANNING) {
+        ioflow_scan_give_up(device, late);
+    }
+}
+
 ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns) {
     ioflow_device_set_time(device, now_ns);
     set_stuck_requests_aside(device);
-    if (!ioflow_list_empty(&device->ready_flushes)) {
-        ioflow_request *flush = IOFLOW_CONTAINER(device->ready_flushes.next, ioflow_request, in_line);
-        ioflow_list_remove(&flush->in_line);
-        flush->state = IOFLOW_REQUEST_UNCHARGED;
-        return flush;
+    give_up_late_scans(device);
+    if (!ioflow_list_empty(&device->unqueued)) {
+        ioflow_request *request = IOFLOW_CONTAINER(device->unqueued.next, ioflow_request, in_line);
+        ioflow_list_remove(&request->in_line);
+        request->state = IOFLOW_REQUEST_UNCHARGED;
+        return request;
     }
     ioflow_backlog_run_timers(device);
     ioflow_flow *flow = ioflow_scheduler_choose(device);
@@ -260,9 +248,11 @@ bool ioflow_cancel(ioflow_device *device, ioflow_request *request, uint64_t now_
     ioflow_device_set_time(device, now_ns);
     if (request->state == IOFLOW_REQUEST_HELD) {
         request->flow->counters.cancelled++;
-        stop_holding(device, request);
+        ioflow_holding_end(device, request);
         ioflow_backlog_remove(device, request);
-    } else if (request->state == IOFLOW_REQUEST_FLUSH_HELD) {
+    } else if (request->state == IOFLOW_REQUEST_SCANNING) {
+        ioflow_scan_withdraw(device, request);
+    } else if (request->state == IOFLOW_REQUEST_UNQUEUED) {
         ioflow_list_remove(&request->in_line);
     } else {
         return false;

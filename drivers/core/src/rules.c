@@ -14,6 +14,7 @@ typedef struct search {
     ioflow_operation operation;
     const ioflow_rule *winner;
     ioflow_bucket **buckets;
+    ioflow_route_search *route;
 } search;
 
 static char anchor_byte(ioflow_text text, size_t kind, size_t index) {
@@ -175,9 +176,15 @@ static void probe(ioflow_rules *rules, uint64_t key, search *query) {
     for (ioflow_entry *entry = ioflow_table_find(&rules->by_anchor, key); entry != NULL;
          entry = ioflow_table_find_next(entry)) {
         const ioflow_rule *rule = IOFLOW_CONTAINER(entry, ioflow_rule, by_anchor);
-        if (rule->cap != NULL && fits(&rule->fields, query)) {
+        uint8_t target = rule->fields.target;
+        if ((target == IOFLOW_TARGET_QUEUE && !outranks(rule, query->winner)) || !fits(&rule->fields, query)) {
+            continue;
+        }
+        if (target == IOFLOW_TARGET_CAP) {
             ioflow_bucket_list_add(query->buckets, rule->cap);
-        } else if (rule->cap == NULL && outranks(rule, query->winner) && fits(&rule->fields, query)) {
+        } else if (target == IOFLOW_TARGET_ROUTE) {
+            ioflow_route_add(query->route, &rule->queue->routing, rule->fields.rank);
+        } else {
             query->winner = rule;
         }
     }
@@ -198,8 +205,8 @@ static void probe_anchors(ioflow_rules *rules, ioflow_text vm, search *query) {
 }
 
 const ioflow_rule *ioflow_rules_match(ioflow_device *device, const ioflow_identity *identity,
-                                      ioflow_operation operation, ioflow_bucket **buckets) {
-    search query = {identity, operation, NULL, buckets};
+                                      ioflow_operation operation, ioflow_bucket **buckets, ioflow_route_search *route) {
+    search query = {identity, operation, NULL, buckets, route};
     probe_anchors(&device->rules, identity->vm, &query);
     probe_anchors(&device->rules, (ioflow_text){"", 0}, &query);
     return query.winner;

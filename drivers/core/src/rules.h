@@ -2,7 +2,7 @@
 #ifndef IOFLOW_RULES_H
 #define IOFLOW_RULES_H
 
-#include "model.h"
+#include "route.h"
 
 /* An empty text matches anything. `vm` and `share` are exact; the others are patterns. */
 typedef struct ioflow_rule_fields {
@@ -41,9 +41,9 @@ void ioflow_rules_clear(ioflow_device *device);
 
 bool ioflow_rules_name_vm(ioflow_device *device, ioflow_text vm);
 
-/* The winning rule, or NULL. The buckets of the caps that fit are added to *buckets. */
+/* The winning rule, or NULL. The buckets of the caps that fit are added to *buckets, and the routes to *route. */
 const ioflow_rule *ioflow_rules_match(ioflow_device *device, const ioflow_identity *identity,
-                                      ioflow_operation operation, ioflow_bucket **buckets);
+                                      ioflow_operation operation, ioflow_bucket **buckets, ioflow_route_search *route);
 
 /* Adds to a list linked by next_matched, keeping it a set in order of id. */
 void ioflow_bucket_list_add(ioflow_bucket **list, ioflow_bucket *bucket);

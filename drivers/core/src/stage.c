@@ -80,7 +80,9 @@ ioflow_device *ioflow_device_add(ioflow_stage *stage, uint32_t id, ioflow_text s
     ioflow_list_initialize(&device->held_by_age);
     ioflow_list_initialize(&device->overdue);
     ioflow_list_initialize(&device->below_by_age);
-    ioflow_list_initialize(&device->ready_flushes);
+    ioflow_list_initialize(&device->unqueued);
+    ioflow_list_initialize(&device->taken_scans);
+    ioflow_list_initialize(&device->scans_awaiting_rules);
 
     device->fallback_queue = ioflow_queue_acquire(device, 0);
     if (device->fallback_queue != NULL) {

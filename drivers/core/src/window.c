@@ -47,6 +47,9 @@ bool ioflow_window_admits(const ioflow_device *device, const ioflow_request *req
 }
 
 void ioflow_window_enter(ioflow_device *device, const ioflow_request *request) {
+    if (request->outside_window) {
+        return;
+    }
     book_overshoot(device);
     device->in_window++;
     device->pieces_in_window += pieces_of(request);
@@ -55,6 +58,9 @@ void ioflow_window_enter(ioflow_device *device, const ioflow_request *request) {
 }
 
 void ioflow_window_leave(ioflow_device *device, const ioflow_request *request) {
+    if (request->outside_window) {
+        return;
+    }
     /* A few round trips' worth, so that neither an idle spell nor a window below one request is remembered. */
     device->overshoot_limit = product(device->settings.window_ns + request->amounts[IOFLOW_DEVICE_NS],
                                       4 * (device->now_ns - request->since_ns));

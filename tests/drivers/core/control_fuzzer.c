@@ -8,7 +8,7 @@
 #include <ioflow_directory.h>
 
 #include "model.h"
-#include "rig.h"
+#include "scanner.h"
 
 #define REQUESTS 12
 
@@ -20,7 +20,8 @@ static void write_batch(void) {
     add_bucket(1, 100, 0, 0);
     add_policy("a", (service_call){.queue = 1, .floor = 10, .buckets = {1, 2}});
     add_rule((rule_call){.id = 2, .cap = 2, .file = "**/d?sk*", .disk = "*.vhdx"});
-    add_routing(1, 1);
+    add_routing(1, 1, 0);
+    add_route("b", 1, 0, IOFLOW_ROUTING_ALLOWS_UNSCANNED);
     remove_rule(3);
 }
 
@@ -79,6 +80,26 @@ static void send_input(const uint8_t *data, size_t size) {
     free(copy);
 }
 
+/* The input is also edits to the answer for a scan that is under way. */
+static void answer_scan(const uint8_t *data, size_t size) {
+    static uint8_t header[IOFLOW_SCAN_HEADER_LIMIT];
+    uint8_t message[IOFLOW_SCAN_MESSAGE_LENGTH];
+    ioflow_handout handout;
+    for (uint64_t id = 0; id < 2; id++) {
+        write_scan_message(message, &(test_scanner){.hop = 1, .id = id}, SCAN_MORE, 0);
+        for (size_t i = 1; id != 0 && i + 1 < size && i < 8; i += 2) {
+            message[data[i] % sizeof message] = data[i + 1];
+        }
+        if (ioflow_scan_exchange(rig.stage, message, sizeof message, header, &handout, rig.now_ns) &&
+            handout.scan != NULL &&
+            (handout.data < handout.scan->data ||
+             handout.data + handout.data_length > handout.scan->data + handout.scan->length)) {
+            abort();
+        }
+    }
+    ioflow_scan_exchange(rig.stage, data, size, header, &handout, rig.now_ns);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rig_start(100000);
     write_batch();
@@ -88,13 +109,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ioflow_handle *handles[] = {open_handle("a", "vm/disk.vhdx", &file), open_handle("b", "x", &file)};
     ioflow_request requests[REQUESTS];
     bool passed[REQUESTS];
+    static const uint8_t written[4 * KB];
+    static ioflow_scan scans[REQUESTS];
     for (size_t i = 0; i < REQUESTS; i++) {
         if (i == REQUESTS / 2) {
             send_input(data, size);
         }
         requests[i] = (ioflow_request){handles[i % 3 / 2], (ioflow_operation)(i % 4), 1U << (2 * i + 9)};
+        if (requests[i].operation == IOFLOW_WRITE && i < REQUESTS - 3) {
+            scans[i] = (ioflow_scan){written, sizeof written, IOFLOW_ON_WRITE};
+            requests[i].length = sizeof written;
+            requests[i].scan = &scans[i];
+        }
         passed[i] = ioflow_submit(rig.device, &requests[i], rig.now_ns);
+        if (requests[i].scan != NULL) {
+            ioflow_scan_supply(rig.device, &scans[i], written, written, 1, rig.now_ns);
+        }
     }
+    answer_scan(data, size);
     size_t ended = 0;
     for (size_t i = 0; i < REQUESTS; i++) {
         if (passed[i]) {

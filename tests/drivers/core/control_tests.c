@@ -6,7 +6,7 @@ static void add_tight_policy(void) {
     add_costs((costs_call){.window_ns = MS});
     add_bucket(1, 100, 0, 0);
     add_policy("a", (service_call){.queue = 1, .buckets = {1, 2}});
-    add_routing(1, 1);
+    add_routing(1, 1, 0);
 }
 
 static workload *start_unlimited(void) {

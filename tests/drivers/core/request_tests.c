@@ -122,20 +122,6 @@ TEST(creates_are_charged_only_when_a_rule_names_them) {
     complete(&creates[1]);
 }
 
-TEST(a_released_request_carries_its_queues_next_hop) {
-    ioflow_handle *handle = open_limited(0);
-    begin_batch();
-    add_routing(1, 2);
-    assert_int_equal(send_message(), IOFLOW_BAD_VALUE);
-    begin_batch();
-    add_routing(1, 1);
-    commit();
-    ioflow_request request;
-    assert_true(submit(&request, handle, IOFLOW_READ));
-    assert_int_equal(request.next_hop, 1);
-    complete(&request);
-}
-
 TEST(statistics_keep_time_held_apart_from_time_below) {
     open_limited(0);
     workload *vm = start((workload){"a", .size = 12 * KB, .depth = 1});

@@ -40,19 +40,36 @@ static void raise_event(void *context, ioflow_event event) {
     rig.events |= event;
 }
 
+static void offer_scan(void *context, uint8_t hop) {
+    rig.offered_hops |= 1U << hop;
+}
+
+/* A test's scans outlive their exchanges. */
+static void keep_scan(ioflow_scan *scan) {
+}
+
 /* Latin-1 and full-width letters: enough for a two-byte and a three-byte case. */
 static uint32_t upper_case(uint32_t c) {
     return (c >= 0xe0 && c <= 0xfe) || (c >= 0xff41 && c <= 0xff5a) ? c - 0x20 : c;
 }
 
 void rig_start(uint64_t timer_tick_ns) {
-    static const ioflow_text hops[] = {{"disk", 4}, {"detour", 6}};
     rig = (test_rig){
         .device_lock = PTHREAD_MUTEX_INITIALIZER, .now_ns = 1000 * SECOND, .timer_tick_ns = timer_tick_ns, .random = 1};
-    const ioflow_host host = {NULL,       allocate,      free_memory, lock_device,        unlock_device, raise_event,
-                              upper_case, timer_tick_ns, 0,           IOFLOW_ROLE_SERVER, hops,          2};
+    const ioflow_host host = {.allocate = allocate,
+                              .free = free_memory,
+                              .lock_device = lock_device,
+                              .unlock_device = unlock_device,
+                              .raise_event = raise_event,
+                              .upper_case = upper_case,
+                              .timer_tick_ns = timer_tick_ns,
+                              .role = IOFLOW_ROLE_SERVER,
+                              .default_hop = IOFLOW_TEXT("disk"),
+                              .offer_scan = offer_scan,
+                              .keep_scan = keep_scan};
     rig.stage = ioflow_stage_create(&host);
     rig.device = ioflow_device_add(rig.stage, 0, text_of("X"), text_of("/srv/x"), NULL);
+    declare_hop("detour");
 }
 
 void rig_stop(void) {
@@ -94,7 +111,9 @@ void add_rule(rule_call rule) {
     size_t record = begin_call(IOFLOW_CREATE_QUEUE_RULE);
     ioflow_write_u64(&rig.message, rule.id);
     ioflow_write_u64(&rig.message, rule.rank);
-    ioflow_write_u8(&rig.message, rule.cap != 0 ? IOFLOW_TARGET_CAP : IOFLOW_TARGET_QUEUE);
+    ioflow_write_u8(&rig.message, rule.routes     ? IOFLOW_TARGET_ROUTE
+                                  : rule.cap != 0 ? IOFLOW_TARGET_CAP
+                                                  : IOFLOW_TARGET_QUEUE);
     ioflow_write_u64(&rig.message, rule.cap != 0 ? rule.cap : rule.queue);
     ioflow_write_u8(&rig.message, rule.operations != 0 ? rule.operations : READS_AND_WRITES);
     ioflow_write_text(&rig.message, text_of(rule.vm));
@@ -133,11 +152,28 @@ void add_service(service_call service) {
     ioflow_write_end(&rig.message, record);
 }
 
-void add_routing(uint64_t queue, uint16_t hop) {
+void add_routing(uint64_t queue, uint16_t hop, uint8_t flags) {
     size_t record = begin_call(IOFLOW_CONFIGURE_QUEUE_ROUTING);
     ioflow_write_u64(&rig.message, queue);
     ioflow_write_u16(&rig.message, hop);
+    if (flags != 0) {
+        ioflow_write_u8(&rig.message, flags);
+    }
     ioflow_write_end(&rig.message, record);
+}
+
+void add_route(const char *vm, uint16_t hop, uint64_t place, uint8_t flags) {
+    uint64_t id = 1000 + ++rig.routes;
+    add_rule((rule_call){.id = id, .rank = place, .queue = id, .routes = true, .vm = vm});
+    add_routing(id, hop, flags);
+}
+
+void declare_hop(const char *name) {
+    begin_message(IOFLOW_DECLARE_HOPS);
+    ioflow_write_u16(&rig.message, 1);
+    ioflow_write_text(&rig.message, text_of(name));
+    ioflow_write_end(&rig.message, first_record);
+    commit();
 }
 
 void add_bucket(uint64_t id, uint64_t iops, uint64_t bytes, uint64_t device_ns) {
@@ -287,6 +323,9 @@ bool find_report(const char *vm, flow_report *newest) {
         ioflow_text host = ioflow_read_text(&fields);
         memcpy(flow.host, host.bytes, ioflow_min(host.length, sizeof flow.host - 1));
         flow.occupancy = ioflow_read_u64(&fields);
+        flow.scans = ioflow_read_u64(&fields);
+        flow.detections = ioflow_read_u64(&fields);
+        flow.failed_scans = ioflow_read_u64(&fields);
         assert_true(!fields.failed && fields.left == 0);
         if (text_is(flow_vm, vm)) {
             *newest = flow;

@@ -39,8 +39,10 @@ typedef struct test_rig {
     uint64_t now_ns;
     uint64_t timer_tick_ns;
     uint64_t sequence;
+    uint64_t routes;
     uint64_t random;
     uint32_t events;
+    uint32_t offered_hops;
     long live_allocations;
     long allocations;
     long failing_allocation; /* Counts down; the allocation that takes it to 0 fails. */
@@ -58,6 +60,7 @@ typedef struct rule_call {
     uint64_t rank;
     uint64_t queue;
     uint64_t cap;
+    bool routes;
     uint8_t operations; /* 0 stands for reads and writes. */
     const char *vm;
     const char *share;
@@ -97,6 +100,7 @@ typedef struct flow_report {
     uint64_t requests[3];
     uint64_t amounts[IOFLOW_CURRENCIES];
     uint64_t released, forced, cancelled, past_size, window_wait_ns, occupancy;
+    uint64_t scans, detections, failed_scans;
     uint64_t gate_count, gate_ids, gate_wait_ns; /* Sums over the gates. */
     uint64_t total_ns[2];                        /* Held, then below. */
     uint32_t bins[2][IOFLOW_HISTOGRAM_BINS];
@@ -118,7 +122,9 @@ size_t begin_call(ioflow_record kind);
 void add_rule(rule_call rule);
 void remove_rule(uint64_t id);
 void add_service(service_call service);
-void add_routing(uint64_t queue, uint16_t hop);
+void add_routing(uint64_t queue, uint16_t hop, uint8_t flags);
+/* A route rule and its queue. */
+void add_route(const char *vm, uint16_t hop, uint64_t place, uint8_t flags);
 void add_bucket(uint64_t id, uint64_t iops, uint64_t bytes, uint64_t device_ns);
 void add_costs(costs_call costs);
 /* The entries of a directory message. A host has one address. */
@@ -131,6 +137,9 @@ ioflow_status send_message(void);
 
 /* Sends the batch, which must succeed. */
 void commit(void);
+
+/* A message of its own. The rig's stage starts with one hop, "detour". */
+void declare_hop(const char *name);
 
 /* In a batch: a queue of its own for a VM, with the queue's id for the rule's. */
 void add_policy(const char *vm, service_call service);

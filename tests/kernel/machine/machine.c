@@ -18,7 +18,7 @@ static bool (*RunHostCommand)(const char *Command);
 /* The commands come over one connection. */
 static PFLT_VOLUME Disk;
 static PFLT_VOLUME Mup;
-static EPROCESS Owners[SLOTS];
+static EPROCESS Owners[SLOTS + 1]; /* The last is for single writes. */
 static WORKLOAD *Workloads[SLOTS];
 
 /* Takes the next word off the line. */
@@ -35,13 +35,30 @@ static unsigned Number(char **Line) {
     return (unsigned)strtoul(Word(Line), NULL, 10);
 }
 
+static SIM_FILE *Open(const char *Path, PEPROCESS Owner, NTSTATUS *Status) {
+    bool Remote = Path[1] == '\\';
+    return SimOpen((SIM_OPEN){Remote ? Mup : Disk, Remote ? Path + 1 : Path, .Process = Owner, .Status = Status});
+}
+
+static NTSTATUS WriteText(char *Line) {
+    PEPROCESS Owner = &Owners[SLOTS];
+    NTSTATUS Status = STATUS_SUCCESS;
+    Owner->Id = 1000 + SLOTS;
+    (void)snprintf(Owner->Sid, sizeof Owner->Sid, "%s", Word(&Line));
+    SIM_FILE *File = Open(Word(&Line), Owner, &Status);
+    if (File != NULL) {
+        Status = SimCall(File, (SIM_REQUEST){IRP_MJ_WRITE, .Length = (ULONG)strlen(Line), .Buffer = Line});
+        SimClose(File);
+    }
+    return Status;
+}
+
 static bool StartWorkload(char *Line) {
     unsigned Slot = Number(&Line) % SLOTS;
     Owners[Slot].Id = 1000 + Slot;
     (void)snprintf(Owners[Slot].Sid, sizeof Owners[Slot].Sid, "%s", Word(&Line));
     unsigned Depth = Number(&Line);
-    bool Remote = Line[1] == '\\';
-    SIM_FILE *File = SimOpen((SIM_OPEN){Remote ? Mup : Disk, Remote ? Line + 1 : Line, .Process = &Owners[Slot]});
+    SIM_FILE *File = Open(Line, &Owners[Slot], NULL);
     Workloads[Slot] = File != NULL ? WorkloadStart(File, Depth) : NULL;
     return File != NULL;
 }
@@ -77,6 +94,8 @@ static bool RunCommand(char *Line, char *Answer, size_t Capacity) {
                        (unsigned long long)host_now_ns());
     } else if (strcmp(Command, "stop") == 0) {
         WorkloadStop(Workloads[Number(&Line) % SLOTS]);
+    } else if (strcmp(Command, "write") == 0) {
+        (void)snprintf(Answer, Capacity, "%x", (unsigned)WriteText(Line));
     } else if (strcmp(Command, "bad-buffer") == 0) {
         (void)snprintf(Answer, Capacity, "%x", (unsigned)SendBadBuffer());
     } else {

@@ -7,6 +7,7 @@
  *   start SLOT SID DEPTH PATH    Opens \\server\share\file, or a path on the volume, and keeps DEPTH requests going.
  *   count SLOT                   Answers: requests done, of those wrong, their total time in ns, and the time now.
  *   stop SLOT
+ *   write SID PATH TEXT          Opens the file, writes the text at its start, and answers with the status.
  *   bad-buffer                   Sends the port a message from memory that faults, and answers with the status.
  *
  * The host may add others.

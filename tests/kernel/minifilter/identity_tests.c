@@ -97,6 +97,9 @@ TEST(a_vm_that_ran_before_the_driver_comes_under_its_ceiling) {
     SIM_FILE *Running = OpenAs(&Vm1, Ntfs, "\\Shares\\vms\\sql\\" CHECKPOINT);
     SIM_FILE *Users = OpenAs(&Alice, Ntfs, LOCAL_DISK);
     StartLimitedServer();
+    Running->StallsNameQueries = true;
+    Expect(Begin(Running, IRP_MJ_READ), STATUS_SUCCESS);
+    Running->StallsNameQueries = false;
     AwaitAttribution(Running, LOCAL_SYSTEM);
     assert_in_range(Bypassed(IOFLOW_BYPASS_UNRESOLVED), 1, UINT64_MAX);
 

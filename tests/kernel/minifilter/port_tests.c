@@ -22,7 +22,7 @@ TEST(the_port_takes_one_slave_per_stage_and_only_an_administrator) {
     assert_int_equal(SimPortConnect("\\IOFlowPort", Greeting, 11, &Port), STATUS_INVALID_PARAMETER);
     assert_int_equal(SimPortConnect("\\IOFlowPort", Greeting + 1, 12, &Port), STATUS_REVISION_MISMATCH);
     assert_int_equal(Connect(IOFLOW_ROLE_GUEST, 0, &Port), STATUS_NOT_SUPPORTED);
-    assert_int_equal(Connect(IOFLOW_ROLE_SERVER, 2, &Port), STATUS_NOT_SUPPORTED);
+    assert_int_equal(Connect(IOFLOW_ROLE_SERVER, 3, &Port), STATUS_NOT_SUPPORTED);
 
     assert_int_equal(SimPortConnect("\\IOFlowPort", Greeting, sizeof Greeting, &First), STATUS_SUCCESS);
     assert_int_equal(Connect(IOFLOW_ROLE_SERVER, 0, &Port), STATUS_DEVICE_BUSY);

@@ -3,6 +3,7 @@
 typedef struct STREAM {
     struct STREAM *Next;
     char Path[512];
+    LONGLONG ReportedSize;
     UCHAR Bytes[SIM_FILE_BYTES];
 } STREAM;
 
@@ -29,6 +30,7 @@ static NTSTATUS Create(SIM_FILE *File) {
     if (Stream == NULL) {
         Stream = SimAllocate(sizeof *Stream);
         strncpy(Stream->Path, File->Path, sizeof Stream->Path - 1);
+        Stream->ReportedSize = SIM_FILE_BYTES;
         Stream->Next = Disk->Streams;
         Disk->Streams = Stream;
     }
@@ -41,10 +43,17 @@ static bool MovesData(const SIM_IO *Io) {
     return Io->Request.Major == IRP_MJ_READ || Io->Request.Major == IRP_MJ_WRITE;
 }
 
+static ULONG LengthWithinFile(const SIM_REQUEST *Request) {
+    uint64_t Left = Request->Offset < SIM_FILE_BYTES ? SIM_FILE_BYTES - Request->Offset : 0;
+    return Request->Major == IRP_MJ_READ && Request->Buffer != NULL && Left < Request->Length ? (ULONG)Left
+                                                                                              : Request->Length;
+}
+
 /* Like a file system, it has every control code but a private one, whose function is 0x800 or more. */
 static void Finish(SIM_IO *Io) {
-    bool IsPrivate = FlagOn(Io->Request.Code, 0x800 << 2);
-    SimComplete(Io, IsPrivate ? STATUS_INVALID_DEVICE_REQUEST : STATUS_SUCCESS, MovesData(Io) ? Io->Request.Length : 0);
+    ULONG Length = Io->Request.Code == 0 ? LengthWithinFile(&Io->Request) : 0;
+    NTSTATUS Status = MovesData(Io) && Length == 0 && Io->Request.Length != 0 ? STATUS_END_OF_FILE : STATUS_SUCCESS;
+    SimComplete(Io, FlagOn(Io->Request.Code, 0x800 << 2) ? STATUS_INVALID_DEVICE_REQUEST : Status, Length);
 }
 
 static void Start(SIM_IO *Io) {
@@ -54,11 +63,16 @@ static void Start(SIM_IO *Io) {
     while (Disk->Blocked == Io->File) {
         host_wait(&Disk->Monitor, HOST_FOREVER);
     }
-    if (MovesData(Io) && Request->Buffer != NULL) {
-        SimRequire(Request->Offset + Request->Length <= SIM_FILE_BYTES, "the test goes past the end of a file");
-        UCHAR *Stored = ((STREAM *)Io->File->Object.FsContext)->Bytes + Request->Offset;
+    STREAM *Stream = Io->File->Object.FsContext;
+    ULONG Length = LengthWithinFile(Request);
+    if (MovesData(Io) && Request->Buffer != NULL && Length != 0) {
+        SimRequire(Request->Offset + Length <= SIM_FILE_BYTES, "the test goes past the end of a file");
+        UCHAR *Stored = Stream->Bytes + Request->Offset;
         bool Reads = Request->Major == IRP_MJ_READ;
-        memcpy(Reads ? SimBufferOf(Io) : Stored, Reads ? Stored : SimBufferOf(Io), Request->Length);
+        memcpy(Reads ? SimBufferOf(Io) : Stored, Reads ? Stored : SimBufferOf(Io), Length);
+    } else if (Request->Major == IRP_MJ_QUERY_INFORMATION) {
+        *(FILE_STANDARD_INFORMATION *)Request->Buffer =
+            (FILE_STANDARD_INFORMATION){.EndOfFile = {Stream->ReportedSize}};
     }
     Disk->Controls += Request->Code != 0 ? 1 : 0;
     bool Parks = Disk->Parking == Io->File;
@@ -144,4 +158,11 @@ long SimControlsSeen(PFLT_VOLUME Volume) {
     long Count = Disk->Controls;
     host_leave(&Disk->Monitor);
     return Count;
+}
+
+void SimReportSize(const SIM_FILE *File, LONGLONG Bytes) {
+    DISK *Disk = File->Volume->Context;
+    host_enter(&Disk->Monitor);
+    ((STREAM *)File->Object.FsContext)->ReportedSize = Bytes;
+    host_leave(&Disk->Monitor);
 }

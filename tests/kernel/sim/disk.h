@@ -19,3 +19,6 @@ void SimPark(PFLT_VOLUME Volume, const SIM_FILE *File);
 
 /* How many control codes have reached the file system. */
 long SimControlsSeen(PFLT_VOLUME Volume);
+
+/* From now on a query gives this size for a file on a disk. What it holds stays the same. */
+void SimReportSize(const SIM_FILE *File, LONGLONG Bytes);

@@ -63,8 +63,8 @@ SIM_FILE *SimOpen(SIM_OPEN Open) {
                        .Path = Copy(Open.Path),
                        .OpenedPath = Copy(Open.ShortPath != NULL ? Open.ShortPath : Open.Path),
                        .Opener = Open.Impersonating != NULL ? Open.Impersonating : Process,
-
                        .NotSmb = Open.NotSmb,
+                       .WriteOnly = Open.WriteOnly,
                        .References = 1};
     host_enter(&Open.Volume->Monitor);
     InsertTailList(&Open.Volume->Files, &File->InVolume);
@@ -76,14 +76,19 @@ SIM_FILE *SimOpen(SIM_OPEN Open) {
         Ecps.Server.SocketAddress = Ecps.SocketAddress;
     }
     ACCESS_STATE Access = {.SubjectSecurityContext = {.ClientToken = Open.Impersonating, .PrimaryToken = Process}};
-    IO_SECURITY_CONTEXT Security = {NULL, &Access,
-                                    Open.AttributesOnly ? FILE_READ_ATTRIBUTES : FILE_READ_DATA | FILE_WRITE_DATA, 0};
+    ACCESS_MASK ToData = FILE_WRITE_DATA | (Open.WriteOnly ? 0 : FILE_READ_DATA);
+    IO_SECURITY_CONTEXT Security = {NULL, &Access, Open.AttributesOnly ? FILE_READ_ATTRIBUTES : ToData, 0};
     SIM_IO *Io = SimPrepare(File, (SIM_REQUEST){IRP_MJ_CREATE, .Synchronous = true});
     Io->Process = Process;
     Io->Ecps = &Ecps;
     Io->Driver.Iopb.Parameters = (FLT_PARAMETERS){.Create = {&Security, 0}};
     SimStart(Io);
     bool Opened = NT_SUCCESS(SimAwait(Io));
+    SimRequire(Opened || !Io->WentDown || File->CleanedUp || File->Volume->Type == FLT_FSTYPE_MUP,
+               "a create is failed, but its file is left open");
+    if (Open.Status != NULL) {
+        *Open.Status = Io->Result.Status;
+    }
     SimRelease(Io);
     File->Remote = Open.Ecp == SimSrvOpen || Open.Ecp == SimSrvOpenWithoutEcp;
     if (!Opened) {

@@ -45,7 +45,9 @@ typedef struct SIM_OPEN {
     const UCHAR *Address; /* Of the SMB client: four bytes, or sixteen with Ipv6. */
     bool Ipv6;
     bool AttributesOnly;
-    bool NotSmb; /* Another redirector's, on MUP. */
+    bool WriteOnly;
+    bool NotSmb;      /* Another redirector's, on MUP. */
+    NTSTATUS *Status; /* Gets the create's, unless it is NULL. */
 } SIM_OPEN;
 
 struct SIM_FILE {
@@ -56,6 +58,7 @@ struct SIM_FILE {
     PEPROCESS Opener;
     bool Remote;
     bool NotSmb;
+    bool WriteOnly;
     SIM_FILE *AtServer; /* On MUP. */
     atomic_bool CleanedUp;
     /* For a test to catch a query in the act. */
@@ -108,6 +111,8 @@ struct SIM_IO {
     /* The Filter Manager's own. */
     atomic_long References;
     PECP_LIST Ecps;
+    MDL Pages; /* The issuer's. */
+    bool Swapped;
     PFLT_INSTANCE Instance;
     atomic_bool PastFilter;
     PFLT_CALLBACK_DATA_QUEUE _Atomic Cancellable;

@@ -26,7 +26,11 @@ FLT_RELATED_OBJECTS SimRelatedObjects(PFLT_INSTANCE Instance, SIM_FILE *File);
 /* The request, which the driver must still own. */
 SIM_IO *SimIoOf(PFLT_CALLBACK_DATA Data, const char *Routine);
 
-/* Calls the post-operation callback of one request that is still below, for a teardown. False if there is none. */
+/* Hands a request to its file system. */
+void SimSendDown(SIM_IO *Io);
+
+/* Calls the post-operation callback of one request that is still below with its own buffer, for a teardown. False if
+ * there is none. */
 bool SimDrainOne(PFLT_INSTANCE Instance);
 
 /* Takes the instance's contexts off it and off its volume's files. */

@@ -1,4 +1,4 @@
-/* Pool. The sanitizers see each block as an allocation of its own. */
+/* Pool and MDLs. The sanitizers see each block as an allocation of its own. */
 #include <stdlib.h>
 
 #include "verifier.h"
@@ -31,4 +31,36 @@ VOID ExFreePoolWithTag(PVOID Memory, ULONG Tag) {
     Header->Magic = 0;
     SimCount(SimPoolBlock, -1);
     free(Header);
+}
+
+PMDL IoAllocateMdl(PVOID Address, ULONG Length, BOOLEAN Secondary, BOOLEAN ChargeQuota, PIRP Irp) {
+    SIM_AT_MOST(DISPATCH_LEVEL);
+    if (SimInjectsFault()) {
+        return NULL;
+    }
+    PMDL Mdl = SimAllocate(sizeof *Mdl);
+    *Mdl = (MDL){.StartVa = Address, .ByteCount = Length};
+    SimCount(SimMdl, 1);
+    return Mdl;
+}
+
+VOID IoFreeMdl(PMDL Mdl) {
+    SIM_AT_MOST(DISPATCH_LEVEL);
+    SimCount(SimMdl, -1);
+    free(Mdl);
+}
+
+VOID MmBuildMdlForNonPagedPool(PMDL Mdl) {
+    SIM_AT_MOST(DISPATCH_LEVEL);
+    SimRequire(((POOL_HEADER *)Mdl->StartVa)[-1].Magic == POOL_MAGIC, "an MDL is built for what is not pool");
+    Mdl->MdlFlags = MDL_SOURCE_IS_NONPAGED_POOL;
+    Mdl->MappedSystemVa = Mdl->StartVa;
+}
+
+PVOID MmMapLockedPagesSpecifyCache(PMDL Mdl, KPROCESSOR_MODE Mode, MEMORY_CACHING_TYPE Caching, PVOID Address,
+                                   ULONG BugCheckOnFailure, ULONG Priority) {
+    SIM_AT_MOST(DISPATCH_LEVEL);
+    SimRequire(!BugCheckOnFailure && FlagOn(Priority, MdlMappingNoExecute),
+               "a mapping must be able to fail, and must not execute");
+    return SimInjectsFault() ? NULL : Mdl->StartVa;
 }

@@ -9,9 +9,6 @@
 #define ASAN_POISON_MEMORY_REGION(At, Size) ((void)0)
 #endif
 
-/* Any value will do: nothing looks inside an MDL. */
-#define LOCKED_PAGES ((PMDL)&SimFilter)
-
 static host_monitor Completions;
 
 static const FLT_OPERATION_REGISTRATION *CallbacksOf(const SIM_IO *Io) {
@@ -36,8 +33,9 @@ SIM_IO *SimPrepare(SIM_FILE *File, SIM_REQUEST Request) {
     } else {
         Iopb->Parameters.Read.Length = Request.Length;
         Iopb->Parameters.Read.ByteOffset.QuadPart = (LONGLONG)Request.Offset;
-        Iopb->Parameters.Read.MdlAddress =
-            Request.UserBuffer || FlagOn(Request.Minor, IRP_MN_MDL) ? NULL : LOCKED_PAGES;
+        Iopb->Parameters.Read.ReadBuffer = Request.UserBuffer ? Request.Buffer : NULL;
+        Io->Pages = (MDL){.StartVa = Request.Buffer, .ByteCount = Request.Length};
+        Iopb->Parameters.Read.MdlAddress = Request.UserBuffer || FlagOn(Request.Minor, IRP_MN_MDL) ? NULL : &Io->Pages;
     }
     return Io;
 }
@@ -93,9 +91,12 @@ static void CallPost(SIM_IO *Io, PFLT_CALLBACK_DATA Data, FLT_POST_OPERATION_FLA
 
 bool SimDrainOne(PFLT_INSTANCE Instance) {
     host_enter(&Instance->Volume->Monitor);
-    SIM_IO *Io = IsListEmpty(&Instance->AwaitingPost)
-                     ? NULL
-                     : CONTAINING_RECORD(Instance->AwaitingPost.Flink, SIM_IO, AwaitingPost);
+    SIM_IO *Io = NULL;
+    for (PLIST_ENTRY Link = Instance->AwaitingPost.Flink; Io == NULL && Link != &Instance->AwaitingPost;
+         Link = Link->Flink) {
+        Io = CONTAINING_RECORD(Link, SIM_IO, AwaitingPost);
+        Io = Io->Swapped ? NULL : Io;
+    }
     if (Io != NULL) {
         ClaimPost(Io);
         Io->References++;
@@ -114,6 +115,9 @@ bool SimDrainOne(PFLT_INSTANCE Instance) {
 void SimComplete(SIM_IO *Io, NTSTATUS Status, ULONG Transferred) {
     PFLT_VOLUME Volume = Io->File->Volume;
     Io->Driver.Data.IoStatus = (IO_STATUS_BLOCK){Status, Transferred};
+    if (Io->Swapped) {
+        IoFreeMdl(Io->Driver.Iopb.Parameters.Write.MdlAddress);
+    }
     host_enter(&Volume->Monitor);
     bool Posts = Io->WantsPost;
     if (Posts) {
@@ -130,10 +134,10 @@ void *SimBufferOf(const SIM_IO *Io) {
     SimRequire(!Io->Request.UserBuffer || Io->Issuer == SimThread() ||
                    Io->Driver.Iopb.Parameters.Read.MdlAddress != NULL,
                "a user's buffer goes down from another thread without being locked");
-    return Io->Request.Buffer;
+    return Io->Swapped ? Io->Driver.Iopb.Parameters.Write.MdlAddress->MappedSystemVa : Io->Request.Buffer;
 }
 
-static void SendDown(SIM_IO *Io) {
+void SimSendDown(SIM_IO *Io) {
     const SIM_FILE_SYSTEM *FileSystem = Io->File->Volume->FileSystem;
     SimRequire(SimThread()->SpinLocks == 0, "a request goes down under a spin lock");
     Io->WentDown = true;
@@ -160,6 +164,11 @@ static void LeaveFilter(SIM_IO *Io, FLT_PREOP_CALLBACK_STATUS Status, PVOID Cont
                "a completion context goes nowhere");
     SimRequire(Status != FLT_PREOP_DISALLOW_FASTIO || Io->Request.FastIo, "only fast IO can be disallowed");
     SimRequire(Status != FLT_PREOP_COMPLETE || Io->Request.Major != IRP_MJ_CLEANUP, "a cleanup must go down");
+    PMDL Mdl = Io->Request.Major == IRP_MJ_WRITE ? Io->Driver.Iopb.Parameters.Write.MdlAddress : NULL;
+    Io->Swapped = Mdl != NULL && Mdl != &Io->Pages;
+    SimRequire(!Io->Swapped || (WantsPost && FlagOn(Io->Driver.Data.Flags, FLTFL_CALLBACK_DATA_DIRTY) &&
+                                Mdl->MappedSystemVa == Io->Driver.Iopb.Parameters.Write.WriteBuffer),
+               "a buffer is swapped with no callback to free it, unmarked, or apart from its MDL");
     host_enter(&Volume->Monitor);
     if (WantsPost) {
         Io->WantsPost = true;
@@ -174,7 +183,7 @@ static void LeaveFilter(SIM_IO *Io, FLT_PREOP_CALLBACK_STATUS Status, PVOID Cont
     if (Status == FLT_PREOP_COMPLETE || Status == FLT_PREOP_DISALLOW_FASTIO) {
         Finish(Io);
     } else {
-        SendDown(Io);
+        SimSendDown(Io);
     }
 }
 
@@ -191,7 +200,7 @@ void SimStart(SIM_IO *Io) {
     }
     host_leave(&Volume->Monitor);
     if (!Filtered) {
-        SendDown(Io);
+        SimSendDown(Io);
         return;
     }
     Io->References++;
@@ -230,32 +239,13 @@ NTSTATUS SimAwait(SIM_IO *Io) {
     return Io->Result.Status;
 }
 
-static NTSTATUS AwaitAndRelease(SIM_IO *Io) {
-    NTSTATUS Status = SimAwait(Io);
-    SimRelease(Io);
-    return Status;
-}
-
 NTSTATUS SimCall(SIM_FILE *File, SIM_REQUEST Request) {
     Request.Synchronous = true;
     SIM_IO *Io = SimPrepare(File, Request);
     SimStart(Io);
-    return AwaitAndRelease(Io);
-}
-
-NTSTATUS FltFsControlFile(PFLT_INSTANCE Instance, PFILE_OBJECT File, ULONG Code, PVOID Input, ULONG InputLength,
-                          PVOID Output, ULONG OutputLength, PULONG Returned) {
-    SIM_AT_MOST(PASSIVE_LEVEL);
-    SimRequire(SimThread()->TopLevelIrp == NULL && SimThread()->CriticalRegions == 0,
-               "a request is issued from within another, or under a lock");
-    SimRequire(Instance->Volume == ((SIM_FILE *)File)->Volume, "a request is issued on another volume's instance");
-    if (SimInjectsFault()) {
-        return STATUS_INSUFFICIENT_RESOURCES;
-    }
-    SIM_IO *Io = SimPrepare((SIM_FILE *)File, (SIM_REQUEST){IRP_MJ_FILE_SYSTEM_CONTROL, .Code = Code, .Buffer = Input,
-                                                            .Length = InputLength});
-    SendDown(Io);
-    return AwaitAndRelease(Io);
+    NTSTATUS Status = SimAwait(Io);
+    SimRelease(Io);
+    return Status;
 }
 
 BOOLEAN FltIsOperationSynchronous(PFLT_CALLBACK_DATA Data) {
@@ -273,12 +263,16 @@ ULONG FltGetRequestorProcessId(PFLT_CALLBACK_DATA Data) {
 
 NTSTATUS FltLockUserBuffer(PFLT_CALLBACK_DATA Data) {
     SIM_AT_MOST(APC_LEVEL);
-    const SIM_IO *Io = SimIoOf(Data, __func__);
+    SIM_IO *Io = SimIoOf(Data, __func__);
     SimRequire(Io->Issuer == SimThread() && !FlagOn(Io->Request.Minor, IRP_MN_MDL) && Io->Request.Length != 0,
                "locking a buffer that is not there");
     if (SimInjectsFault()) {
         return STATUS_INSUFFICIENT_RESOURCES;
     }
-    Data->Iopb->Parameters.Read.MdlAddress = LOCKED_PAGES;
+    Data->Iopb->Parameters.Read.MdlAddress = &Io->Pages;
     return STATUS_SUCCESS;
+}
+
+VOID FltSetCallbackDataDirty(PFLT_CALLBACK_DATA Data) {
+    SimIoOf(Data, __func__)->Driver.Data.Flags |= FLTFL_CALLBACK_DATA_DIRTY;
 }

@@ -35,29 +35,43 @@ typedef struct LINK {
 typedef struct SERVED {
     LINK *Link;
     PACKET Packet;
-    UCHAR Data[];
+    _Alignas(8) UCHAR Data[];
 } SERVED;
 
+/* From a copy, since the reply can end the request before the sanitizers have seen the call return. */
 static void Send(LINK *Link, const PACKET *Packet, const void *Data) {
+    PACKET *Whole = SimAllocate(sizeof *Whole + Packet->DataLength);
+    *Whole = *Packet;
+    if (Packet->DataLength != 0) {
+        memcpy(Whole + 1, Data, Packet->DataLength);
+    }
     host_enter(&Link->Monitor);
-    (void)(net_write(Link->Socket, Packet, sizeof *Packet) && net_write(Link->Socket, Data, Packet->DataLength));
+    (void)net_write(Link->Socket, Whole, sizeof *Whole + Whole->DataLength);
     host_leave(&Link->Monitor);
+    free(Whole);
+}
+
+static bool ReturnsData(UCHAR Major) {
+    return Major == IRP_MJ_READ || Major == IRP_MJ_QUERY_INFORMATION;
 }
 
 static void Reply(SERVED *Served, NTSTATUS Status) {
     Served->Packet.Status = Status;
-    Served->Packet.DataLength = Served->Packet.Major == IRP_MJ_READ ? Served->Packet.Length : 0;
+    Served->Packet.DataLength = ReturnsData(Served->Packet.Major) ? Served->Packet.Length : 0;
     Send(Served->Link, &Served->Packet, Served->Data);
     free(Served);
 }
 
 static void ReplyToIo(SIM_IO *Io) {
-    Reply(Io->Request.Context, Io->Result.Status);
+    SERVED *Served = Io->Request.Context;
+    Served->Packet.Length = (ULONG)Io->Result.Information;
+    Reply(Served, Io->Result.Status);
 }
 
-/* These may wait, so each has a worker thread. */
+/* These and control codes may wait, so each has a worker thread. */
 static void ServeOpenOrClose(void *Context) {
     SERVED *Served = Context;
+    NTSTATUS Status = STATUS_SUCCESS;
     if (Served->Packet.Major == IRP_MJ_CLEANUP) {
         SimClose(Served->Packet.File);
     } else {
@@ -67,9 +81,19 @@ static void ServeOpenOrClose(void *Context) {
         char Path[sizeof Create->Path + 8];
         (void)snprintf(Path, sizeof Path, "\\Shares%s", strchr(Create->Path + 1, '\\'));
         Served->Packet.File = SimOpen((SIM_OPEN){Served->Link->Volume, Path, .Impersonating = &Client,
-                                                 .Ecp = SimSrvOpen, .Address = Create->Address});
+                                                 .Ecp = SimSrvOpen, .Address = Create->Address, .Status = &Status});
     }
-    Reply(Served, Served->Packet.File != NULL ? STATUS_SUCCESS : STATUS_CANCELLED);
+    Reply(Served, Status);
+}
+
+static void ServeRequest(void *Context) {
+    SERVED *Served = Context;
+    const PACKET *Packet = &Served->Packet;
+    SIM_IO *Io = SimPrepare(Packet->File, (SIM_REQUEST){Packet->Major, .Offset = Packet->Offset,
+                                                        .Length = Packet->Length, .Code = Packet->Code,
+                                                        .Buffer = Served->Data, .Done = ReplyToIo, .Context = Served});
+    SimStart(Io);
+    SimRelease(Io);
 }
 
 static void ServeClient(void *Context) {
@@ -83,13 +107,10 @@ static void ServeClient(void *Context) {
             SimDefer(ServeOpenOrClose, Served);
         } else if (FlagOn(Packet.Code, 0x800 << 2) && !Link->AllowsTags) {
             Reply(Served, STATUS_NOT_SUPPORTED);
+        } else if (Packet.Code != 0) {
+            SimDefer(ServeRequest, Served);
         } else {
-            SIM_IO *Io =
-                SimPrepare(Packet.File, (SIM_REQUEST){Packet.Major, .Offset = Packet.Offset, .Length = Packet.Length,
-                                                      .Code = Packet.Code, .Buffer = Served->Data, .Done = ReplyToIo,
-                                                      .Context = Served});
-            SimStart(Io);
-            SimRelease(Io);
+            ServeRequest(Served);
         }
     }
 }
@@ -165,8 +186,12 @@ static NTSTATUS Create(SIM_FILE *File) {
 
 static void Start(SIM_IO *Io) {
     const SIM_REQUEST *Request = &Io->Request;
+    if (Request->Major == IRP_MJ_READ && Io->File->WriteOnly) {
+        SimComplete(Io, STATUS_ACCESS_DENIED, 0);
+        return;
+    }
     PACKET Packet = {Io, Io->File->AtServer, Request->Offset, Request->Length, Request->Code, .Major = Request->Major};
-    Packet.DataLength = Request->Major != IRP_MJ_READ ? Request->Length : 0;
+    Packet.DataLength = !ReturnsData(Request->Major) ? Request->Length : 0;
     Send(Io->File->Volume->Context, &Packet, SimBufferOf(Io));
 }
 

@@ -68,8 +68,8 @@ void SimCount(SIM_KIND Kind, long Change) {
 
 void SimCheckForLeaks(void) {
     static const char *const Names[SimKinds] = {
-        "pool block", "file name", "object reference",    "timer", "thread",          "handle",
-        "resource",   "work item", "security descriptor", "port",  "ETW registration"};
+        "pool block", "MDL",      "file name", "object reference",    "timer", "thread",
+        "handle",     "resource", "work item", "security descriptor", "port",  "ETW registration"};
     for (size_t Kind = 0; Kind < SimKinds; Kind++) {
         long Left = atomic_load(&Counts[Kind]);
         SimRequire(Left == 0, "leaked %s: %ld left at unload", Names[Kind], Left);

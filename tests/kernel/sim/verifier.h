@@ -25,6 +25,7 @@ typedef struct SIM_THREAD {
 /* What a driver must have given back when it unloads. */
 typedef enum SIM_KIND {
     SimPoolBlock,
+    SimMdl,
     SimNameInformation,
     SimObjectReference,
     SimTimer,

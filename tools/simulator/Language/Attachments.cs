@@ -38,6 +38,7 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
         PolicySetReader reader = new(problems, stored: false);
         PolicySet set = reader.Read(node);
         PolicyFile.Admit(set, reader, problems);
+        set = WithoutRoutes(set, problems.Warn);
         _inline.Add(set);
         return set;
     }
@@ -74,22 +75,18 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
         );
     }
 
-    public Trace? ReadTrace(string name, TraceFormat format) =>
-        Open(
-            name,
-            path =>
+    public Trace? ReadTrace(string name, TraceFormat format) => Open(name, path =>
+        {
+            if (!_traces.TryGetValue((path, format), out Trace? trace))
             {
-                if (!_traces.TryGetValue((path, format), out Trace? trace))
-                {
-                    _traces[(path, format)] = trace = new TraceReader(problem => Problems.Add((path, problem))).Read(
-                        path,
-                        format
-                    );
-                }
-
-                return trace;
+                _traces[(path, format)] = trace = new TraceReader(problem => Problems.Add((path, problem))).Read(
+                    path,
+                    format
+                );
             }
-        );
+
+            return trace;
+        });
 
     private Topology? ReadTopologyFile(string path)
     {
@@ -98,13 +95,30 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
         return file.Topology;
     }
 
+    private static PolicySet WithoutRoutes(PolicySet set, Action<Position, string> warn)
+    {
+        if (set.Policies.FirstOrDefault(policy => policy.Route.Count > 0) is { } routed)
+        {
+            warn(routed.Position, "scanners are not simulated, so every 'route' is left out");
+        }
+
+        return set with
+        {
+            Policies = [.. set.Policies.Select(policy => policy with { Match = policy.Claims, Route = [] })],
+        };
+    }
+
     private PolicySet? ReadPolicyFile(string path)
     {
         if (!_policyFiles.TryGetValue(path, out PolicySet? set))
         {
             PolicyFile file = PolicyFile.Read(readText(path));
             Problems.AddRange(file.Problems.Select(problem => (path, problem)));
-            _policyFiles[path] = set = file.Policies;
+            _policyFiles[path] = set = file.Policies is null
+                ? null
+                : WithoutRoutes(file.Policies, (position, message) =>
+                    Problems.Add((path, new Problem(position, message, IsWarning: true)))
+                );
         }
 
         return set;

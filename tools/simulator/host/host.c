@@ -44,7 +44,7 @@ static void raise_event(void *events, ioflow_event event) {
 ioflow_stage *simulator_create(ioflow_role role, uint64_t tick_ns, void *heap,
                                void *(*allocate)(void *heap, size_t size), void (*release)(void *heap, void *memory),
                                uint32_t (*upper_case)(uint32_t)) {
-    static const ioflow_text hops[] = {IOFLOW_TEXT("below")};
+
     const ioflow_host host = {.context = heap,
                               .allocate = allocate,
                               .free = release,
@@ -54,8 +54,7 @@ ioflow_stage *simulator_create(ioflow_role role, uint64_t tick_ns, void *heap,
                               .upper_case = upper_case,
                               .timer_tick_ns = tick_ns,
                               .role = role,
-                              .hops = hops,
-                              .hop_count = 1};
+                              .default_hop = IOFLOW_TEXT("below")};
     return ioflow_stage_create(&host);
 }
 

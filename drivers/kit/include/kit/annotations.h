@@ -6,6 +6,7 @@
 #define _In_z_
 #define _Inout_
 #define _Out_
+#define _Inout_opt_
 #define _Outptr_
 #define _Outptr_result_maybenull_
 #define _Flt_CompletionContext_Outptr_

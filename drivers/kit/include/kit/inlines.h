@@ -26,6 +26,13 @@
 #define RtlCopyMemory(To, From, Length) __builtin_memcpy(To, From, Length)
 #define RtlZeroMemory(To, Length) __builtin_memset(To, 0, Length)
 
+#define ROUND_TO_PAGES(Size) (((ULONG_PTR)(Size) + PAGE_SIZE - 1) & ~(ULONG_PTR)(PAGE_SIZE - 1))
+#define MmGetMdlByteCount(Mdl) ((Mdl)->ByteCount)
+#define MmGetSystemAddressForMdlSafe(Mdl, Priority)                                                                    \
+    (FlagOn((Mdl)->MdlFlags, MDL_MAPPED_TO_SYSTEM_VA | MDL_SOURCE_IS_NONPAGED_POOL)                                    \
+         ? (Mdl)->MappedSystemVa                                                                                       \
+         : MmMapLockedPagesSpecifyCache(Mdl, KernelMode, MmCached, NULL, FALSE, Priority))
+
 #define InterlockedIncrement(At) __atomic_add_fetch(At, 1, __ATOMIC_SEQ_CST)
 #define InterlockedDecrement(At) __atomic_sub_fetch(At, 1, __ATOMIC_SEQ_CST)
 #define InterlockedExchange(At, Value) __atomic_exchange_n(At, Value, __ATOMIC_SEQ_CST)
@@ -35,6 +42,7 @@
 #define WriteRelease(At, Value) __atomic_store_n(At, Value, __ATOMIC_RELEASE)
 #define InterlockedIncrement64 InterlockedIncrement
 #define InterlockedExchange64 InterlockedExchange
+#define InterlockedExchangeAdd64 InterlockedExchangeAdd
 #define ReadAcquire64 ReadAcquire
 #define ReadPointerAcquire ReadAcquire
 #define WriteRelease64 WriteRelease

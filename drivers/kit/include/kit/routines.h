@@ -31,6 +31,12 @@ NTSTATUS FsRtlMupGetProviderInfoFromFileObject(PFILE_OBJECT File, ULONG Level, P
 PIRP IoGetTopLevelIrp(VOID);
 BOOLEAN IoIsFileOriginRemote(PFILE_OBJECT File);
 
+PMDL IoAllocateMdl(PVOID Address, ULONG Length, BOOLEAN Secondary, BOOLEAN ChargeQuota, PIRP Irp);
+VOID IoFreeMdl(PMDL Mdl);
+VOID MmBuildMdlForNonPagedPool(PMDL Mdl);
+PVOID MmMapLockedPagesSpecifyCache(PMDL Mdl, KPROCESSOR_MODE Mode, MEMORY_CACHING_TYPE Caching, PVOID Address,
+                                   ULONG BugCheckOnFailure, ULONG Priority);
+
 VOID KeInitializeSpinLock(KSPIN_LOCK *Lock);
 KIRQL KeAcquireSpinLockRaiseToDpc(KSPIN_LOCK *Lock);
 VOID KeReleaseSpinLock(KSPIN_LOCK *Lock, KIRQL Irql);
@@ -100,10 +106,17 @@ BOOLEAN FltIsOperationSynchronous(PFLT_CALLBACK_DATA Data);
 PEPROCESS FltGetRequestorProcess(PFLT_CALLBACK_DATA Data);
 ULONG FltGetRequestorProcessId(PFLT_CALLBACK_DATA Data);
 NTSTATUS FltLockUserBuffer(PFLT_CALLBACK_DATA Data);
+VOID FltSetCallbackDataDirty(PFLT_CALLBACK_DATA Data);
+VOID FltCancelFileOpen(PFLT_INSTANCE Instance, PFILE_OBJECT File);
 NTSTATUS FltCancellableWaitForSingleObject(PVOID Object, PLARGE_INTEGER Timeout, PFLT_CALLBACK_DATA Data);
 VOID FltCompletePendedPreOperation(PFLT_CALLBACK_DATA Data, FLT_PREOP_CALLBACK_STATUS Status, PVOID Context);
 NTSTATUS FltFsControlFile(PFLT_INSTANCE Instance, PFILE_OBJECT File, ULONG Code, PVOID Input, ULONG InputLength,
                           PVOID Output, ULONG OutputLength, PULONG Returned);
+NTSTATUS FltReadFile(PFLT_INSTANCE Instance, PFILE_OBJECT File, PLARGE_INTEGER Offset, ULONG Length, PVOID Buffer,
+                     FLT_IO_OPERATION_FLAGS Flags, PULONG Read, PFLT_COMPLETED_ASYNC_IO_CALLBACK Callback,
+                     PVOID Context);
+NTSTATUS FltQueryInformationFile(PFLT_INSTANCE Instance, PFILE_OBJECT File, PVOID Information, ULONG Length,
+                                 FILE_INFORMATION_CLASS Class, PULONG Returned);
 
 NTSTATUS FltCbdqInitialize(PFLT_INSTANCE Instance, PFLT_CALLBACK_DATA_QUEUE Queue,
                            PFLT_CALLBACK_DATA_QUEUE_INSERT_IO Insert, PFLT_CALLBACK_DATA_QUEUE_REMOVE_IO Remove,

@@ -27,13 +27,12 @@ typedef void *PVOID, *HANDLE, **PHANDLE, *PSID, *PACCESS_TOKEN, *PSECURITY_DESCR
 
 /* Enumerations in the WDK. */
 typedef int POOL_TYPE, EVENT_TYPE, KWAIT_REASON, WORK_QUEUE_TYPE, EVENT_INFO_CLASS, TOKEN_INFORMATION_CLASS,
-    KEY_VALUE_INFORMATION_CLASS;
+    KEY_VALUE_INFORMATION_CLASS, FILE_INFORMATION_CLASS, MEMORY_CACHING_TYPE;
 
 typedef struct KTHREAD *PKTHREAD;
 typedef struct EPROCESS *PEPROCESS;
 typedef struct EX_TIMER *PEX_TIMER;
 typedef struct IRP *PIRP;
-typedef struct MDL *PMDL;
 typedef struct ECP_LIST *PECP_LIST;
 typedef struct CLIENT_ID *PCLIENT_ID;
 typedef struct EXT_SET_PARAMETERS *PEXT_SET_PARAMETERS;
@@ -94,6 +93,25 @@ typedef struct IO_STATUS_BLOCK {
     NTSTATUS Status;
     ULONG_PTR Information;
 } IO_STATUS_BLOCK;
+
+typedef struct MDL {
+    struct MDL *Next;
+    short Size;
+    short MdlFlags;
+    PEPROCESS Process;
+    PVOID MappedSystemVa;
+    PVOID StartVa;
+    ULONG ByteCount;
+    ULONG ByteOffset;
+} MDL, *PMDL;
+
+typedef struct FILE_STANDARD_INFORMATION {
+    LARGE_INTEGER AllocationSize;
+    LARGE_INTEGER EndOfFile;
+    ULONG NumberOfLinks;
+    BOOLEAN DeletePending;
+    BOOLEAN Directory;
+} FILE_STANDARD_INFORMATION;
 
 typedef struct DRIVER_OBJECT {
     ULONG_PTR Unused[3];

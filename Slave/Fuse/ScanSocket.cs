@@ -1,0 +1,40 @@
+using System.Buffers.Binary;
+using System.Net.Sockets;
+using IOFlow.Slave.Scanning;
+
+namespace IOFlow.Slave.Fuse;
+
+/// <summary>A connection to a FUSE stage's socket for scans.</summary>
+internal sealed class ScanSocket : IScanChannel
+{
+    private readonly NetworkStream _stream;
+
+    public ScanSocket(string path)
+    {
+        Socket socket = new(AddressFamily.Unix, SocketType.Stream, ProtocolType.Unspecified);
+        try
+        {
+            socket.Connect(new UnixDomainSocketEndPoint(path));
+        }
+        catch (SocketException error)
+        {
+            socket.Dispose();
+            throw new IOException(error.Message, error);
+        }
+
+        _stream = new NetworkStream(socket, ownsSocket: true);
+    }
+
+    public int Exchange(byte[] message, byte[] reply)
+    {
+        _stream.Write(message);
+        int read = _stream.ReadAtLeast(reply, sizeof(int));
+        int length = BinaryPrimitives.ReadInt32LittleEndian(reply);
+        _stream.ReadExactly(
+            length >= read && length <= reply.Length ? reply.AsSpan(read..length) : throw new IOException("bad length")
+        );
+        return length;
+    }
+
+    public void Dispose() => _stream.Dispose();
+}
