@@ -29,7 +29,7 @@ internal sealed class ScanWorker(
             try
             {
                 using IScanChannel stage = open();
-                for (ScanJob? job = null; job is not null || !stopping.IsCancellationRequested; )
+                for (ScanJob? job = null; job is not null || !stopping.IsCancellationRequested;)
                 {
                     ScanAnswer answer = job is null ? ScanAnswer.More : Answer(stage, job);
                     job = Exchange(stage, StageCalls.AnswerScan(hop, job, answer));

@@ -55,7 +55,13 @@ int file_descriptor(open_file *file, int flags) {
 }
 
 int file_reading_descriptor(open_file *file) {
-    return descriptor_in(&file->reading_descriptor, file, O_RDONLY | O_NOATIME);
+    bool is_new = file->reading_descriptor < 0;
+    int descriptor = descriptor_in(&file->reading_descriptor, file, O_RDONLY | O_NOATIME);
+    if (is_new && descriptor >= 0) {
+        /* Or each margin would read ahead what the next writes are about to replace. */
+        posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
+    }
+    return descriptor;
 }
 
 void file_release(open_file *file) {

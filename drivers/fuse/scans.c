@@ -60,7 +60,9 @@ static void gather(job *work) {
     uint8_t after[IOFLOW_SCAN_MARGIN];
     size_t room = self->offset < sizeof before ? (size_t)self->offset : sizeof before;
     int descriptor = file_reading_descriptor(self->file);
-    read_fully(descriptor, before + sizeof before - room, room, self->offset - room);
+    if (ioflow_scan_needs_before(&self->core)) {
+        read_fully(descriptor, before + sizeof before - room, room, self->offset - room);
+    }
     ssize_t following = read_fully(descriptor, after, sizeof after, self->offset + self->core.length);
     file_release(self->file);
 

@@ -44,7 +44,9 @@ VOID IofGather(const IOF_HANDLE *Handle, IOF_DEVICE *Device, PFILE_OBJECT File, 
     LONGLONG Start = Scan->Offset >= 0 ? Scan->Offset : IofSizeOfFile(Handle, File);
     ULONG Following = 0;
     if (Margins != NULL && Start >= 0) {
-        ULONG Room = Start < IOFLOW_SCAN_MARGIN ? (ULONG)Start : IOFLOW_SCAN_MARGIN;
+        ULONG Room = !ioflow_scan_needs_before(&Scan->Core) ? 0
+                     : Start < IOFLOW_SCAN_MARGIN           ? (ULONG)Start
+                                                            : IOFLOW_SCAN_MARGIN;
         (VOID) IofReadMargin(Handle, File, (ULONG64)Start - Room, Margins->Before + IOFLOW_SCAN_MARGIN - Room, Room,
                              Margins);
         Following = IofReadMargin(Handle, File, (ULONG64)Start + Scan->Core.length, Margins->After, IOFLOW_SCAN_MARGIN,

@@ -77,10 +77,11 @@ public sealed class FleetTests
             sent =>
                 Assert.True(
                     sent.Batch
-                        is {
-                            Replace: false,
-                            Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }]
-                        }
+                        is
+                    {
+                        Replace: false,
+                        Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }]
+                    }
                 )
         );
         Assert.All(_hosts, host => Assert.Equal(2u, host.Generation));
@@ -191,13 +192,14 @@ public sealed class FleetTests
         Assert.Equal(["log", "own"], reply.Policies.Select(policy => policy.Name));
         Assert.True(
             reply.Policies[1]
-                is {
-                    Ancestors: ["pool"],
-                    FloorIops: 100,
-                    CeilingIops: 900,
-                    CeilingBytesPerSecond: 1 << 20,
-                    Priority: 1
-                }
+                is
+            {
+                Ancestors: ["pool"],
+                FloorIops: 100,
+                CeilingIops: 900,
+                CeilingBytesPerSecond: 1 << 20,
+                Priority: 1
+            }
         );
         Assert.Equal(["cap 50 IOPS"], reply.Caps);
         Assert.Null(Explanation.Of("c", _fleet, plan, _now));

@@ -146,10 +146,10 @@ typedef struct ioflow_request {
     ioflow_operation operation;
     uint32_t length;
     uint64_t offset;
-    /* This VM is using up the host's slots or memory, so the flow must give up its oldest request. */
-    bool crowded;
     /* For IOFLOW_SCAN, and for a write on a handle that is routed; otherwise NULL. */
     ioflow_scan *scan;
+    /* This VM is using up the host's slots or memory, so the flow must give up its oldest request. */
+    bool crowded;
 
     /* Set by the core. A request that is released with any other than IOFLOW_PASSED must be failed. */
     ioflow_verdict verdict;

@@ -72,6 +72,9 @@ bool ioflow_handle_is_routed(const ioflow_handle *handle, ioflow_operation opera
 /* [device] After a write's submission: whether it waits for ioflow_scan_supply. */
 bool ioflow_scan_is_gathering(const ioflow_scan *scan);
 
+/* For a scan that is gathering, with no lock: false if unfinished writes have given it all that lies before it. */
+bool ioflow_scan_needs_before(const ioflow_scan *scan);
+
 /*
  * [device] Gives a write's scan what the file has, read after the submission: IOFLOW_SCAN_MARGIN bytes that end where
  * the write starts, with zeros for any that are not there; and up to as many from where it ends.

@@ -41,6 +41,15 @@ bool ioflow_margins_take_pending(ioflow_scan *scan) {
     return true;
 }
 
+bool ioflow_scan_needs_before(const ioflow_scan *scan) {
+    for (size_t at = 0; at < IOFLOW_SCAN_MARGIN; at++) {
+        if (!scan->before.pending[at]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void fill(ioflow_margin *margin, const uint8_t *file, uint32_t length) {
     for (uint32_t at = 0; at < length; at++) {
         margin->bytes[at] = margin->pending[at] ? margin->bytes[at] : file[at];

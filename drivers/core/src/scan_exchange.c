@@ -59,8 +59,8 @@ static void take_next(ioflow_stage *stage, const ioflow_device *last, ioflow_wri
     const ioflow_link *link = last != NULL ? &last->in_stage : &stage->devices;
     for (uint32_t left = stage->device_count + 1; left != 0 && handout->scan == NULL; left--) {
         link = link->next;
-        ioflow_device *device = link != &stage->devices ? IOFLOW_CONTAINER(link, ioflow_device, in_stage) : NULL;
-        if (device != NULL && device->has_routed) {
+        ioflow_device *device = IOFLOW_CONTAINER(link, ioflow_device, in_stage);
+        if (link != &stage->devices && device->has_routed) {
             ioflow_device_lock(device, now_ns);
             hand_out(device, ioflow_scan_take(device, (uint8_t)handout->hop), 0, header, handout);
             ioflow_device_unlock(device);

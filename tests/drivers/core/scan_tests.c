@@ -3,7 +3,7 @@
 
 #include "scanner.h"
 
-#define FILE_BYTES (64 * KB)
+#define FILE_BYTES (64UL * KB)
 
 typedef struct scanned {
     ioflow_request request;
@@ -65,7 +65,7 @@ TEST(a_routed_write_waits_for_its_scan_and_no_other_flow_does) {
     ioflow_handle *routed = open_routed(0);
     ioflow_handle *other = open_handle("b", "x", &file);
     scanned write;
-    write_bytes(&write, routed, 0, blank, 4 * KB);
+    write_bytes(&write, routed, 0, blank, 4UL * KB);
     assert_null(ioflow_next(rig.device, rig.now_ns));
     assert_int_equal(rig.offered_hops, 2);
     assert_false(ioflow_handle_is_routed(other, IOFLOW_READ) || ioflow_handle_is_routed(other, IOFLOW_WRITE));
@@ -117,7 +117,7 @@ TEST(a_signature_is_found_wherever_two_writes_split_it_in_either_order_and_at_on
             const size_t starts[] = {0, split, SIGNATURE_LENGTH};
             size_t first = variant % 2;
             bool at_once = variant >= 2;
-            uint64_t base = split % 2 == 0 ? 0 : 4 * KB - split;
+            uint64_t base = split % 2 == 0 ? 0 : 4UL * KB - split;
             scanned writes[2];
             memset(stored, 0, sizeof stored);
             write_bytes(&writes[0], handle, base + starts[first], &SIGNATURE[starts[first]],
@@ -140,10 +140,10 @@ TEST(a_signature_is_found_wherever_two_writes_split_it_in_either_order_and_at_on
 }
 
 TEST(a_scan_that_fails_or_is_late_is_denied_within_the_hold_limit_unless_the_route_allows_it) {
-    for (uint8_t flags = 0; flags <= IOFLOW_ROUTING_ALLOWS_UNSCANNED; flags++) {
+    for (int flags = 0; flags <= IOFLOW_ROUTING_ALLOWS_UNSCANNED; flags++) {
         rig_stop();
         rig_start(100000);
-        ioflow_handle *handle = open_routed(flags);
+        ioflow_handle *handle = open_routed((uint8_t)flags);
         ioflow_verdict verdict = flags == 0 ? IOFLOW_UNSCANNED : IOFLOW_PASSED;
         test_scanner scanner = {.hop = 1};
         scanned write;
@@ -204,8 +204,8 @@ TEST(hops_chain_in_order_each_once_and_a_detection_ends_the_chain) {
 
 TEST(a_whole_file_is_fetched_in_pieces_and_is_not_charged) {
     ioflow_handle *handle = open_routed(0);
-    uint8_t *contents = calloc(1, 3 * MB);
-    memcpy(contents + 2 * MB - 5, SIGNATURE, SIGNATURE_LENGTH);
+    uint8_t *contents = calloc(1, 3UL * MB);
+    memcpy(contents + 2UL * MB - 5, SIGNATURE, SIGNATURE_LENGTH);
     scanned open = {{handle, IOFLOW_SCAN, .scan = &open.scan}, {contents, 3 * MB, IOFLOW_ON_OPEN}};
     assert_false(ioflow_submit(rig.device, &open.request, rig.now_ns));
     scan_all(1);
@@ -225,7 +225,7 @@ TEST(an_unknown_vm_waits_for_its_rule_and_is_scanned_only_if_none_comes) {
     ioflow_handle *unknown = open_handle("c", "y", &file);
     scanned writes[2];
     write_bytes(&writes[0], trusted, 0, SIGNATURE, SIGNATURE_LENGTH);
-    write_bytes(&writes[1], unknown, 8 * KB, SIGNATURE, SIGNATURE_LENGTH);
+    write_bytes(&writes[1], unknown, 8UL * KB, SIGNATURE, SIGNATURE_LENGTH);
     scan_all(1);
     assert_null(ioflow_next(rig.device, rig.now_ns));
     begin_batch();
@@ -266,7 +266,7 @@ TEST(flows_take_turns_at_a_scanner_and_a_cancelled_write_frees_those_behind_it) 
     ioflow_handle *modest = open_handle("b", "x", &file);
     static scanned writes[9];
     for (size_t i = 0; i < 9; i++) {
-        write_bytes(&writes[i], i < 8 ? flooding : modest, 0, blank, 32 * KB);
+        write_bytes(&writes[i], i < 8 ? flooding : modest, 0, blank, 32UL * KB);
     }
     test_scanner scanners[3] = {{.hop = 1}, {.hop = 1}, {.hop = 1}};
     for (size_t i = 0; i < 3; i++) {

@@ -21,15 +21,15 @@ typedef struct test_scanner {
     uint16_t hop;
 
     /* The scan that it has last fetched. */
+    bool strict;
+    bool infected;
     uint32_t device;
     uint64_t id; /* 0 for none. */
-    ioflow_occasion occasion;
-    bool strict;
     uint64_t left_ns;
+    ioflow_occasion occasion;
     uint32_t length;
     char vm[64];
     char file[64];
-    bool infected;
 } test_scanner;
 
 void write_scan_message(uint8_t message[IOFLOW_SCAN_MESSAGE_LENGTH], const test_scanner *scanner, uint8_t answer,

@@ -139,7 +139,7 @@ TEST(what_reaches_the_disk_is_what_was_scanned_though_its_owner_changes_the_buff
     SIM_FILE *File = OpenAs(&Vm1, Ntfs, LOCAL_DISK);
     for (int UserBuffer = 0; UserBuffer < 2; UserBuffer++) {
         char Buffer[32] = "innocent at first sight";
-        SIM_REQUEST Request = Writing(8 * KB * (uint64_t)UserBuffer, Buffer, sizeof Buffer);
+        SIM_REQUEST Request = Writing((uint64_t)UserBuffer * 8 * KB, Buffer, sizeof Buffer);
         Request.UserBuffer = UserBuffer != 0;
         SIM_IO *Io = BeginRequest(File, Request);
         while (!scanner_step(&Scanner)) {
@@ -241,7 +241,7 @@ static void WriteMix(void *File) {
         SIM_IO *Writes[4];
         char Texts[4][SIGNATURE_LENGTH + 1] = {SIGNATURE};
         for (uint64_t Index = 0; Index < 4; Index++) {
-            Texts[Index][0] = Index == 0 ? SIGNATURE[0] : (char)('a' + Round);
+            Texts[Index][0] = (char)(Index == 0 ? SIGNATURE[0] : 'a' + Round);
             SIM_REQUEST Request = Writing(Base + Index * 4 * KB, Texts[Index], SIGNATURE_LENGTH);
             Request.UserBuffer = SimRandom(2) == 0;
             Request.Synchronous = SimRandom(4) == 0;

@@ -112,12 +112,12 @@ struct SIM_IO {
     atomic_long References;
     PECP_LIST Ecps;
     MDL Pages; /* The issuer's. */
-    bool Swapped;
     PFLT_INSTANCE Instance;
-    atomic_bool PastFilter;
     PFLT_CALLBACK_DATA_QUEUE _Atomic Cancellable;
-    atomic_bool Queued;
     PVOID CompletionContext;
+    atomic_bool PastFilter;
+    atomic_bool Queued;
+    bool Swapped;
     bool WantsPost;
     LIST_ENTRY AwaitingPost;
 };
