@@ -19,7 +19,8 @@ internal sealed record Traffic(Stage Stage, Site Site, FlowMeter Meter)
         from stage in fleet.Stages
         from site in stage.Flows
         from meter in site.Value.Flows
-        where meter.Counters.Released + meter.Counters.Held + meter.Counters.Cancelled > 0
+        let counters = meter.Counters
+        where counters.Released + counters.Held + counters.Cancelled + counters.Scans + counters.FailedScans > 0
         select new Traffic(stage, site.Key, meter);
 
     /// <summary>By identity: a Hyper-V VM's host or else, as for a uid, each host where it has done IO.</summary>

@@ -53,21 +53,22 @@ static ssize_t read_fully(int descriptor, uint8_t *to, size_t length, uint64_t o
     return (ssize_t)done;
 }
 
-/* A margin that cannot be read counts as not there. */
+/* A file that may not be read, as when a server stage has found something in it, has no margins. */
 static void gather(job *work) {
     scan *self = (scan *)(void *)((char *)work - offsetof(scan, gathering));
     uint8_t before[IOFLOW_SCAN_MARGIN] = {0};
     uint8_t after[IOFLOW_SCAN_MARGIN];
     size_t room = self->offset < sizeof before ? (size_t)self->offset : sizeof before;
     int descriptor = file_reading_descriptor(self->file);
-    if (ioflow_scan_needs_before(&self->core)) {
-        read_fully(descriptor, before + sizeof before - room, room, self->offset - room);
-    }
+    bool refused = descriptor < 0 && errno == EACCES;
+    ssize_t preceding = read_fully(descriptor, before + sizeof before - room, room, self->offset - room);
     ssize_t following = read_fully(descriptor, after, sizeof after, self->offset + self->core.length);
+    bool failed = !refused && (preceding < 0 || following < 0);
     file_release(self->file);
 
     ioflow_device *device = stage_lock_device();
-    ioflow_scan_supply(device, &self->core, before, after, following > 0 ? (uint32_t)following : 0, stage_now_ns());
+    ioflow_scan_supply(device, &self->core, failed ? NULL : before, after, following > 0 ? (uint32_t)following : 0,
+                       stage_now_ns());
     stage_unlock_device();
     calls_pump();
     scan_release(&self->core);

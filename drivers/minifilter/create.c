@@ -86,7 +86,9 @@ FLT_POSTOP_CALLBACK_STATUS FLTAPI IofPostCreate(PFLT_CALLBACK_DATA Data, PCFLT_R
         ioflow_bypass Reason;
         IofHandleResolve(Handle, Data, FltObjects->FileObject);
         Status = ReadAcquire(&Handle->Refusal);
-        if (NT_SUCCESS(Status) && !IofMustNotWait(Handle->Volume->Stage, Data, &Reason)) {
+        /* A read would wait for the oplock's holder, who may be this caller. */
+        Handle->ScanPutOff = Data->IoStatus.Status == STATUS_OPLOCK_BREAK_IN_PROGRESS;
+        if (NT_SUCCESS(Status) && !Handle->ScanPutOff && !IofMustNotWait(Handle->Volume->Stage, Data, &Reason)) {
             Status = IofScanAtOpen(Handle, FltObjects->FileObject);
         }
     }

@@ -47,10 +47,16 @@ static NTSTATUS IofScanFile(_Inout_ IOF_HANDLE *Handle, _In_ const IOF_BINDING *
 _Use_decl_annotations_
 NTSTATUS IofScanAtOpen(IOF_HANDLE *Handle, PFILE_OBJECT File) {
     const IOF_BINDING *Binding = Handle->WriteOnly ? NULL : IofRoutedBinding(Handle, IOFLOW_READ);
-    if (Binding != NULL && !InterlockedExchange(&Handle->OpenScanned, TRUE)) {
-        WriteRelease(&Handle->Refusal, IofScanFile(Handle, Binding, File, IOFLOW_ON_OPEN));
+    if (Binding == NULL || ReadAcquire(&Handle->OpenScanned)) {
+        return ReadAcquire(&Handle->Refusal);
     }
-    return ReadAcquire(&Handle->Refusal);
+    /* What was not judged is tried again, so that a scanner's outage does not outlast it. */
+    NTSTATUS Status = IofScanFile(Handle, Binding, File, IOFLOW_ON_OPEN);
+    if (Status == STATUS_VIRUS_INFECTED) {
+        WriteRelease(&Handle->Refusal, Status);
+    }
+    WriteRelease(&Handle->OpenScanned, NT_SUCCESS(Status) || Status == STATUS_VIRUS_INFECTED);
+    return Status;
 }
 
 _Use_decl_annotations_

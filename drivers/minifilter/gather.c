@@ -7,8 +7,6 @@
 /* For one handle. The worker threads are the whole system's. */
 #define IOF_GATHERER_LIMIT 4
 
-static const UCHAR IofZeros[IOFLOW_SCAN_MARGIN];
-
 /* The pages come first: an allocation of a page or more starts on one, as a noncached read needs. */
 typedef struct IOF_MARGINS {
     UCHAR Pages[2 * PAGE_SIZE];
@@ -22,19 +20,18 @@ typedef struct IOF_GATHERER {
     PFILE_OBJECT File; /* Referenced. */
 } IOF_GATHERER;
 
-/* Returns how many of the bytes the file has. What cannot be read counts as not there. */
+/* *Count is how many of the bytes the file has. A byte-range lock is one reason for a failure. */
 _IRQL_requires_(PASSIVE_LEVEL)
-static ULONG IofReadMargin(_In_ const IOF_HANDLE *Handle, _In_ PFILE_OBJECT File, _In_ ULONG64 Offset,
-                           _Out_writes_bytes_(Length) PUCHAR To, _In_ ULONG Length, _Inout_ IOF_MARGINS *Margins) {
+static BOOLEAN IofReadMargin(_In_ const IOF_HANDLE *Handle, _In_ PFILE_OBJECT File, _In_ ULONG64 Offset,
+                             _Out_writes_bytes_(Length) PUCHAR To, _In_ ULONG Length, _Inout_ IOF_MARGINS *Margins,
+                             _Out_ PULONG Count) {
     ULONG Skipped = (ULONG)(Offset % PAGE_SIZE);
     ULONG Read = 0;
-    if (Length != 0) {
-        (VOID) IofReadPages(Handle, File, Offset - Skipped, Margins->Pages, (ULONG)ROUND_TO_PAGES(Skipped + Length),
-                            &Read);
-    }
-    ULONG Count = Read <= Skipped ? 0 : Read - Skipped < Length ? Read - Skipped : Length;
-    RtlCopyMemory(To, Margins->Pages + Skipped, Count);
-    return Count;
+    BOOLEAN Done = Length == 0 || NT_SUCCESS(IofReadPages(Handle, File, Offset - Skipped, Margins->Pages,
+                                                          (ULONG)ROUND_TO_PAGES(Skipped + Length), &Read));
+    *Count = Read <= Skipped ? 0 : Read - Skipped < Length ? Read - Skipped : Length;
+    RtlCopyMemory(To, Margins->Pages + Skipped, *Count);
+    return Done;
 }
 
 _Use_decl_annotations_
@@ -42,19 +39,16 @@ VOID IofGather(const IOF_HANDLE *Handle, IOF_DEVICE *Device, PFILE_OBJECT File, 
     IOF_MARGINS *Margins = IofAllocate(sizeof *Margins);
     /* A negative offset asks for the end of the file. */
     LONGLONG Start = Scan->Offset >= 0 ? Scan->Offset : IofSizeOfFile(Handle, File);
-    ULONG Following = 0;
-    if (Margins != NULL && Start >= 0) {
-        ULONG Room = !ioflow_scan_needs_before(&Scan->Core) ? 0
-                     : Start < IOFLOW_SCAN_MARGIN           ? (ULONG)Start
-                                                            : IOFLOW_SCAN_MARGIN;
-        (VOID) IofReadMargin(Handle, File, (ULONG64)Start - Room, Margins->Before + IOFLOW_SCAN_MARGIN - Room, Room,
-                             Margins);
-        Following = IofReadMargin(Handle, File, (ULONG64)Start + Scan->Core.length, Margins->After, IOFLOW_SCAN_MARGIN,
-                                  Margins);
-    }
+    ULONG Room = Start < IOFLOW_SCAN_MARGIN ? (ULONG)Start : IOFLOW_SCAN_MARGIN;
+    ULONG Count = 0;
+    BOOLEAN Read = Margins != NULL && Start >= 0 &&
+                   IofReadMargin(Handle, File, (ULONG64)Start - Room, Margins->Before + IOFLOW_SCAN_MARGIN - Room, Room,
+                                 Margins, &Count) &&
+                   IofReadMargin(Handle, File, (ULONG64)Start + Scan->Core.length, Margins->After, IOFLOW_SCAN_MARGIN,
+                                 Margins, &Count);
     IofQueueLock(Device);
-    ioflow_scan_supply(Device->Core, &Scan->Core, Margins != NULL ? Margins->Before : IofZeros,
-                       Margins != NULL ? Margins->After : IofZeros, Following, Device->NowNs);
+    ioflow_scan_supply(Device->Core, &Scan->Core, Read ? Margins->Before : NULL, Read ? Margins->After : NULL, Count,
+                       Device->NowNs);
     IofQueueUnlock(Device);
     IofFree(Margins);
 }
@@ -122,7 +116,7 @@ static VOID IofSupplyTail(_Inout_ IOF_BINDING *Binding, _Inout_ IOF_SCAN *Scan) 
     if (Tail != NULL && Scan->Offset >= 0 && Tail->End != (ULONG64)Scan->Offset) {
         RtlZeroMemory(Tail->Bytes, sizeof Tail->Bytes);
     }
-    ioflow_scan_supply(Binding->Device->Core, &Scan->Core, Tail != NULL ? Tail->Bytes : IofZeros, IofZeros, 0,
+    ioflow_scan_supply(Binding->Device->Core, &Scan->Core, Tail != NULL ? Tail->Bytes : NULL, NULL, 0,
                        Binding->Device->NowNs);
     if (Tail != NULL) {
         ULONG64 Length = Scan->Core.length;

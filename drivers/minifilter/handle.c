@@ -65,7 +65,7 @@ VOID IofHandleResolve(IOF_HANDLE *Handle, PFLT_CALLBACK_DATA Data, PFILE_OBJECT 
         IofTrace(IofWarning, "Unresolved", Status, Handle->Path.opened, IofText(Handle->Opener.Account));
         WriteRelease64(&Handle->RefreshAtNs, (LONG64)(IofNowNs() + IOF_RETRY_NS));
     } else if (Tag[0] != '\0' && !ReadAcquire(&Handle->CleanedUp)) {
-        IofTagSend(Handle, File, Tag);
+        IofTagSend(Handle, File, Tag, Data != NULL);
         WriteRelease64(&Handle->RefreshAtNs, (LONG64)(IofNowNs() + IOF_RETAG_NS));
     } else {
         WriteRelease64(&Handle->RefreshAtNs, MAXLONGLONG);

@@ -115,6 +115,7 @@ typedef struct IOF_HANDLE {
     IOF_VOLUME *Volume; /* [fixed] Referenced. */
     ULONG64 FileKey;    /* [fixed] */
     BOOLEAN WriteOnly;  /* [fixed] */
+    BOOLEAN ScanPutOff; /* [fixed] Its first read stands for its open. */
 
     /* Written at the create or by the one refresh under way, and fixed once Described is set. */
     IOF_OPENER Opener;

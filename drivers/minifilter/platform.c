@@ -1,6 +1,7 @@
 #include "platform.h"
 
-#define IOF_PATIENCE_NS (10 * IOF_SECOND_NS)
+/* Past the longest hold limit, which is when a write that waits for its scan ends. */
+#define IOF_PATIENCE_NS (22 * IOF_SECOND_NS)
 
 _Use_decl_annotations_
 PVOID IofAllocate(SIZE_T Size) {

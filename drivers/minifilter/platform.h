@@ -39,7 +39,7 @@ VOID IofUnlock(_Inout_ PERESOURCE Lock);
 /* Whether this thread may send requests down, query names and wait: it is not in the midst of another request. */
 BOOLEAN IofMayIssueIo(VOID);
 
-/* For a loop that waits for a count to reach zero: pauses, and says whether to go on. It gives up after 10 s. */
+/* For a loop that waits for a count to reach zero: pauses, and says whether to go on. It gives up after 22 s. */
 _IRQL_requires_max_(APC_LEVEL)
 BOOLEAN IofPauseWhile(_In_ const volatile LONG *Count, _In_ ULONG64 StartNs);
 

@@ -4,17 +4,23 @@
 #include "file_scan.h"
 #include "handle.h"
 #include "platform.h"
+#include "scan.h"
 #include "trace.h"
 #include "volume.h"
 
+/* The server's answer when its scanner has not judged the file. */
+#define IOF_TAG_UNSCANNED STATUS_CONTENT_BLOCKED
+
 _Use_decl_annotations_
-VOID IofTagSend(IOF_HANDLE *Handle, PFILE_OBJECT File, const CHAR *Sid) {
+VOID IofTagSend(IOF_HANDLE *Handle, PFILE_OBJECT File, const CHAR *Sid, BOOLEAN AtCreate) {
     IOF_TAG Tag = {IOF_TAG_VERSION, ""};
     RtlCopyMemory(Tag.Sid, Sid, strlen(Sid));
     NTSTATUS Status = FltFsControlFile(Handle->Volume->Instance, File, IOF_FSCTL_TAG, &Tag, sizeof Tag, NULL, 0, NULL);
     IofTrace(NT_SUCCESS(Status) ? IofVerbose : IofWarning, "TagSent", Status, Handle->Path.opened, IofText(Sid));
     if (Status == STATUS_VIRUS_INFECTED) {
         WriteRelease(&Handle->Refusal, Status);
+    } else if (Status == IOF_TAG_UNSCANNED && AtCreate) {
+        WriteRelease(&Handle->Refusal, IofStatusOfVerdict(IOFLOW_UNSCANNED));
     }
 }
 
@@ -53,6 +59,7 @@ NTSTATUS IofTagReceive(PCFLT_RELATED_OBJECTS FltObjects, PFLT_CALLBACK_DATA Data
                  IofText(Handle->Opener.Account));
         if (NT_SUCCESS(Status) && IofMayIssueIo()) {
             Status = IofScanAtOpen(Handle, FltObjects->FileObject);
+            Status = NT_SUCCESS(Status) || Status == STATUS_VIRUS_INFECTED ? Status : IOF_TAG_UNSCANNED;
         }
     }
     FltReleaseContext(Handle);

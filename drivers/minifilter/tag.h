@@ -15,10 +15,10 @@ typedef struct IOF_TAG {
     CHAR Sid[IOF_SID_CHARS]; /* Terminated. */
 } IOF_TAG;
 
-/* A detection at the server becomes the handle's refusal. After any other failure the server goes by its map of files
- * to VMs. */
+/* A detection at the server becomes the handle's refusal, and at the create so does a failed scan. After any other
+ * failure the server goes by its map of files to VMs. */
 _IRQL_requires_(PASSIVE_LEVEL)
-VOID IofTagSend(_Inout_ IOF_HANDLE *Handle, _In_ PFILE_OBJECT File, _In_z_ const CHAR *Sid);
+VOID IofTagSend(_Inout_ IOF_HANDLE *Handle, _In_ PFILE_OBJECT File, _In_z_ const CHAR *Sid, _In_ BOOLEAN AtCreate);
 
 /* Returns the status to complete the request with. */
 _IRQL_requires_max_(APC_LEVEL)

@@ -1,5 +1,6 @@
 #include "transfer.h"
 
+#include "file_scan.h"
 #include "handle.h"
 #include "platform.h"
 #include "queue.h"
@@ -48,7 +49,8 @@ FLT_PREOP_CALLBACK_STATUS FLTAPI IofPreTransfer(PFLT_CALLBACK_DATA Data, PCFLT_R
         FltReleaseContext(Handle);
         return FLT_PREOP_SUCCESS_NO_CALLBACK;
     }
-    NTSTATUS Refusal = ReadAcquire(&Handle->Refusal);
+    BOOLEAN Scans = Handle->ScanPutOff && Major == IRP_MJ_READ && FLT_IS_IRP_OPERATION(Data) && IofMayIssueIo();
+    NTSTATUS Refusal = Scans ? IofScanAtOpen(Handle, FltObjects->FileObject) : ReadAcquire(&Handle->Refusal);
     if (!NT_SUCCESS(Refusal) && FLT_IS_IRP_OPERATION(Data)) {
         FltReleaseContext(Handle);
         return IofCompleteWith(Data, Refusal);

@@ -153,7 +153,7 @@ internal sealed class FakeDriverStage(Role role) : IStageConnection
                 return Reply(
                     StageStatusCode.Ok,
                     [
-                        [66, (ushort)1, (byte)role],
+                        [66, (ushort)1, (byte)role, 0u, 0UL, 0u, (ushort)0],
                         .. _devices.Select(device =>
                             (object[])[67, device.Key, device.Value.Share, device.Value.Share]
                         ),

@@ -61,7 +61,7 @@ public sealed class DriverPackageTests : LabTest
         Assert.Equal(
             ["__C_specific_handler", "memcpy", "memset", "strlen"],
             routines
-                .Where(name => !Regex.IsMatch(name, "^(Etw|Ex|Flt|FsRtl|Io|Ke|Ob|Ps|Rtl|Se|Zw)"))
+                .Where(name => !Regex.IsMatch(name, "^(Etw|Ex|Flt|FsRtl|Io|Ke|Mm|Ob|Ps|Rtl|Se|Zw)"))
                 .Order(StringComparer.Ordinal)
         );
         Assert.DoesNotContain(routines, name => name is "ExAllocatePool2" or "ExAllocatePool3");

@@ -137,6 +137,7 @@ typedef struct ioflow_heap_node {
 /* Keeps flushes behind writes. The host has one per file, for all its handles. */
 typedef struct ioflow_file {
     ioflow_link ordered;
+    size_t held_flushes;
 } ioflow_file;
 
 /* The host's memory; it must stay put from ioflow_submit until the request is done. */
@@ -155,6 +156,7 @@ typedef struct ioflow_request {
     ioflow_verdict verdict;
 
     /* The core's own. */
+    uint32_t amounts[IOFLOW_CURRENCIES];
     uint8_t state;
     bool high_priority;
     bool forced;
@@ -162,7 +164,6 @@ typedef struct ioflow_request {
     bool stuck;
     bool sequential;
     bool outside_window;
-    uint32_t amounts[IOFLOW_CURRENCIES];
     uint64_t since_ns;
     struct ioflow_flow *flow;
     ioflow_link in_line;

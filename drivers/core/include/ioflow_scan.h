@@ -20,6 +20,8 @@
 #define IOFLOW_SCAN_FILE_LIMIT 0x1000000U
 /* A host has at most this much in copies that are made for scans. Past it, the scanner counts as overloaded. */
 #define IOFLOW_SCAN_MEMORY_LIMIT 0x10000000U
+/* An offset from this on stands for the end of the file. */
+#define IOFLOW_SCAN_APPEND 0x8000000000000000U
 #define IOFLOW_SCAN_CHUNK 0x100000U
 #define IOFLOW_SCAN_HEADER_LIMIT (3 * IOFLOW_NAME_LIMIT + 2 * IOFLOW_SCAN_MARGIN + 64)
 #define IOFLOW_SCAN_MESSAGE_LENGTH 29
@@ -30,6 +32,8 @@ typedef struct ioflow_margin {
     uint8_t bytes[IOFLOW_SCAN_MARGIN];
     /* Which of them are from writes that had not finished, and so are newer than the file's. */
     bool pending[IOFLOW_SCAN_MARGIN];
+    /* The file's, for when such a write does not land. */
+    uint8_t stored[IOFLOW_SCAN_MARGIN];
 } ioflow_margin;
 
 /* The host's memory, zeroed. It and its data must stay put until its request is done, and while the core has kept it.
@@ -46,6 +50,7 @@ struct ioflow_scan {
     uint8_t hop;
     uint32_t passed_hops;
     uint32_t after_length;
+    uint32_t appended; /* For an append: how much of `before` is from unfinished appends. */
     uint64_t id;
     ioflow_heap_node offer;
     ioflow_link link;
@@ -72,12 +77,10 @@ bool ioflow_handle_is_routed(const ioflow_handle *handle, ioflow_operation opera
 /* [device] After a write's submission: whether it waits for ioflow_scan_supply. */
 bool ioflow_scan_is_gathering(const ioflow_scan *scan);
 
-/* For a scan that is gathering, with no lock: false if unfinished writes have given it all that lies before it. */
-bool ioflow_scan_needs_before(const ioflow_scan *scan);
-
 /*
  * [device] Gives a write's scan what the file has, read after the submission: IOFLOW_SCAN_MARGIN bytes that end where
- * the write starts, with zeros for any that are not there; and up to as many from where it ends.
+ * the write starts, with zeros for any that are not there; and up to as many from where it ends. If they
+ * could not be read, `before` is NULL, and the scan fails.
  */
 void ioflow_scan_supply(ioflow_device *device, ioflow_scan *scan, const uint8_t *before, const uint8_t *after,
                         uint32_t after_length, uint64_t now_ns);

@@ -8,20 +8,41 @@
 
 void ioflow_file_initialize(ioflow_file *file) {
     ioflow_list_initialize(&file->ordered);
+    file->held_flushes = 0;
 }
 
-/* A file lists its unfinished writes and its held flushes as they came. A flush at the front is free to go. */
-static void leave_file(ioflow_device *device, ioflow_request *request) {
-    ioflow_link *ordered = &request->handle->file->ordered;
-    ioflow_list_remove(&request->in_file);
-    while (!ioflow_list_empty(ordered)) {
-        ioflow_request *first = IOFLOW_CONTAINER(ordered->next, ioflow_request, in_file);
-        if (first->operation != IOFLOW_FLUSH) {
+static bool follows_own_scan(const ioflow_request *flush) {
+    const ioflow_link *scanned = &flush->handle->scanned_writes;
+    return !ioflow_list_empty(scanned) &&
+           IOFLOW_CONTAINER(scanned->next, ioflow_request, in_line)->since_ns <= flush->since_ns;
+}
+
+/*
+ * A file lists its unfinished writes and its held flushes as they came. A flush is free to go when no write is before
+ * it, but for those of other handles that wait for a scanner.
+ */
+static void release_flushes(ioflow_device *device, ioflow_file *file) {
+    bool past_scans = false;
+    for (ioflow_link *link = file->ordered.next; link != &file->ordered && file->held_flushes != 0;) {
+        ioflow_request *each = IOFLOW_CONTAINER(link, ioflow_request, in_file);
+        link = link->next;
+        if (each->state == IOFLOW_REQUEST_SCANNING) {
+            past_scans = true;
+        } else if (each->operation != IOFLOW_FLUSH) {
             return;
+        } else if (!past_scans || !follows_own_scan(each)) {
+            file->held_flushes--;
+            ioflow_list_remove(&each->in_file);
+            ioflow_list_insert_before(&device->unqueued, &each->in_line);
         }
-        ioflow_list_remove(&first->in_file);
-        ioflow_list_insert_before(&device->unqueued, &first->in_line);
     }
+}
+
+static void leave_file(ioflow_device *device, ioflow_request *request) {
+    ioflow_file *file = request->handle->file;
+    file->held_flushes -= request->operation == IOFLOW_FLUSH && !ioflow_list_empty(&request->in_file) ? 1 : 0;
+    ioflow_list_remove(&request->in_file);
+    release_flushes(device, file);
 }
 
 static void send_down(ioflow_device *device, ioflow_request *request) {
@@ -35,7 +56,8 @@ static void send_down(ioflow_device *device, ioflow_request *request) {
     request->state = IOFLOW_REQUEST_IN_FLIGHT;
     request->since_ns = device->now_ns;
     request->outside_window =
-        request->operation == IOFLOW_WRITE && request->handle->routes[IOFLOW_WRITE].continues_below;
+        request->operation != IOFLOW_READ &&
+        request->handle->routes[request->operation == IOFLOW_WRITE ? IOFLOW_WRITE : IOFLOW_READ].continues_below;
     request->high_priority = flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY;
     flow->in_flight++;
     device->in_flight++;
@@ -79,14 +101,16 @@ static ioflow_request *serve(ioflow_device *device, ioflow_flow *flow) {
     return request;
 }
 
-static bool submit_flush(ioflow_request *request) {
-    ioflow_link *ordered = &request->handle->file->ordered;
-    if (ioflow_list_empty(ordered)) {
+static bool submit_flush(ioflow_device *device, ioflow_request *request) {
+    ioflow_file *file = request->handle->file;
+    if (ioflow_list_empty(&file->ordered)) {
         return true;
     }
     request->state = IOFLOW_REQUEST_UNQUEUED;
-    ioflow_list_insert_before(ordered, &request->in_file);
-
+    request->since_ns = device->now_ns;
+    ioflow_list_insert_before(&file->ordered, &request->in_file);
+    file->held_flushes++;
+    release_flushes(device, file);
     return false;
 }
 
@@ -111,7 +135,7 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
     ioflow_list_initialize(&request->in_line);
     ioflow_list_initialize(&request->in_file);
     if (request->operation == IOFLOW_FLUSH) {
-        return submit_flush(request);
+        return submit_flush(device, request);
     }
     if (request->operation == IOFLOW_WRITE) {
         ioflow_list_insert_before(&request->handle->file->ordered, &request->in_file);

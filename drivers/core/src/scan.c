@@ -48,7 +48,33 @@ static void queue_cleared_writes(ioflow_device *device, ioflow_handle *handle) {
     }
 }
 
+static void offer(ioflow_device *device, ioflow_scan *scan) {
+    ioflow_flow *flow = flow_of(scan->request);
+    uint64_t turn = ioflow_later(flow->scan_turn, device->scan_turn);
+    flow->scan_turn = turn + scan->length + FIXED_COST_BYTES;
+    scan->state = OFFERED;
+    ioflow_heap_insert(&device->offered_scans[scan->hop], &scan->offer, turn);
+    device->host->offer_scan(device->context, scan->hop);
+}
+
+/* The handle's later writes were judged beside this one's bytes, which will not be there. */
+static void scan_neighbours_again(ioflow_device *device, const ioflow_request *write) {
+    for (ioflow_link *link = write->in_line.next; link != &write->handle->scanned_writes; link = link->next) {
+        ioflow_scan *scan = IOFLOW_CONTAINER(link, ioflow_request, in_line)->scan;
+        const ioflow_route *route = ioflow_scan_route(scan->request);
+        if (ioflow_margins_take_back(scan, write) && scan->state >= OFFERED && scan->id != 0 && route->count != 0) {
+            unlist(device, scan);
+            scan->passed_hops = 0;
+            scan->hop = route->hops[0];
+            offer(device, scan);
+        }
+    }
+}
+
 void ioflow_scan_withdraw(ioflow_device *device, ioflow_request *request) {
+    if (request->operation == IOFLOW_WRITE && request->verdict != IOFLOW_UNSCANNED) {
+        scan_neighbours_again(device, request);
+    }
     unlist(device, request->scan);
     request->scan->state = OVER;
     ioflow_list_remove(&request->in_line);
@@ -93,11 +119,7 @@ static void advance(ioflow_device *device, ioflow_scan *scan) {
         scan->state = AWAITING_RULE;
         ioflow_list_insert_before(&device->scans_awaiting_rules, &scan->link);
     } else {
-        uint64_t turn = ioflow_later(flow->scan_turn, device->scan_turn);
-        flow->scan_turn = turn + scan->length + FIXED_COST_BYTES;
-        scan->state = OFFERED;
-        ioflow_heap_insert(&device->offered_scans[scan->hop], &scan->offer, turn);
-        device->host->offer_scan(device->context, scan->hop);
+        offer(device, scan);
     }
 }
 
@@ -141,7 +163,9 @@ void ioflow_scan_begin(ioflow_device *device, ioflow_request *request) {
 void ioflow_scan_supply(ioflow_device *device, ioflow_scan *scan, const uint8_t *before, const uint8_t *after,
                         uint32_t after_length, uint64_t now_ns) {
     ioflow_device_set_time(device, now_ns);
-    if (scan->state == GATHERING) {
+    if (scan->state == GATHERING && before == NULL) {
+        ioflow_scan_give_up(device, scan->request);
+    } else if (scan->state == GATHERING) {
         ioflow_margins_fill(scan, before, after, after_length);
         advance(device, scan);
     }

@@ -8,6 +8,7 @@ typedef unsigned long long uint64_t;
 typedef long long int64_t;
 
 #define UINT64_C(value) value##ULL
+#define UINT8_MAX 0xff
 #define INT32_MAX 0x7fffffff
 #define UINT32_MAX 0xffffffffU
 #define UINT64_MAX 0xffffffffffffffffULL

@@ -283,3 +283,61 @@ TEST(flows_take_turns_at_a_scanner_and_a_cancelled_write_frees_those_behind_it) 
     close_handle(flooding);
     close_handle(modest);
 }
+
+TEST(a_write_is_scanned_again_when_the_neighbour_that_hid_half_a_signature_does_not_land) {
+    ioflow_handle *handle = open_routed(0);
+    memcpy(stored + IOFLOW_SCAN_MARGIN + 95, SIGNATURE, 5);
+    scanned hiding;
+    scanned completing;
+    write_bytes(&hiding, handle, 0, blank, 100);
+    write_bytes(&completing, handle, 100, &SIGNATURE[5], SIGNATURE_LENGTH - 5);
+    test_scanner slow = {.hop = 1};
+    assert_true(scanner_step(&slow));
+    scan_all(1);
+
+    assert_true(ioflow_cancel(rig.device, &hiding.request, rig.now_ns));
+    scan_all(1);
+    expect_next(&completing, IOFLOW_DETECTED);
+    close_handle(handle);
+}
+
+TEST(a_signature_is_found_across_the_end_of_a_file_and_appends_that_overlap_in_time) {
+    ioflow_handle *handle = open_routed(0);
+    uint8_t end_of_file[IOFLOW_SCAN_MARGIN] = {0};
+    memcpy(end_of_file + sizeof end_of_file - 2, SIGNATURE, 2);
+    const uint32_t starts[] = {2, 4, 7, SIGNATURE_LENGTH};
+    scanned writes[3];
+    for (size_t i = 0; i < 3; i++) {
+        uint32_t length = starts[i + 1] - starts[i];
+        writes[i] = (scanned){{handle, IOFLOW_WRITE, length, UINT64_MAX, &writes[i].scan},
+                              {(const uint8_t *)&SIGNATURE[starts[i]], length, IOFLOW_ON_WRITE}};
+        assert_false(ioflow_submit(rig.device, &writes[i].request, rig.now_ns));
+        ioflow_scan_supply(rig.device, &writes[i].scan, end_of_file, NULL, 0, rig.now_ns);
+    }
+    scan_all(1);
+    assert_int_equal(writes[2].request.verdict, IOFLOW_DETECTED);
+    for (size_t i = 0; i < 3; i++) {
+        assert_int_equal(writes[i].request.verdict == IOFLOW_PASSED, i < 2);
+        assert_true(ioflow_cancel(rig.device, &writes[i].request, rig.now_ns));
+    }
+    close_handle(handle);
+}
+
+TEST(a_flush_waits_for_its_own_handles_scans_and_not_for_anothers) {
+    ioflow_handle *routed = open_routed(0);
+    ioflow_handle *other = open_handle("b", "Folder/File.bin", &file);
+    scanned write;
+    scanned own = {{routed, IOFLOW_FLUSH}};
+    scanned others = {{other, IOFLOW_FLUSH}};
+    write_bytes(&write, routed, 0, blank, KB);
+    assert_false(ioflow_submit(rig.device, &own.request, rig.now_ns));
+    assert_false(ioflow_submit(rig.device, &others.request, rig.now_ns));
+    assert_int_equal(expect_next(&others, IOFLOW_PASSED), 0);
+    assert_null(ioflow_next(rig.device, rig.now_ns));
+
+    scan_all(1);
+    expect_next(&write, IOFLOW_PASSED);
+    expect_next(&own, IOFLOW_PASSED);
+    close_handle(routed);
+    close_handle(other);
+}

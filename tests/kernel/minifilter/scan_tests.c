@@ -233,6 +233,45 @@ TEST(a_route_that_allows_it_lets_an_unscanned_write_through_and_the_slaves_own_i
     SimClose(File);
 }
 
+TEST(an_open_that_breaks_an_oplock_is_scanned_at_its_first_read_and_a_locked_margin_is_not_judged) {
+    SCANNER Scanner;
+    StartRouting(IOFLOW_ROLE_SERVER, 0);
+    StartScanner(&Scanner, IOFLOW_ROLE_SERVER);
+    SIM_FILE *Trusted = OpenAs(&Vm2, Ntfs, LOCAL_FILE);
+    assert_int_equal(SimCall(Trusted, Writing(64UL * KB, SIGNATURE, SIGNATURE_LENGTH)), STATUS_SUCCESS);
+    SimClose(Trusted);
+
+    SIM_FILE *File = SimOpen((SIM_OPEN){Ntfs, LOCAL_FILE, .Process = &Vm1, .BreaksOplock = true});
+    assert_non_null(File);
+    File->BreakingOplock = false;
+    File->MeetsLock = true;
+    assert_int_equal(SimCall(File, Writing(0, "beside a lock", 13)), STATUS_ACCESS_DENIED);
+    assert_int_equal(SimCall(File, Transfer(IRP_MJ_READ)), STATUS_ACCESS_DENIED);
+    File->MeetsLock = false;
+    assert_int_equal(SimCall(File, Transfer(IRP_MJ_READ)), STATUS_VIRUS_INFECTED);
+    SimClose(File);
+    StopScanner(&Scanner);
+}
+
+static void FailOneScan(void *Context) {
+    test_scanner *Scanner = Context;
+    while (!scanner_step(Scanner)) {
+    }
+    SimAdvanceClock(11 * SECOND);
+}
+
+TEST(an_open_that_the_servers_scanner_does_not_judge_fails_at_the_client) {
+    PFLT_VOLUME Mup = MountMup(true);
+    StartRouting(IOFLOW_ROLE_SERVER, 0);
+    test_scanner Scanner = ConnectScanner(IOFLOW_ROLE_SERVER);
+    TASK *Hanging = StartTask(FailOneScan, &Scanner);
+    NTSTATUS Status = STATUS_SUCCESS;
+    assert_null(SimOpen((SIM_OPEN){Mup, REMOTE_FILE, .Process = &Vm1, .Status = &Status}));
+    assert_int_equal(Status, STATUS_ACCESS_DENIED);
+    AwaitTask(Hanging);
+    SimPortClose(Scanner.context);
+}
+
 /* Whatever fails or is cancelled, a write that succeeds is on the disk, and a signature never is. */
 static void WriteMix(void *File) {
     static atomic_ulong Writers;

@@ -36,7 +36,7 @@ static NTSTATUS Create(SIM_FILE *File) {
     }
     host_leave(&Disk->Monitor);
     File->Object.FsContext = Stream;
-    return STATUS_SUCCESS;
+    return File->BreakingOplock ? STATUS_OPLOCK_BREAK_IN_PROGRESS : STATUS_SUCCESS;
 }
 
 static bool MovesData(const SIM_IO *Io) {

@@ -65,6 +65,7 @@ SIM_FILE *SimOpen(SIM_OPEN Open) {
                        .Opener = Open.Impersonating != NULL ? Open.Impersonating : Process,
                        .NotSmb = Open.NotSmb,
                        .WriteOnly = Open.WriteOnly,
+                       .BreakingOplock = Open.BreaksOplock,
                        .References = 1};
     host_enter(&Open.Volume->Monitor);
     InsertTailList(&Open.Volume->Files, &File->InVolume);

@@ -46,8 +46,9 @@ typedef struct SIM_OPEN {
     bool Ipv6;
     bool AttributesOnly;
     bool WriteOnly;
-    bool NotSmb;      /* Another redirector's, on MUP. */
-    NTSTATUS *Status; /* Gets the create's, unless it is NULL. */
+    bool BreaksOplock; /* The create ends at once, and the break is still in progress. */
+    bool NotSmb;       /* Another redirector's, on MUP. */
+    NTSTATUS *Status;  /* Gets the create's, unless it is NULL. */
 } SIM_OPEN;
 
 struct SIM_FILE {
@@ -59,7 +60,9 @@ struct SIM_FILE {
     bool Remote;
     bool NotSmb;
     bool WriteOnly;
-    SIM_FILE *AtServer; /* On MUP. */
+    atomic_bool BreakingOplock;
+    atomic_bool MeetsLock; /* Another handle has locked the file, so its reads fail. */
+    SIM_FILE *AtServer;    /* On MUP. */
     atomic_bool CleanedUp;
     /* For a test to catch a query in the act. */
     atomic_bool StallsNameQueries;

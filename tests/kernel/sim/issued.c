@@ -33,6 +33,10 @@ NTSTATUS FltReadFile(PFLT_INSTANCE Instance, PFILE_OBJECT File, PLARGE_INTEGER O
     SimRequire(Offset->QuadPart % PAGE_SIZE == 0 && Length % PAGE_SIZE == 0, "a read is not of whole sectors");
     SimRequire(FlagOn(Flags, FLTFL_IO_OPERATION_DO_NOT_UPDATE_BYTE_OFFSET), "a read moves its owner's position");
     SimRequire(!((SIM_FILE *)File)->CleanedUp, "a file is read after its cleanup");
+    SimRequire(!((SIM_FILE *)File)->BreakingOplock, "a read waits for an oplock that its caller may hold");
+    if (((SIM_FILE *)File)->MeetsLock) {
+        return STATUS_FILE_LOCK_CONFLICT;
+    }
     return Issue(Instance, File,
                  (SIM_REQUEST){IRP_MJ_READ, .Offset = (uint64_t)Offset->QuadPart, .Length = Length, .Buffer = Buffer},
                  Read);
