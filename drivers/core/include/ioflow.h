@@ -37,12 +37,18 @@ typedef struct ioflow_device ioflow_device;
 typedef struct ioflow_handle ioflow_handle;
 typedef struct ioflow_scan ioflow_scan;
 
-typedef enum ioflow_role { IOFLOW_ROLE_CLIENT = 1, IOFLOW_ROLE_SERVER = 2, IOFLOW_ROLE_GUEST = 3 } ioflow_role;
+/* A network stage's requests are packets, submitted as writes. It is the only kind that drops any. */
+typedef enum ioflow_role {
+    IOFLOW_ROLE_CLIENT = 1,
+    IOFLOW_ROLE_SERVER = 2,
+    IOFLOW_ROLE_GUEST = 3,
+    IOFLOW_ROLE_NETWORK = 4
+} ioflow_role;
 
 /* IOFLOW_SCAN is the scan of a whole file, at its open or close. It is never queued, and nothing goes down for it. */
 typedef enum ioflow_operation { IOFLOW_READ, IOFLOW_WRITE, IOFLOW_CREATE, IOFLOW_FLUSH, IOFLOW_SCAN } ioflow_operation;
 
-typedef enum ioflow_verdict { IOFLOW_PASSED, IOFLOW_DETECTED, IOFLOW_UNSCANNED } ioflow_verdict;
+typedef enum ioflow_verdict { IOFLOW_PASSED, IOFLOW_DETECTED, IOFLOW_UNSCANNED, IOFLOW_DROPPED } ioflow_verdict;
 
 typedef enum ioflow_currency {
     IOFLOW_NORMALIZED_IOS,
@@ -112,6 +118,25 @@ typedef struct ioflow_host {
     void (*keep_scan)(ioflow_scan *scan);
 } ioflow_host;
 
+typedef struct ioflow_endpoint {
+    uint8_t address[16]; /* IPv4 as ::ffff:a.b.c.d. */
+    uint16_t port;       /* 0 for a packet that shows none. */
+} ioflow_endpoint;
+
+typedef struct ioflow_connection {
+    ioflow_endpoint from;
+    ioflow_endpoint to;
+    uint8_t protocol;
+} ioflow_connection;
+
+#define IOFLOW_NO_MARK 255
+
+/* The DSCP and the 802.1p priority that a packet is given. */
+typedef struct ioflow_mark {
+    uint8_t dscp;
+    uint8_t pcp;
+} ioflow_mark;
+
 /* What rules match. */
 typedef struct ioflow_header {
     ioflow_text vm; /* Who opened it: a VM, or any other account. Empty if that is not known. */
@@ -119,7 +144,8 @@ typedef struct ioflow_header {
     ioflow_text file; /* Relative to the share, with forward slashes. */
     /* A stage nearer the VM has charged this handle's requests to their ceilings. */
     bool governed_upstream;
-    ioflow_text host; /* Where its requests start: IOFLOW_THIS_HOST, a name or an address. */
+    ioflow_text host;                    /* Where its requests start: IOFLOW_THIS_HOST, a name or an address. */
+    const ioflow_connection *connection; /* For IP packets; otherwise NULL. */
 } ioflow_header;
 
 typedef struct ioflow_link {
@@ -154,6 +180,7 @@ typedef struct ioflow_request {
 
     /* Set by the core. A request that is released with any other than IOFLOW_PASSED must be failed. */
     ioflow_verdict verdict;
+    ioflow_mark mark;
 
     /* The core's own. */
     uint32_t amounts[IOFLOW_CURRENCIES];
@@ -164,6 +191,8 @@ typedef struct ioflow_request {
     bool stuck;
     bool sequential;
     bool outside_window;
+    bool has_target;
+    uint64_t submitted_ns;
     uint64_t since_ns;
     struct ioflow_flow *flow;
     ioflow_link in_line;

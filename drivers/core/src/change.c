@@ -5,6 +5,9 @@
 
 /* Two stages on a path must stay well under SMB's 60 s. */
 #define HOLD_LIMIT_LIMIT_NS (20 * IOFLOW_SECOND_NS)
+#define PACKET_HOLD_LIMIT_LIMIT_NS IOFLOW_SECOND_NS
+#define TARGET_LIMIT_NS (60 * IOFLOW_SECOND_NS)
+#define DSCP_VALUES 64
 #define ALL_OPERATIONS ((1U << IOFLOW_RULED_OPERATIONS) - 1)
 #define ALL_DEVICE_FLAGS                                                                                               \
     ((uint32_t)(IOFLOW_DEVICE_REPORT_ACTIVITY | IOFLOW_DEVICE_ASK_UNKNOWN_VMS | IOFLOW_DEVICE_SERVER_CHARGES_USERS))
@@ -28,11 +31,12 @@ static ioflow_status prepare_rule(ioflow_change *change, ioflow_reader *fields) 
     rule.file = ioflow_read_text(fields);
     rule.disk = ioflow_read_text(fields);
     rule.host = fields->left != 0 ? ioflow_read_text(fields) : (ioflow_text){"", 0};
+    bool valid = ioflow_connection_pattern_read(&rule.connection, fields);
     size_t longest = (size_t)ioflow_max(ioflow_max(rule.vm.length, rule.share.length),
                                         ioflow_max(rule.file.length, rule.disk.length));
     change->rule = ioflow_rule_create(change->device, &rule);
-    return verdict(rule.target <= IOFLOW_TARGET_ROUTE && rule.operations != 0 && rule.operations <= ALL_OPERATIONS &&
-                       ioflow_max(longest, rule.host.length) <= IOFLOW_NAME_LIMIT,
+    return verdict(valid && rule.target <= IOFLOW_TARGET_ROUTE && rule.operations != 0 &&
+                       rule.operations <= ALL_OPERATIONS && ioflow_max(longest, rule.host.length) <= IOFLOW_NAME_LIMIT,
                    change->rule != NULL);
 }
 
@@ -47,6 +51,27 @@ static bool acquire_buckets(ioflow_change *change, ioflow_reader *fields) {
         allocated = change->buckets[i] != NULL;
     }
     return allocated;
+}
+
+static bool read_mark(ioflow_mark *mark, ioflow_reader *fields) {
+    *mark = (ioflow_mark){IOFLOW_NO_MARK, IOFLOW_NO_MARK};
+    if (fields->left != 0) {
+        mark->dscp = ioflow_read_u8(fields);
+        mark->pcp = ioflow_read_u8(fields);
+    }
+    return (mark->dscp < DSCP_VALUES || mark->dscp == IOFLOW_NO_MARK) &&
+           (mark->pcp < IOFLOW_PRIORITIES || mark->pcp == IOFLOW_NO_MARK);
+}
+
+static bool read_latency(ioflow_latency *latency, ioflow_reader *fields) {
+    if (fields->left != 0) {
+        latency->target_ns = ioflow_read_u64(fields);
+        latency->slack_ns[0] = ioflow_read_u64(fields);
+        latency->slack_ns[1] = ioflow_read_u64(fields);
+        latency->ns_per_kb = ioflow_read_u32(fields);
+    }
+    return latency->target_ns <= TARGET_LIMIT_NS &&
+           ioflow_max(latency->slack_ns[0], latency->slack_ns[1]) <= latency->target_ns;
 }
 
 static ioflow_status prepare_service(ioflow_change *change, ioflow_reader *fields) {
@@ -68,7 +93,8 @@ static ioflow_status prepare_service(ioflow_change *change, ioflow_reader *field
     service->weight = ioflow_rate_of(weight);
     bool allocated = change->queue != NULL && acquire_buckets(change, fields);
     change->always_charges = allocated && fields->left != 0 && ioflow_read_u8(fields) != 0;
-    return verdict(true, allocated);
+    return verdict(!allocated || (read_mark(&service->mark, fields) && read_latency(&service->latency, fields)),
+                   allocated);
 }
 
 static ioflow_status prepare_routing(ioflow_change *change, ioflow_reader *fields) {
@@ -121,9 +147,10 @@ static ioflow_status prepare_settings(ioflow_change *change, ioflow_reader *fiel
     bool valid = read_costs(&settings->costs, fields);
     settings->minimum_pieces = valid && fields->left != 0 ? ioflow_read_u32(fields) : 0;
     settings->window_is_average = valid && fields->left != 0 && ioflow_read_u8(fields) != 0;
+    settings->squeeze_bytes = valid && fields->left != 0 ? ioflow_read_u64(fields) : 0;
+    uint64_t longest_hold_ns = ioflow_is_network(change->device) ? PACKET_HOLD_LIMIT_LIMIT_NS : HOLD_LIMIT_LIMIT_NS;
     return verdict(valid && (settings->flags & ~ALL_DEVICE_FLAGS) == 0 &&
-                       settings->hold_limit_ns >= IOFLOW_MILLISECOND_NS &&
-                       settings->hold_limit_ns <= HOLD_LIMIT_LIMIT_NS,
+                       settings->hold_limit_ns >= IOFLOW_MILLISECOND_NS && settings->hold_limit_ns <= longest_hold_ns,
                    true);
 }
 

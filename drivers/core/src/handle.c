@@ -30,6 +30,10 @@ static ioflow_identity *create_identity(const ioflow_host *host, const ioflow_he
     identity->host_as_given = ioflow_text_copy(source, &space);
     identity->host = ioflow_text_copy_upper(source, host, &space);
     identity->governed_upstream = header->governed_upstream;
+    identity->has_connection = header->connection != NULL;
+    if (identity->has_connection) {
+        identity->connection = *header->connection;
+    }
     return identity;
 }
 

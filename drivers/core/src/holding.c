@@ -6,6 +6,7 @@ void ioflow_holding_begin(ioflow_device *device, ioflow_request *request) {
     request->forced = false;
     request->closing = false;
     request->since_ns = device->now_ns;
+    request->submitted_ns = device->now_ns;
     ioflow_list_insert_before(&device->held_by_age, &request->by_age);
     ioflow_list_insert_before(&request->handle->held, &request->in_handle);
     device->held++;
@@ -34,7 +35,7 @@ void ioflow_holding_queue(ioflow_device *device, ioflow_request *request) {
     if ((device->settings.flags & IOFLOW_DEVICE_REPORT_ACTIVITY) != 0) {
         ioflow_device_raise(device, IOFLOW_EVENT_ACTIVITY);
     }
-    if (flow->queue->service.size != 0 && flow->queue->held > flow->queue->service.size) {
+    if (!ioflow_is_network(device) && flow->queue->service.size != 0 && flow->queue->held > flow->queue->service.size) {
         flow->counters.past_size++;
         ioflow_device_raise(device, IOFLOW_EVENT_QUEUE_SIZE);
     }

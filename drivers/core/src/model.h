@@ -33,6 +33,14 @@ typedef struct ioflow_bucket {
     bool used;
 } ioflow_bucket;
 
+/* A latency target, as one stage sees it (JoiNS, section III). */
+typedef struct ioflow_latency {
+    uint64_t target_ns; /* 0 is none. */
+    /* How long a read and a write may wait here before it is at risk, less ns_per_kb for its size. */
+    uint64_t slack_ns[2];
+    uint32_t ns_per_kb;
+} ioflow_latency;
+
 typedef struct ioflow_service {
     ioflow_rate floor;
     ioflow_rate weight;
@@ -40,6 +48,8 @@ typedef struct ioflow_service {
     uint8_t floor_currency;
     uint8_t weight_currency;
     uint8_t priority;
+    ioflow_mark mark;
+    ioflow_latency latency;
 } ioflow_service;
 
 typedef struct ioflow_routing {
@@ -113,6 +123,13 @@ typedef struct ioflow_counters {
     uint64_t scans;
     uint64_t detections;
     uint64_t failed_scans;
+    uint64_t written_bytes;
+    uint64_t dropped;
+    uint64_t hastened;
+    /* Requests that missed the target: how many, their latency, and the part of it that they were held here. */
+    uint64_t late;
+    uint64_t late_ns;
+    uint64_t late_held_ns;
     uint64_t window_wait_ns;
     uint64_t occupancy; /* The sum of device time in ns by time below in us. It wraps. */
     ioflow_histogram held;
@@ -139,6 +156,7 @@ typedef struct ioflow_flow {
     ioflow_flow_state state;
     uint64_t state_since_ns;
     ioflow_heap_node waiting; /* In the heap that its state names. */
+    ioflow_heap_node by_risk; /* While it is ready, if it has a latency target. */
     /* Reads, and everything else. */
     ioflow_link lines[2];
     uint64_t line_turns[2];
@@ -166,6 +184,8 @@ typedef struct ioflow_identity {
     ioflow_text host;
     ioflow_text host_as_given;
     bool governed_upstream;
+    bool has_connection;
+    ioflow_connection connection;
 } ioflow_identity;
 
 struct ioflow_handle {
@@ -200,6 +220,8 @@ typedef struct ioflow_device_settings {
     uint32_t flow_depth;     /* The most that one flow has in flight; 0 is no limit. */
     uint32_t flags;          /* Written under both locks. */
     bool window_is_average;
+    /* Queues with no latency target have at most this in flight, beyond what their floors need. 0 is no limit. */
+    uint64_t squeeze_bytes;
     ioflow_costs costs;
 } ioflow_device_settings;
 
@@ -243,6 +265,7 @@ struct ioflow_device {
     ioflow_heap bucket_timers;
     ioflow_heap rule_timers;
     ioflow_heap by_floor;
+    ioflow_heap by_risk;
     ioflow_heap by_weight[IOFLOW_PRIORITIES];
     uint64_t weight_clocks[IOFLOW_PRIORITIES];
     uint64_t floor_slip_ns;
@@ -254,6 +277,10 @@ struct ioflow_device {
     uint64_t in_flight_ns;
     uint64_t high_in_flight_ns;
     uint64_t pieces_in_window;
+    uint64_t untargeted_bytes;
+    /* Moving averages: what an ordinary request waits for the window, and what any request spends below. */
+    uint64_t recent_wait_ns;
+    uint64_t recent_below_ns;
     /* Of an average window: the integral over time of what is in flight beyond it. */
     int64_t overshoot;
     int64_t overshoot_limit;
@@ -288,6 +315,10 @@ static inline void ioflow_free(const ioflow_host *host, void *memory) {
     if (memory != NULL) {
         host->free(host->context, memory);
     }
+}
+
+static inline bool ioflow_is_network(const ioflow_device *device) {
+    return device->host->role == IOFLOW_ROLE_NETWORK;
 }
 
 /* Callers read the clock before they get the lock, so their times can arrive out of order. */

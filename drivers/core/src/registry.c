@@ -66,6 +66,7 @@ ioflow_queue *ioflow_queue_acquire(ioflow_device *device, uint64_t id) {
         queue->service.weight = ioflow_rate_of(1000 * IOFLOW_SECOND_NS);
         queue->service.weight_currency = IOFLOW_DEVICE_NS;
         queue->service.priority = DEFAULT_PRIORITY;
+        queue->service.mark = (ioflow_mark){IOFLOW_NO_MARK, IOFLOW_NO_MARK};
         ioflow_table_insert(&device->queues, device->host, &queue->by_id, id);
     }
     return queue;
@@ -113,7 +114,7 @@ static ioflow_flow *create_flow(ioflow_device *device, const ioflow_flow_key *ke
     flow->disk = ioflow_text_copy(key->disk, &space);
     flow->id = ++device->flows_created;
     flow->created_ns = now_ns;
-    flow->rule_due_ns = device->stage->unattended ? 0 : now_ns + RULE_WAIT_NS;
+    flow->rule_due_ns = device->stage->unattended || ioflow_is_network(device) ? 0 : now_ns + RULE_WAIT_NS;
     flow->flags = key->flags;
     flow->queue = key->queue;
     flow->queue->references++;

@@ -13,8 +13,10 @@ void ioflow_get_queue_info(ioflow_stage *stage, ioflow_writer *reply) {
     size_t record = ioflow_write_record(reply, IOFLOW_STAGE_INFO);
     ioflow_write_u16(reply, IOFLOW_WIRE_VERSION);
     ioflow_write_u8(reply, (uint8_t)host->role);
-    ioflow_write_u32(reply,
-                     IOFLOW_MATCH_VM | IOFLOW_MATCH_SHARE | IOFLOW_MATCH_FILE | IOFLOW_MATCH_DISK | IOFLOW_MATCH_HOST);
+    ioflow_write_u32(reply, host->role == IOFLOW_ROLE_NETWORK
+                                ? IOFLOW_MATCH_VM | IOFLOW_MATCH_CONNECTION
+                                : IOFLOW_MATCH_VM | IOFLOW_MATCH_SHARE | IOFLOW_MATCH_FILE | IOFLOW_MATCH_DISK |
+                                      IOFLOW_MATCH_HOST);
     ioflow_write_u64(reply, host->timer_tick_ns);
     ioflow_write_u32(reply, stage->device_count);
     ioflow_write_u16(reply, ioflow_hop_count(stage));
@@ -43,6 +45,8 @@ static void write_device(ioflow_writer *reply, const ioflow_device *device) {
     for (size_t reason = 0; reason < IOFLOW_BYPASS_REASONS; reason++) {
         ioflow_write_u64(reply, device->bypassed[reason]);
     }
+    ioflow_write_u64(reply, device->held != 0 ? device->recent_wait_ns : 0);
+    ioflow_write_u64(reply, device->recent_below_ns);
     ioflow_write_end(reply, record);
 }
 
@@ -93,6 +97,12 @@ static bool write_flow(ioflow_writer *reply, const ioflow_flow *flow, bool histo
     ioflow_write_u64(reply, counters->scans);
     ioflow_write_u64(reply, counters->detections);
     ioflow_write_u64(reply, counters->failed_scans);
+    ioflow_write_u64(reply, counters->written_bytes);
+    ioflow_write_u64(reply, counters->dropped);
+    ioflow_write_u64(reply, counters->hastened);
+    ioflow_write_u64(reply, counters->late);
+    ioflow_write_u64(reply, counters->late_ns);
+    ioflow_write_u64(reply, counters->late_held_ns);
     return ioflow_write_end(reply, record);
 }
 

@@ -2,6 +2,7 @@
 #include "backlog.h"
 #include "bucket.h"
 #include "holding.h"
+#include "latency.h"
 #include "scan.h"
 #include "scheduler.h"
 #include "window.h"
@@ -45,7 +46,7 @@ static void leave_file(ioflow_device *device, ioflow_request *request) {
     release_flushes(device, file);
 }
 
-static void send_down(ioflow_device *device, ioflow_request *request) {
+static void send_down(ioflow_device *device, ioflow_request *request, bool fast) {
     ioflow_flow *flow = request->flow;
     ioflow_holding_end(device, request);
     flow->counters.released++;
@@ -58,7 +59,10 @@ static void send_down(ioflow_device *device, ioflow_request *request) {
     request->outside_window =
         request->operation != IOFLOW_READ &&
         request->handle->routes[request->operation == IOFLOW_WRITE ? IOFLOW_WRITE : IOFLOW_READ].continues_below;
-    request->high_priority = flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY;
+    request->high_priority = fast;
+    request->has_target = ioflow_has_target(flow->queue);
+    request->mark = flow->queue->service.mark;
+    ioflow_latency_note_release(device, request);
     flow->in_flight++;
     device->in_flight++;
     request->stuck = false;
@@ -95,7 +99,8 @@ static void set_stuck_requests_aside(ioflow_device *device) {
 static ioflow_request *serve(ioflow_device *device, ioflow_flow *flow) {
     ioflow_request *request = flow->head;
     ioflow_scheduler_begin_service(device, flow);
-    send_down(device, request);
+    flow->counters.hastened += ioflow_latency_at_risk(device, flow) ? 1 : 0;
+    send_down(device, request, ioflow_scheduler_is_fast(device, flow));
     ioflow_backlog_remove(device, request);
     ioflow_scheduler_end_service(device, flow->queue);
     return request;
@@ -112,6 +117,13 @@ static bool submit_flush(ioflow_device *device, ioflow_request *request) {
     file->held_flushes++;
     release_flushes(device, file);
     return false;
+}
+
+static void drop(ioflow_flow *flow, ioflow_request *packet) {
+    packet->state = IOFLOW_REQUEST_UNCHARGED;
+    packet->verdict = IOFLOW_DROPPED;
+    flow->counters.dropped++;
+    flow->changed = true;
 }
 
 bool ioflow_handle_has_ceiling(const ioflow_handle *handle, ioflow_operation operation) {
@@ -132,6 +144,7 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
     ioflow_device_set_time(device, now_ns);
     request->state = IOFLOW_REQUEST_UNCHARGED;
     request->verdict = IOFLOW_PASSED;
+    request->mark = (ioflow_mark){IOFLOW_NO_MARK, IOFLOW_NO_MARK};
     ioflow_list_initialize(&request->in_line);
     ioflow_list_initialize(&request->in_file);
     if (request->operation == IOFLOW_FLUSH) {
@@ -151,6 +164,10 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
     ioflow_flow *flow = request->handle->flows[request->operation];
     if (flow == NULL || device->draining) {
         device->bypassed[flow == NULL ? IOFLOW_BYPASS_UNNAMED_CREATE : IOFLOW_BYPASS_DRAINING]++;
+        return true;
+    }
+    if (ioflow_is_network(device) && flow->queue->service.size != 0 && flow->held >= flow->queue->service.size) {
+        drop(flow, request);
         return true;
     }
     ioflow_holding_begin(device, request);
@@ -204,11 +221,16 @@ ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns) {
     }
     if (device->draining || overdue->closing) {
         device->bypassed[device->draining ? IOFLOW_BYPASS_DRAINING : IOFLOW_BYPASS_CLEANUP]++;
+    } else if (ioflow_is_network(device)) {
+        ioflow_holding_end(device, overdue);
+        ioflow_backlog_remove(device, overdue);
+        drop(overdue->flow, overdue);
+        return overdue;
     } else {
         overdue->flow->counters.forced++;
         ioflow_device_raise(device, IOFLOW_EVENT_HOLD_LIMIT);
     }
-    send_down(device, overdue);
+    send_down(device, overdue, overdue->flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY);
     ioflow_backlog_force(device, overdue);
     /* Or a flow that is stuck could keep the window shut with what the hold limit releases. */
     if (overdue->flow->stuck != 0) {
@@ -224,6 +246,7 @@ uint64_t ioflow_wake_time_ns(const ioflow_device *device) {
         wake_ns = oldest->since_ns + device->settings.hold_limit_ns;
     }
     wake_ns = ioflow_min(ioflow_min(wake_ns, first_stuck_at_ns(device)), ioflow_window_opens_ns(device));
+    wake_ns = ioflow_min(wake_ns, ioflow_scheduler_wake_time_ns(device));
     if (device->bucket_timers.top != NULL) {
         wake_ns = ioflow_min(wake_ns, device->bucket_timers.top->key);
     }
@@ -258,6 +281,8 @@ void ioflow_complete(ioflow_device *device, ioflow_request *request, uint32_t tr
             charge_for_short_read(device, request, transferred);
         }
         flow->counters.requests[request->operation]++;
+        flow->counters.written_bytes += request->operation == IOFLOW_WRITE ? request->length : 0;
+        ioflow_latency_note_completion(device, request);
         flow->counters.occupancy += request->amounts[IOFLOW_DEVICE_NS] * ((device->now_ns - request->since_ns) / 1000);
         for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
             flow->counters.amounts[currency] += request->amounts[currency];

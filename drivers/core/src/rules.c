@@ -160,6 +160,7 @@ void ioflow_bucket_list_add(ioflow_bucket **list, ioflow_bucket *bucket) {
 static bool fits(const ioflow_rule_fields *rule, const search *query) {
     const ioflow_identity *identity = query->identity;
     return (rule->operations & (1U << query->operation)) != 0 &&
+           ioflow_connection_fits(&rule->connection, identity->has_connection ? &identity->connection : NULL) &&
            (rule->vm.length == 0 || ioflow_text_equal(rule->vm, identity->vm)) &&
            (rule->share.length == 0 || ioflow_text_equal(rule->share, identity->share)) &&
            (rule->host.length == 0 || ioflow_glob_matches(rule->host, identity->host)) &&

@@ -2,6 +2,7 @@
 #ifndef IOFLOW_RULES_H
 #define IOFLOW_RULES_H
 
+#include "connection.h"
 #include "route.h"
 
 /* An empty text matches anything. `vm` and `share` are exact; the others are patterns. */
@@ -16,6 +17,7 @@ typedef struct ioflow_rule_fields {
     ioflow_text file;
     ioflow_text disk;
     ioflow_text host;
+    ioflow_connection_pattern connection;
 } ioflow_rule_fields;
 
 typedef struct ioflow_rule {

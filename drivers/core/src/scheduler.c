@@ -1,5 +1,6 @@
 #include "scheduler.h"
 
+#include "latency.h"
 #include "window.h"
 
 /* A queue that comes back from idle may claim this much of its floor at once... */
@@ -65,6 +66,7 @@ void ioflow_scheduler_add(ioflow_device *device, ioflow_flow *flow) {
     bool first = queue->ready_flows.top == NULL;
     flow->turn = ioflow_later(flow->turn, queue->flow_turn);
     ioflow_heap_insert(&queue->ready_flows, &flow->waiting, flow->turn);
+    ioflow_latency_watch(device, flow);
     if (first && !queue->being_served) {
         come_back(device, queue);
     }
@@ -73,6 +75,7 @@ void ioflow_scheduler_add(ioflow_device *device, ioflow_flow *flow) {
 void ioflow_scheduler_remove(ioflow_device *device, ioflow_flow *flow) {
     ioflow_queue *queue = flow->queue;
     ioflow_heap_remove(&queue->ready_flows, &flow->waiting);
+    ioflow_heap_remove(&device->by_risk, &flow->by_risk);
     if (queue->ready_flows.top == NULL && !queue->being_served) {
         leave(device, queue);
         note_idle(device, queue);
@@ -87,11 +90,8 @@ static ioflow_queue *first_by_priority(const ioflow_device *device) {
     return IOFLOW_CONTAINER(device->by_weight[priority].top, ioflow_queue, by_weight);
 }
 
-/* High priority has a second window of its own, so it never waits here for anyone else's request to finish. */
-static bool high_priority_may_exceed(const ioflow_device *device) {
-    if ((device->ready_priorities >> IOFLOW_HIGH_PRIORITY) == 0) {
-        return false;
-    }
+/* The fast lane has a second window of its own, so it never waits here for anyone else's request to finish. */
+static bool fast_lane_has_room(const ioflow_device *device) {
     bool floor_starved = ioflow_heap_due(&device->by_floor, floor_clock_ns(device) - FLOOR_STARVED_NS);
     return device->high_in_flight_ns == 0 || (!floor_starved && device->high_in_flight_ns < device->settings.window_ns);
 }
@@ -100,15 +100,28 @@ static ioflow_flow *first_flow(const ioflow_queue *queue) {
     return IOFLOW_CONTAINER(queue->ready_flows.top, ioflow_flow, waiting);
 }
 
+/* Who is next when no floor is behind; or NULL. */
+static ioflow_flow *first_beyond_floors(const ioflow_device *device) {
+    if (ioflow_heap_due(&device->by_risk, device->now_ns) || ioflow_latency_squeezes(device)) {
+        return ioflow_latency_first(device);
+    }
+    return first_flow(first_by_priority(device));
+}
+
+bool ioflow_scheduler_is_fast(const ioflow_device *device, const ioflow_flow *flow) {
+    return flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY || ioflow_latency_at_risk(device, flow);
+}
+
 ioflow_flow *ioflow_scheduler_choose(ioflow_device *device) {
     if (device->ready_priorities == 0) {
         return NULL;
     }
     bool floor_due = ioflow_heap_due(&device->by_floor, floor_clock_ns(device));
-    ioflow_flow *flow = first_flow(floor_due ? IOFLOW_CONTAINER(device->by_floor.top, ioflow_queue, by_floor)
-                                             : first_by_priority(device));
-    if (!ioflow_window_admits(device, flow->head)) {
-        return high_priority_may_exceed(device) ? first_flow(first_by_priority(device)) : NULL;
+    ioflow_flow *flow = floor_due ? first_flow(IOFLOW_CONTAINER(device->by_floor.top, ioflow_queue, by_floor))
+                                  : first_beyond_floors(device);
+    if (flow == NULL || !ioflow_window_admits(device, flow->head)) {
+        flow = first_beyond_floors(device);
+        return flow != NULL && ioflow_scheduler_is_fast(device, flow) && fast_lane_has_room(device) ? flow : NULL;
     }
     if (floor_due) {
         uint64_t lag_ns = floor_clock_ns(device) - device->by_floor.top->key;
@@ -117,7 +130,19 @@ ioflow_flow *ioflow_scheduler_choose(ioflow_device *device) {
     return flow;
 }
 
-/* Service under a floor is not charged to the weight: weights divide what is left when the floors are met. */
+static uint64_t falls_due_ns(const ioflow_device *device, const ioflow_heap *heap, uint64_t clock_ns) {
+    return heap->top == NULL || ioflow_heap_due(heap, clock_ns) ? IOFLOW_NEVER
+                                                                : device->now_ns + (heap->top->key - clock_ns);
+}
+
+uint64_t ioflow_scheduler_wake_time_ns(const ioflow_device *device) {
+    uint64_t floor_ns = ioflow_latency_squeezes(device)
+                            ? falls_due_ns(device, &device->by_floor, floor_clock_ns(device))
+                            : IOFLOW_NEVER;
+    return ioflow_min(floor_ns, falls_due_ns(device, &device->by_risk, device->now_ns));
+}
+
+/* Weights divide what is left when floors and latency targets are met, so service for those is not charged to them. */
 void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow) {
     ioflow_queue *queue = flow->queue;
     const ioflow_service *service = &queue->service;
@@ -126,7 +151,7 @@ void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow) {
     queue->being_served = true;
     if (has_floor(queue) && ioflow_distance(queue->by_floor.key, floor_clock_ns(device)) >= 0) {
         queue->by_floor.key += ioflow_rate_time_ns(&service->floor, amounts[service->floor_currency]);
-    } else {
+    } else if (!ioflow_latency_at_risk(device, flow) && !ioflow_latency_squeezes(device)) {
         uint64_t *clock = &device->weight_clocks[service->priority];
         *clock = ioflow_later(*clock, queue->by_weight.key);
         queue->last_step = ioflow_max(1, ioflow_rate_time_ns(&service->weight, amounts[service->weight_currency]));
@@ -162,7 +187,11 @@ void ioflow_scheduler_set_service(ioflow_device *device, ioflow_queue *queue, co
         queue->by_weight.key = device->weight_clocks[service->priority];
         queue->last_step = 0;
     }
+    bool had_target = ioflow_has_target(queue);
     queue->service = *service;
+    if (had_target || ioflow_has_target(queue)) {
+        ioflow_latency_watch_queue(device, queue);
+    }
     if (queue->ready_flows.top != NULL) {
         enter(device, queue);
     }

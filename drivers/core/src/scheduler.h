@@ -1,6 +1,7 @@
 /*
- * Who gets the device's window, among flows under their ceilings: queues whose floors are behind, then the highest
- * priority, then weighted fair order. A queue's flows take turns by device time. All [device].
+ * Who gets the device's window, among flows under their ceilings: queues whose floors are behind, then requests
+ * at risk of missing their latency target, then the highest priority, then weighted fair order. A queue's flows take
+ * turns by device time. All [device].
  */
 #ifndef IOFLOW_SCHEDULER_H
 #define IOFLOW_SCHEDULER_H
@@ -12,6 +13,12 @@ void ioflow_scheduler_remove(ioflow_device *device, ioflow_flow *flow);
 
 /* The flow whose head may go down now, or NULL. */
 ioflow_flow *ioflow_scheduler_choose(ioflow_device *device);
+
+/* Whether a ready flow's head takes the fast lane. */
+bool ioflow_scheduler_is_fast(const ioflow_device *device, const ioflow_flow *flow);
+
+/* When that choice may change with no completion; or IOFLOW_NEVER. */
+uint64_t ioflow_scheduler_wake_time_ns(const ioflow_device *device);
 
 /*
  * Charges the chosen flow's head to its queue. Until ioflow_scheduler_end_service the queue keeps its place, so a

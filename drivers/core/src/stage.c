@@ -4,6 +4,7 @@
 #include "rules.h"
 
 #define DEFAULT_HOLD_LIMIT_NS (10 * IOFLOW_SECOND_NS)
+#define DEFAULT_PACKET_HOLD_LIMIT_NS (200 * IOFLOW_MILLISECOND_NS)
 
 ioflow_stage *ioflow_stage_create(const ioflow_host *host) {
     ioflow_stage *stage = ioflow_allocate(host, sizeof *stage);
@@ -70,7 +71,7 @@ ioflow_device *ioflow_device_add(ioflow_stage *stage, uint32_t id, ioflow_text s
     device->stage = stage;
     device->host = &stage->host;
     device->context = device_context;
-    device->settings.hold_limit_ns = DEFAULT_HOLD_LIMIT_NS;
+    device->settings.hold_limit_ns = ioflow_is_network(device) ? DEFAULT_PACKET_HOLD_LIMIT_NS : DEFAULT_HOLD_LIMIT_NS;
     ioflow_costs_set_default(&device->settings.costs);
     ioflow_list_initialize(&device->in_stage);
     ioflow_list_initialize(&device->rules.all);

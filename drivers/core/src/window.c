@@ -52,6 +52,7 @@ void ioflow_window_enter(ioflow_device *device, const ioflow_request *request) {
     }
     book_overshoot(device);
     device->in_window++;
+    device->untargeted_bytes += request->has_target ? 0 : request->length;
     device->pieces_in_window += pieces_of(request);
     device->in_flight_ns += request->amounts[IOFLOW_DEVICE_NS];
     device->high_in_flight_ns += request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;
@@ -66,6 +67,7 @@ void ioflow_window_leave(ioflow_device *device, const ioflow_request *request) {
                                       4 * (device->now_ns - request->since_ns));
     book_overshoot(device);
     device->in_window--;
+    device->untargeted_bytes -= request->has_target ? 0 : request->length;
     device->pieces_in_window -= pieces_of(request);
     device->in_flight_ns -= request->amounts[IOFLOW_DEVICE_NS];
     device->high_in_flight_ns -= request->high_priority ? request->amounts[IOFLOW_DEVICE_NS] : 0;

@@ -54,6 +54,10 @@ static uint32_t upper_case(uint32_t c) {
 }
 
 void rig_start(uint64_t timer_tick_ns) {
+    rig_start_as(IOFLOW_ROLE_SERVER, timer_tick_ns);
+}
+
+void rig_start_as(ioflow_role role, uint64_t timer_tick_ns) {
     rig = (test_rig){
         .device_lock = PTHREAD_MUTEX_INITIALIZER, .now_ns = 1000 * SECOND, .timer_tick_ns = timer_tick_ns, .random = 1};
     const ioflow_host host = {.allocate = allocate,
@@ -63,7 +67,7 @@ void rig_start(uint64_t timer_tick_ns) {
                               .raise_event = raise_event,
                               .upper_case = upper_case,
                               .timer_tick_ns = timer_tick_ns,
-                              .role = IOFLOW_ROLE_SERVER,
+                              .role = role,
                               .default_hop = IOFLOW_TEXT("disk"),
                               .offer_scan = offer_scan,
                               .keep_scan = keep_scan};
@@ -107,6 +111,15 @@ size_t begin_call(ioflow_record kind) {
     return record;
 }
 
+static void write_endpoint(const ioflow_endpoint_pattern *endpoint) {
+    for (size_t i = 0; i < sizeof endpoint->address; i++) {
+        ioflow_write_u8(&rig.message, endpoint->address[i]);
+    }
+    ioflow_write_u8(&rig.message, endpoint->prefix_bits);
+    ioflow_write_u16(&rig.message, endpoint->first_port);
+    ioflow_write_u16(&rig.message, endpoint->last_port);
+}
+
 void add_rule(rule_call rule) {
     size_t record = begin_call(IOFLOW_CREATE_QUEUE_RULE);
     ioflow_write_u64(&rig.message, rule.id);
@@ -120,8 +133,14 @@ void add_rule(rule_call rule) {
     ioflow_write_text(&rig.message, text_of(rule.share));
     ioflow_write_text(&rig.message, text_of(rule.file));
     ioflow_write_text(&rig.message, text_of(rule.disk));
-    if (rule.host != NULL) {
+    if (rule.host != NULL || rule.connection != NULL) {
         ioflow_write_text(&rig.message, text_of(rule.host));
+    }
+    if (rule.connection != NULL) {
+        ioflow_write_u8(&rig.message, 1);
+        ioflow_write_u8(&rig.message, rule.connection->protocol);
+        write_endpoint(&rule.connection->from);
+        write_endpoint(&rule.connection->to);
     }
     ioflow_write_end(&rig.message, record);
 }
@@ -146,8 +165,18 @@ void add_service(service_call service) {
     for (size_t i = 0; i < buckets; i++) {
         ioflow_write_u64(&rig.message, service.buckets[i]);
     }
-    if (service.always_charges) {
-        ioflow_write_u8(&rig.message, 1);
+    if (service.always_charges || service.mark != NULL || service.target_ns != 0) {
+        ioflow_write_u8(&rig.message, service.always_charges);
+    }
+    if (service.mark != NULL || service.target_ns != 0) {
+        ioflow_write_u8(&rig.message, service.mark != NULL ? service.mark->dscp : IOFLOW_NO_MARK);
+        ioflow_write_u8(&rig.message, service.mark != NULL ? service.mark->pcp : IOFLOW_NO_MARK);
+    }
+    if (service.target_ns != 0) {
+        ioflow_write_u64(&rig.message, service.target_ns);
+        ioflow_write_u64(&rig.message, service.slack_ns);
+        ioflow_write_u64(&rig.message, service.slack_ns);
+        ioflow_write_u32(&rig.message, service.ns_per_kb);
     }
     ioflow_write_end(&rig.message, record);
 }
@@ -191,7 +220,7 @@ void add_costs(costs_call costs) {
     ioflow_write_u64(&rig.message, costs.window_ns);
     ioflow_write_u32(&rig.message, costs.window_is_average ? 0 : 1);
     ioflow_write_u32(&rig.message, costs.flow_depth);
-    ioflow_write_u64(&rig.message, 10 * SECOND);
+    ioflow_write_u64(&rig.message, costs.hold_limit_ns != 0 ? costs.hold_limit_ns : 10 * SECOND);
     ioflow_write_u32(&rig.message, 8 * KB);
     ioflow_write_u8(&rig.message, 2);
     for (uint32_t multiple = 1; multiple <= 16; multiple *= 16) {
@@ -200,9 +229,10 @@ void add_costs(costs_call costs) {
             ioflow_write_u32(&rig.message, multiple * 100000);
         }
     }
-    if (costs.minimum_pieces != 0 || costs.window_is_average) {
+    if (costs.minimum_pieces != 0 || costs.window_is_average || costs.squeeze_bytes != 0) {
         ioflow_write_u32(&rig.message, costs.minimum_pieces);
         ioflow_write_u8(&rig.message, costs.window_is_average);
+        ioflow_write_u64(&rig.message, costs.squeeze_bytes);
     }
     ioflow_write_end(&rig.message, record);
 }
@@ -326,6 +356,12 @@ bool find_report(const char *vm, flow_report *newest) {
         flow.scans = ioflow_read_u64(&fields);
         flow.detections = ioflow_read_u64(&fields);
         flow.failed_scans = ioflow_read_u64(&fields);
+        flow.written_bytes = ioflow_read_u64(&fields);
+        flow.dropped = ioflow_read_u64(&fields);
+        flow.hastened = ioflow_read_u64(&fields);
+        flow.late = ioflow_read_u64(&fields);
+        flow.late_ns = ioflow_read_u64(&fields);
+        flow.late_held_ns = ioflow_read_u64(&fields);
         assert_true(!fields.failed && fields.left == 0);
         if (text_is(flow_vm, vm)) {
             *newest = flow;

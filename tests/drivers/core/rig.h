@@ -12,6 +12,7 @@
 #include <cmocka.h>
 
 #include "basics.h"
+#include "connection.h"
 #include "wire.h"
 
 #define MS IOFLOW_MILLISECOND_NS
@@ -67,6 +68,7 @@ typedef struct rule_call {
     const char *file;
     const char *disk;
     const char *host;
+    const ioflow_connection_pattern *connection;
 } rule_call;
 
 /* Rates are whole tokens per second. */
@@ -79,6 +81,9 @@ typedef struct service_call {
     uint32_t size;
     uint64_t buckets[2];
     bool always_charges;
+    const ioflow_mark *mark;
+    uint64_t target_ns, slack_ns;
+    uint32_t ns_per_kb;
 } service_call;
 
 /* The device takes 100 us for up to 8 KB, and proportionally longer for more. */
@@ -88,6 +93,8 @@ typedef struct costs_call {
     uint32_t flow_depth;
     uint32_t minimum_pieces;
     bool window_is_average;
+    uint64_t squeeze_bytes;
+    uint64_t hold_limit_ns; /* 0 stands for 10 s. */
 } costs_call;
 
 typedef struct flow_report {
@@ -101,6 +108,7 @@ typedef struct flow_report {
     uint64_t amounts[IOFLOW_CURRENCIES];
     uint64_t released, forced, cancelled, past_size, window_wait_ns, occupancy;
     uint64_t scans, detections, failed_scans;
+    uint64_t written_bytes, dropped, hastened, late, late_ns, late_held_ns;
     uint64_t gate_count, gate_ids, gate_wait_ns; /* Sums over the gates. */
     uint64_t total_ns[2];                        /* Held, then below. */
     uint32_t bins[2][IOFLOW_HISTOGRAM_BINS];
@@ -111,6 +119,7 @@ extern test_rig rig;
 void add_test(const char *name, CMUnitTestFunction test);
 
 void rig_start(uint64_t timer_tick_ns);
+void rig_start_as(ioflow_role role, uint64_t timer_tick_ns);
 /* Fails if any memory is still allocated. */
 void rig_stop(void);
 uint64_t rig_random(uint64_t below);
