@@ -87,7 +87,7 @@ internal sealed class StageControlService(
     }
 
     private static bool IsComplete(Registration registration) =>
-        registration is { Host.Length: > 0, Stage.Length: > 0, Role: Role.Client or Role.Server or Role.Guest }
+        registration is { Host.Length: > 0, Stage.Length: > 0, Role: >= Role.Client and <= Role.Network }
         && registration.Devices.DistinctBy(device => device.Id).Count() == registration.Devices.Count;
 
     private static async Task SendAsync(

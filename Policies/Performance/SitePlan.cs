@@ -17,6 +17,7 @@ public enum SiteRole
     Client = 1,
     Server = 2,
     Guest = 3,
+    Network = 4,
 }
 
 /// <summary>What a site should have, before demand is taken into account.</summary>

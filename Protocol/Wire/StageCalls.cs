@@ -7,6 +7,9 @@ namespace IOFlow.Protocol.Wire;
 /// <summary>Writes the seven calls as the bytes that every stage takes (docs/stage-api.md).</summary>
 public static class StageCalls
 {
+    private const byte NoMark = 255;
+    private const int AddressBytes = 16;
+
     public static byte[] GetQueueInfo() => Message(WireRecord.GetQueueInfo, _ => { });
 
     /// <param name="firstFlow">0, or where the last reply left off.</param>
@@ -152,6 +155,7 @@ public static class StageCalls
 
         fields.Write(settings.MinimumPieces);
         fields.Write(settings.WindowIsAverage);
+        fields.Write(settings.SqueezeBytes);
     }
 
     private static void WriteBucket(BinaryWriter fields, Bucket bucket)
@@ -178,6 +182,15 @@ public static class StageCalls
         }
 
         fields.Write(queue.AlwaysCharges);
+        fields.Write(queue.Mark is { HasDscp: true } ? byte.CreateSaturating(queue.Mark.Dscp) : NoMark);
+        fields.Write(queue.Mark is { HasPcp: true } ? byte.CreateSaturating(queue.Mark.Pcp) : NoMark);
+        if (queue.Latency is { } latency)
+        {
+            fields.Write(latency.TargetNs);
+            fields.Write(latency.ReadSlackNs);
+            fields.Write(latency.WriteSlackNs);
+            fields.Write(latency.NsPerKb);
+        }
     }
 
     private static void WriteRule(BinaryWriter fields, Rule rule)
@@ -194,6 +207,21 @@ public static class StageCalls
         fields.Write(rule.Route?.Queue ?? (rule.HasCapBucket ? rule.CapBucket : rule.Queue));
         fields.Write(byte.CreateSaturating(rule.Operations));
         WriteTexts(fields, [rule.Vm, rule.Share, rule.File, rule.Disk, rule.Host]);
+        if (rule.Connection is { } connection)
+        {
+            fields.Write(true);
+            fields.Write(byte.CreateSaturating(connection.Protocol));
+            WriteEndpoint(fields, connection.From);
+            WriteEndpoint(fields, connection.To);
+        }
+    }
+
+    private static void WriteEndpoint(BinaryWriter fields, EndpointPattern? pattern)
+    {
+        fields.Write(pattern is { Address.Length: AddressBytes } ? pattern.Address.Span : new byte[AddressBytes]);
+        fields.Write(byte.CreateSaturating(pattern?.PrefixLength ?? 0));
+        fields.Write(ushort.CreateSaturating(pattern?.FirstPort ?? 0));
+        fields.Write(ushort.CreateSaturating(pattern?.LastPort ?? ushort.MaxValue));
     }
 
     private static void WriteTexts(BinaryWriter fields, IEnumerable<string> texts)

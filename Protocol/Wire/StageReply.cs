@@ -106,6 +106,13 @@ public sealed class StageReply
             fields.BaseStream.Position < end
                 ? (fields.ReadUInt64(), fields.ReadUInt64(), fields.ReadUInt64())
                 : default;
+        if (fields.BaseStream.Position < end)
+        {
+            (flow.WrittenBytes, flow.Dropped) = (fields.ReadUInt64(), fields.ReadUInt64());
+            (flow.Hastened, flow.Late) = (fields.ReadUInt64(), fields.ReadUInt64());
+            (flow.LateNs, flow.LateHeldNs) = (fields.ReadUInt64(), fields.ReadUInt64());
+        }
+
         return flow;
     }
 
@@ -152,6 +159,8 @@ public sealed class StageReply
                         fields.ReadUInt64();
                 }
 
+                (Report.RecentWaitNs, Report.RecentBelowNs) =
+                    fields.BaseStream.Position < end ? (fields.ReadUInt64(), fields.ReadUInt64()) : default;
                 break;
             case WireRecord.FlowStats:
                 Report.Flows.Add(ReadFlow(fields, end));
