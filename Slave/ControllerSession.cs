@@ -2,6 +2,7 @@ using System.Threading.Channels;
 using Grpc.Core;
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
+using IOFlow.Slave.Latency;
 using IOFlow.Slave.Scanning;
 
 namespace IOFlow.Slave;
@@ -14,6 +15,7 @@ internal sealed class ControllerSession(
     StageKeeper keeper,
     ScanService scans,
     ScanAlerts alerts,
+    PathSession paths,
     ChannelReader<bool> events,
     TimeProvider time
 ) : IDisposable
@@ -75,6 +77,7 @@ internal sealed class ControllerSession(
             Inventory = _inventory = stage.Inventory,
             Scanners = { scans.Names },
             ScannerAccounts = { scans.Accounts },
+            ProbeEndpoint = paths.Endpoint,
         };
         await SendAsync(new StageMessage { Registration = registration }, cancellation);
         foreach (Report report in reports)
@@ -117,6 +120,7 @@ internal sealed class ControllerSession(
             if (call.ResponseStream.Current.Batch is { } batch)
             {
                 onBatch();
+                paths.Take(batch);
                 Acknowledgement answer = new()
                 {
                     Sequence = batch.Sequence,
@@ -170,6 +174,7 @@ internal sealed class ControllerSession(
 
                 // Naming may have found a VM, which the controller must know before it answers the VM's first open.
                 await SendInventoryAsync(cancellation);
+                report.Paths.Add(paths.Collect());
                 pacing.Note(report, watched);
                 await SendAsync(new StageMessage { Report = report }, cancellation);
             }

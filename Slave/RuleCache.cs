@@ -92,13 +92,14 @@ internal sealed class RuleCache(string stateFolder, string stage)
             Devices = { _devices.Select(device => device.Value.Everything(device.Key)) },
         };
 
-    /// <summary>The changes that are due without the controller: expired caps go and, if asked, slices and windows come to rest.</summary>
+    /// <summary>The changes that are due without the controller: expired caps go and, if asked, slices, windows and marks come to rest.</summary>
     public List<DeviceChanges> Due(DateTimeOffset now, bool rest) =>
         [
             .. _devices
                 .Select(device => device.Value.Due(device.Key, now.ToUnixTimeMilliseconds(), rest))
                 .Where(changes =>
-                    changes.RemovedRules.Count + changes.Buckets.Count > 0 || changes.Settings is not null
+                    changes.RemovedRules.Count + changes.Queues.Count + changes.Buckets.Count > 0
+                    || changes.Settings is not null
                 ),
         ];
 
@@ -142,7 +143,7 @@ internal sealed class RuleCache(string stateFolder, string stage)
                 Device = device,
                 Settings = Settings,
                 Rules = { _rules.Values },
-                Queues = { _queues.Values },
+                Queues = { _queues.Values.Select(AtRest) },
                 Buckets = { _buckets.Values.Select(AtRest) },
             };
 
@@ -159,11 +160,15 @@ internal sealed class RuleCache(string stateFolder, string stage)
                             .Values.Where(rule => rule.ExpiresUnixMs != 0 && rule.ExpiresUnixMs <= now)
                             .Select(rule => rule.Id),
                 },
+                Queues = { rest ? _queues.Values.Where(queue => queue.MarkIsLive).Select(AtRest) : [] },
                 Buckets =
                 {
                     rest ? _buckets.Values.Where(bucket => !bucket.Rates.Equals(bucket.Resting)).Select(AtRest) : [],
                 },
             };
+
+        private static Queue AtRest(Queue queue) =>
+            queue.MarkIsLive ? new Queue(queue) { Mark = null, MarkIsLive = false } : queue;
 
         private static Bucket AtRest(Bucket bucket) =>
             new()

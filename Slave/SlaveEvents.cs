@@ -21,4 +21,6 @@ public static class SlaveEvents
     public static readonly EventId StateFile = 40;
     public static readonly EventId Detection = 50;
     public static readonly EventId ScanFailed = 51;
+
+    public static readonly EventId CannotMark = 60;
 }

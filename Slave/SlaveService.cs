@@ -1,9 +1,11 @@
+using System.Net;
 using System.Runtime.Versioning;
 using Grpc.Net.Client;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Slave.Fuse;
+using IOFlow.Slave.Latency;
 using IOFlow.Slave.Minifilter;
 using IOFlow.Slave.Scanning;
 using IOFlow.Slave.Windows;
@@ -15,6 +17,9 @@ namespace IOFlow.Slave;
 public sealed record SlaveOptions(string Host, string StateFolder, Uri Controller, string? Account = null)
 {
     public ScanOptions Scanning { get; init; } = ScanOptions.None;
+
+    /// <summary>Where it answers probes; null if it does not.</summary>
+    public IPEndPoint? Probes { get; init; }
 }
 
 /// <summary>The service on each machine: runs its stages, and relays between them and the controller.</summary>
@@ -25,12 +30,14 @@ public sealed class SlaveService : IAsyncDisposable
     private readonly IDisposable _stateFolder;
     private readonly GrpcChannel _controller;
     private readonly ScanService _scans;
+    private readonly PathService _paths;
     private MachineWatcher? _machine;
 
-    private SlaveService(SlaveOptions options, Func<string, string?> identityOf, TimeProvider time)
+    private SlaveService(SlaveOptions options, Func<string, string?> identityOf, TimeProvider time, ILogger log)
     {
         _scans = new ScanService(options.Scanning, options.Scanning.CheckAndFindAccounts(identityOf), time);
         _stateFolder = StateFolder.Claim(options.StateFolder, "slave");
+        _paths = new PathService(options.Probes, time, log);
         _controller = ControllerAddress.Connect(options.Controller);
     }
 
@@ -57,7 +64,7 @@ public sealed class SlaveService : IAsyncDisposable
             throw new IOFlowException($"the state folder is under the mount point {over.Mount}, which would hide it");
         }
 
-        SlaveService slave = new(options, FuseStage.IdentityOf, time);
+        SlaveService slave = new(options, FuseStage.IdentityOf, time, log);
         try
         {
             foreach (FuseStage stage in shares.Select(share => new FuseStage(share, options.Host, time, log)))
@@ -109,7 +116,8 @@ public sealed class SlaveService : IAsyncDisposable
         SlaveService slave = new(
             options,
             account => Identity.IsSid(account) ? account.ToUpperInvariant() : machine.AccountSid(account),
-            time
+            time,
+            log
         );
         try
         {
@@ -142,6 +150,7 @@ public sealed class SlaveService : IAsyncDisposable
 
         _machine?.Dispose();
         _scans.Dispose();
+        _paths.Dispose();
         _controller.Dispose();
         _stateFolder.Dispose();
         _stopping.Dispose();
@@ -156,6 +165,7 @@ public sealed class SlaveService : IAsyncDisposable
             new RuleCache(options.StateFolder, stage.Name),
             _controller,
             _scans,
+            _paths,
             time,
             log
         );

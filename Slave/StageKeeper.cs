@@ -137,6 +137,10 @@ internal sealed class StageKeeper(
         return (report, watched);
     }
 
+    /// <summary>The figures of the whole device, and of none of its flows.</summary>
+    public async Task<Report> ReadDeviceAsync(uint device) =>
+        (await CallAsync(StageCalls.GetDeviceStats(device))).Report;
+
     public void Dispose() => _oneChange.Dispose();
 
     private async Task<string> ExclusiveAsync(Func<Task<string>> change, CancellationToken cancellation)
@@ -206,7 +210,7 @@ internal sealed class StageKeeper(
         List<DeviceChanges> missing = [];
         foreach (DeviceChanges rules in cached.Devices.IntersectBy(devices, rules => rules.Device))
         {
-            if ((await CallAsync(StageCalls.GetDeviceStats(rules.Device))).Report.Rules == 0)
+            if ((await ReadDeviceAsync(rules.Device)).Rules == 0)
             {
                 missing.Add(rules);
             }

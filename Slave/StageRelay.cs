@@ -4,6 +4,7 @@ using Grpc.Net.Client;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
+using IOFlow.Slave.Latency;
 using IOFlow.Slave.Scanning;
 using Microsoft.Extensions.Logging;
 
@@ -16,6 +17,7 @@ internal sealed class StageRelay(
     RuleCache cache,
     GrpcChannel controller,
     ScanService scans,
+    PathService paths,
     TimeProvider time,
     ILogger log
 )
@@ -159,6 +161,7 @@ internal sealed class StageRelay(
 
         for (; ; await Task.Delay(RetryPeriod, time, ending))
         {
+            using PathSession ordered = paths.Begin(stage, keeper);
             using ControllerSession session = new(
                 new StageControl.StageControlClient(controller).Attach(cancellationToken: CancellationToken.None),
                 host,
@@ -166,6 +169,7 @@ internal sealed class StageRelay(
                 keeper,
                 scans,
                 Alerts,
+                ordered,
                 _events.Reader,
                 time
             );

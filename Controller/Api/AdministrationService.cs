@@ -51,6 +51,7 @@ internal sealed partial class AdministrationService(ControlLoop loop, Controller
                     ? fleet.PlanFor(revision.Policies, rebinding.Bindings, now)
                     : fleet.CurrentPlan(now);
                 IEnumerable<Problem> unmatched = plan.UnmatchedSelectors(file.Policies)
+                    .Concat(plan.Paths.Unprobed(file.Policies))
                     .Concat(plan.UnmetPlacements(file.Policies));
                 reply.Problems.AddRange(revision.Warnings.Concat(unmatched).Select(Describe));
                 reply.Pending.AddRange(

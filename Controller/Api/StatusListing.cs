@@ -14,11 +14,9 @@ internal static class StatusListing
     public static GetStatusReply Of(Fleet fleet, Plan plan, TimeSpan now)
     {
         FloorAdmission admission = new(fleet.Policies, plan.CopiesOf);
-        ILookup<string, Site> sites = plan.Sites.ToLookup(
-            site => site.Value.Share.Name,
-            site => site.Key,
-            StringComparer.OrdinalIgnoreCase
-        );
+        ILookup<string, Site> sites = plan
+            .Sites.Where(site => site.Key.Role != SiteRole.Network)
+            .ToLookup(site => site.Value.Share.Name, site => site.Key, StringComparer.OrdinalIgnoreCase);
         return new()
         {
             Version = typeof(StatusListing)

@@ -44,7 +44,18 @@ internal static class TopologyListing
                     Stage = stage.Registration.Stage,
                     Role = stage.RoleName,
                     Status = StatusListing.Of(stage, fleet.Generation, now).Status,
-                    Shares = { stage.Flows.Keys.Select(site => plan.Sites[site].Share.Name) },
+                    Shares =
+                    {
+                        stage
+                            .Flows.Keys.Where(site => site.Role != SiteRole.Network)
+                            .Select(site => plan.Sites[site].Share.Name),
+                    },
+                    Attachments =
+                    {
+                        stage
+                            .Flows.Keys.Where(site => site.Role == SiteRole.Network)
+                            .Select(site => $"{site.Share} {site.Location}"),
+                    },
                 },
             },
             Links =

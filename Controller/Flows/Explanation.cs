@@ -20,10 +20,14 @@ internal static class Explanation
             return null;
         }
 
+        // What no policy claims is worth a line only for storage.
         Rule[][] rules =
         [
-            .. plan.Sites.Values.Select(site =>
-                site.Rules.Values.Where(rule => rule.Vm.Length == 0 || identities.Contains(rule.Vm))
+            .. plan.Sites.Select(site =>
+                site.Value.Rules.Values.Where(rule => rule.Vm.Length == 0 || identities.Contains(rule.Vm))
+                    .Where(rule =>
+                        site.Key.Role != SiteRole.Network || rule.IsCap || plan.PoliciesByQueue.ContainsKey(rule.Target)
+                    )
                     .OrderBy(rule => rule.Rank)
                     .ToArray()
             ),
@@ -79,7 +83,7 @@ internal static class Explanation
             Rule rule in ranked.Where(rule => rule is { IsCap: false, Route: null } && (rule.Operations & ~taken) != 0)
         )
         {
-            taken |= rule is { File: "", Disk: "", Host: "" } ? rule.Operations : Operations.None;
+            taken |= rule is { File: "", Disk: "", Host: "", Connection: null } ? rule.Operations : Operations.None;
             yield return rule;
         }
     }
@@ -105,6 +109,8 @@ internal static class Explanation
             Ceilings = { ceilings.Select(each => each.Name) },
             Weight = (uint)(policy?.Weight ?? Policy.DefaultWeight),
             Priority = (uint)service.Priority,
+            LatencyMs = service.Slack?.Target.TotalMilliseconds ?? 0,
+            IsNetwork = policy?.IsNetwork == true,
         };
     }
 }

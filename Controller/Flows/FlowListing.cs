@@ -16,7 +16,7 @@ internal static class FlowListing
     {
         Part[] parts =
         [
-            .. from flow in Traffic.Of(fleet)
+            .. from flow in Traffic.WithPackets(fleet)
             where flow.Counters.Queue == SitePlan.DefaultQueue || plan.PoliciesByQueue.ContainsKey(flow.Counters.Queue)
             select new Part(flow, plan.Sites[flow.Site].Share, flow.Meter.Recent, flow.Stage.IsLost(now)),
         ];
@@ -37,11 +37,18 @@ internal static class FlowListing
                     part.Counters.Vm,
                     Identity.IsVm(part.Counters.Vm) ? "" : part.Host.ToUpperInvariant(),
                     part.Counters.Disk.ToUpperInvariant(),
-                    part.Share.Name.ToUpperInvariant()
+                    part.Share.Name.ToUpperInvariant(),
+                    part.Flow.Site.Role == SiteRole.Network
                 )
             )
             .Select(flow =>
-                Row([.. flow], plan, shortOfFloor.Contains(flow.Key.Queue) ? shortage!.CauseFor(flow.First().Flow) : "")
+                Row(
+                    [.. flow],
+                    plan,
+                    shortOfFloor.Contains(flow.Key.Queue) ? shortage!.CauseFor(flow.First().Flow) : "",
+                    fleet,
+                    now
+                )
             )
             .OrderByDescending(flow => flow.NormalizedIops)
             .ThenBy(flow => $"{flow.Vm} {flow.User} {flow.Host}", StringComparer.Ordinal);
@@ -88,14 +95,15 @@ internal static class FlowListing
     private static double BelowMs(IEnumerable<Part> parts) =>
         MeanMs(parts, flow => flow.TimeBelow, interval => interval.Requests);
 
-    private static Flow Row(Part[] parts, Plan plan, string shortage)
+    private static Flow Row(Part[] parts, Plan plan, string shortage, Fleet fleet, TimeSpan now)
     {
         FlowCounters any = parts[0].Counters;
         IGrouping<Role, Part>[] path =
         [
             .. parts.GroupBy(part => part.Stage.Registration.Role).OrderBy(role => role.Key),
         ];
-        (string limit, Stage? limitStage) = LimitOf(parts, plan);
+        (string limit, Stage? limitStage) = LimitOf(parts, plan, fleet);
+        FlowLatency? latency = Attainment.Of([.. parts.Select(part => part.Flow)], fleet, plan, now);
         return new Flow
         {
             Policy = plan.PoliciesByQueue.GetValueOrDefault(any.Queue)?.Name ?? "",
@@ -109,7 +117,10 @@ internal static class FlowListing
                 : parts.Any(part => part.Flow.Meter.HasFailedScansRecently) ? "ScanFailed"
                 : parts.Any(part => part.Flow.Meter.WasForcedRecently) ? "CeilingExceeded"
                 : shortage.Length > 0 ? "InsufficientThroughput"
+                : latency?.Attainment < Attainment.Promised ? "LatencyMissed"
                 : "Ok",
+            Latency = latency,
+            IsNetwork = parts[0].Flow.Site.Role == SiteRole.Network,
             Iops = Math.Round(PerSecond(parts, flow => flow.Reads + flow.Writes + flow.Creates), 1),
             NormalizedIops = Math.Round(PerSecond(parts, flow => flow.NormalizedIos), 1),
             BytesPerSecond = Math.Round(PerSecond(parts, flow => flow.Bytes)),
@@ -130,13 +141,21 @@ internal static class FlowListing
         };
     }
 
-    private static (string Name, Stage? Stage) LimitOf(Part[] parts, Plan plan) =>
+    private static (string Name, Stage? Stage) LimitOf(Part[] parts, Plan plan, Fleet fleet) =>
         parts
             .SelectMany(part =>
                 part.Recent.BucketWaits.Select(wait =>
                         (Name: plan.LimitName(part.Counters.Queue, wait.Key), Wait: wait.Value)
                     )
-                    .Append((Name: "window", Wait: part.Recent.WindowWait))
+                    .Append(
+                        (
+                            Name: fleet.Latency.Squeezes.ContainsKey(part.Flow.Site)
+                            && !plan.Targets.ContainsKey(part.Counters.Queue)
+                                ? "squeeze"
+                                : "window",
+                            Wait: part.Recent.WindowWait
+                        )
+                    )
                     .Select(limit => (Limit: (limit.Name, (Stage?)part.Stage), limit.Wait))
             )
             .Append((Limit: ("", null), Wait: Binding))
@@ -170,6 +189,7 @@ internal static class FlowListing
             Scans = parts.Sum(part => (double)part.Counters.Scans),
             Detections = parts.Sum(part => (double)part.Counters.Detections),
             FailedScans = parts.Sum(part => (double)part.Counters.FailedScans),
+            Dropped = parts.Sum(part => (double)part.Counters.Dropped),
         };
 
     private sealed record Part(Traffic Flow, Share Share, FlowInterval Recent, bool IsLost)

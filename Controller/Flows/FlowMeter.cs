@@ -1,4 +1,5 @@
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Latency;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Control;
 
@@ -27,6 +28,8 @@ internal sealed class FlowMeter
 
     public FlowDemand Demand { get; } = new();
 
+    public FlowHistory History { get; } = new();
+
     public ulong ReportedAtNs { get; private set; }
 
     public bool WasForcedRecently => _timeNs - _forcedAtNs < WaveNs;
@@ -53,6 +56,13 @@ internal sealed class FlowMeter
             since.BucketWaits,
             since.WindowWait,
             reported?.InFlight ?? 0
+        );
+        double written = since.Count(flow => flow.WrittenBytes);
+        History.Observe(
+            since.Seconds,
+            (since.Count(flow => flow.Reads), Math.Max(0, since.Count(flow => flow.Bytes) - written)),
+            (since.Count(flow => flow.Writes), written),
+            since.Count(flow => flow.Late)
         );
         Demand.LatencySeconds = since.WeightedLatencySeconds ?? Demand.LatencySeconds;
         Demand.RequestNanoseconds =

@@ -14,8 +14,11 @@ internal sealed record Traffic(Stage Stage, Site Site, FlowMeter Meter)
     public string Host =>
         Counters.Host == HostDirectory.OwnHost || Site.Role != SiteRole.Server ? Site.Host : Counters.Host;
 
-    /// <summary>Of the last minute.</summary>
+    /// <summary>The storage IO of the last minute.</summary>
     public static IEnumerable<Traffic> Of(Fleet fleet) =>
+        WithPackets(fleet).Where(flow => flow.Site.Role != SiteRole.Network);
+
+    public static IEnumerable<Traffic> WithPackets(Fleet fleet) =>
         from stage in fleet.Stages
         from site in stage.Flows
         from meter in site.Value.Flows

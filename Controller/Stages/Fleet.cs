@@ -1,6 +1,8 @@
+using System.Net;
 using IOFlow.Policies.Admission;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Latency;
 using IOFlow.Policies.Performance;
 using IOFlow.Policies.Routing;
 using IOFlow.Protocol.Control;
@@ -27,6 +29,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     private readonly DeviceWindows _windows = new();
     private readonly CeilingLedger _ledger = new();
     private readonly Handover _handover = new();
+    private readonly LatencyControl _latency = new();
     private VmBindings _bindings = bindings ?? VmBindings.None;
     private Inventories? _inventories;
     private Plan? _plan;
@@ -38,6 +41,9 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public PolicySet Policies { get; private set; } = policies;
 
     public Topology Topology { get; private set; } = Topology.Empty;
+
+    /// <summary>Of the last round.</summary>
+    public LatencyOrders Latency { get; private set; } = new();
 
     public IEnumerable<Stage> Stages => _stages.Values;
 
@@ -197,6 +203,10 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public Plan PlanFor(PolicySet policies, VmBindings bindings, DateTimeOffset now, Topology? topology = null) =>
         new(policies, Sites, CensusWith(bindings) with { Topology = topology ?? Topology }, now);
 
+    /// <summary>Null but for a client site whose probes come back.</summary>
+    public PathTimes? TimesOf(Site site, Plan plan, TimeSpan now) =>
+        plan.Paths.ServerOf(site) is { } server ? _stages[(site.Host, site.Stage)].Paths.TimesTo(server, now) : null;
+
     /// <summary>Decides, and sends the slices that fall. Returns the sequence number of those batches.</summary>
     public (Plan Plan, Allocation Allocation, ulong Sequence) BeginRound(DateTimeOffset wallClock, TimeSpan now)
     {
@@ -221,6 +231,18 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             _windows,
             _ledger
         );
+        _latency.Steer(
+            plan,
+            allocation,
+            from stage in Stages
+            where !stage.IsLost(now)
+            from site in stage.Flows
+            from flow in site.Value.Flows
+            select new ObservedFlow(site.Key, flow.Counters.Queue, flow.Demand, flow.History),
+            site => TimesOf(site, plan, now),
+            now
+        );
+        Latency = allocation.Latency;
         Batch version = NextVersion();
         foreach (Stage stage in Stages)
         {
@@ -234,9 +256,10 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public void FinishRound(Plan plan, Allocation allocation, TimeSpan now)
     {
         Batch version = NextVersion();
+        PathOrders paths = new(plan, allocation.Latency, Stages);
         foreach (Stage stage in plan == _plan ? Stages : [])
         {
-            stage.Update(plan, allocation, Inventories.Peers, version, Generation, now);
+            stage.Update(plan, allocation, Inventories.Peers, paths.For(stage), version, Generation, now);
         }
     }
 
@@ -251,6 +274,14 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             Calibrations = _calibrations,
             Bindings = bindings,
             Moving = _handover.Moving,
+            ProbeEndpoints = Stages
+                .Where(stage => IPEndPoint.TryParse(stage.Registration.ProbeEndpoint, out _))
+                .OrderByDescending(stage => stage.IsConnected)
+                .DistinctBy(stage => stage.Registration.Host)
+                .ToDictionary(
+                    stage => stage.Registration.Host,
+                    stage => IPEndPoint.Parse(stage.Registration.ProbeEndpoint)
+                ),
             Scanners = _stages.ToDictionary(
                 stage => stage.Key,
                 stage => new Scanners(

@@ -1,3 +1,5 @@
+using System.Net.Sockets;
+using Google.Protobuf;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using Wire = IOFlow.Protocol.Control;
@@ -8,9 +10,10 @@ namespace IOFlow.Controller.Stages;
 internal static class Messages
 {
     /// <param name="window">In place of the planned one.</param>
-    public static Wire.DeviceSettings Of(DeviceSettings settings, Window? window = null) =>
+    public static Wire.DeviceSettings Of(DeviceSettings settings, Window? window = null, double squeezeBytes = 0) =>
         new()
         {
+            SqueezeBytes = (ulong)squeezeBytes,
             ReportActivity = settings.ReportActivity,
             AskUnknownVms = settings.AskUnknownVms,
             ServerChargesUsers = settings.ServerChargesUsers,
@@ -51,6 +54,14 @@ internal static class Messages
             : new() { Queue = rule.Target };
         (message.Id, message.Rank, message.Operations) = (id, rule.Rank, (uint)rule.Operations);
         (message.Vm, message.File, message.Disk, message.Host) = (rule.Vm, rule.File, rule.Disk, rule.Host);
+        message.Connection = rule.Connection is { } packets
+            ? new()
+            {
+                Protocol = (uint)packets.Protocol,
+                From = Of(packets.From),
+                To = Of(packets.To),
+            }
+            : null;
         message.ExpiresUnixMs = rule.Expires?.ToUnixTimeMilliseconds() ?? 0;
         return message;
     }
@@ -67,7 +78,34 @@ internal static class Messages
             Size = (uint)service.Size,
             Buckets = { service.Buckets },
             AlwaysCharges = service.AlwaysCharges,
+            Mark = service.Mark is { } mark ? Of(mark) : null,
+            MarkIsLive = service.MarkIsLive,
+            Latency = service.Slack is { } slack
+                ? new()
+                {
+                    TargetNs = (ulong)slack.Target.TotalNanoseconds,
+                    ReadSlackNs = (ulong)slack.Read.TotalNanoseconds,
+                    WriteSlackNs = (ulong)slack.Write.TotalNanoseconds,
+                    NsPerKb = slack.NanosecondsPerKilobyte,
+                }
+                : null,
         };
+
+    public static Wire.Mark Of(Mark mark)
+    {
+        Wire.Mark message = new();
+        if (mark.Dscp is { } dscp)
+        {
+            message.Dscp = (uint)dscp;
+        }
+
+        if (mark.Pcp is { } pcp)
+        {
+            message.Pcp = (uint)pcp;
+        }
+
+        return message;
+    }
 
     public static Wire.Bucket Of(ulong id, Slice slice) =>
         new()
@@ -90,6 +128,19 @@ internal static class Messages
             ],
             [.. message.Curve.Select(point => new DepthResponse((int)point.Depth, point.Iops, point.LatencyMs))]
         );
+
+    private static Wire.EndpointPattern Of(EndpointPattern pattern) =>
+        new()
+        {
+            Address = ByteString.CopyFrom(pattern.Subnet?.BaseAddress.MapToIPv6().GetAddressBytes() ?? []),
+            PrefixLength = pattern.Subnet is { } subnet
+                ? (uint)(
+                    subnet.PrefixLength + (subnet.BaseAddress.AddressFamily == AddressFamily.InterNetwork ? 96 : 0)
+                )
+                : 0,
+            FirstPort = (uint)pattern.Ports.First,
+            LastPort = (uint)pattern.Ports.Last,
+        };
 
     private static Wire.BucketRates Of(Rates rates) =>
         new() { NormalizedIos = rates.Iops, Bytes = rates.BytesPerSecond };

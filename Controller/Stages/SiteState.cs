@@ -17,6 +17,7 @@ internal sealed class SiteState(Site site)
     private readonly Dictionary<ulong, QueueService> _queues = [];
     private SitePlan? _plan;
     private Window? _window;
+    private double _squeeze;
     private ulong[] _allocatedBuckets = [];
     private ulong[] _allocatedQueues = [];
 
@@ -57,33 +58,28 @@ internal sealed class SiteState(Site site)
         }
 
         Window? window = allocation.WindowAt(site);
-        if (window is null ? _window is not null : newPlan || !IsNear(window.Value, _window))
+        double squeeze = allocation.Latency.Squeezes.GetValueOrDefault(site);
+        if (
+            (window is null ? _window is not null : newPlan || !IsNear(window.Value, _window))
+            || squeeze != _squeeze
+            || (newPlan && squeeze > 0)
+        )
         {
-            changes.LiveSettings = Messages.Of(plan.Settings, _window = window);
+            changes.LiveSettings = Messages.Of(plan.Settings, _window = window, _squeeze = squeeze);
         }
 
         changes.Buckets.AddRange(
-            Changed(
-                    _buckets,
-                    plan.Buckets,
-                    allocation.BucketsAt(site),
-                    ref _allocatedBuckets,
-                    newPlan,
-                    (a, b) => a.Resting == b.Resting && IsNear(a.Rates, b.Rates)
+            Changed(_buckets, plan.Buckets, allocation.BucketsAt(site), ref _allocatedBuckets, newPlan, (a, b) =>
+                    a.Resting == b.Resting && IsNear(a.Rates, b.Rates)
                 )
                 .Select(id => Messages.Of(id, _buckets[id]))
         );
         changes.Queues.AddRange(
-            Changed(
-                    _queues,
-                    plan.Queues,
-                    allocation.QueuesAt(site),
-                    ref _allocatedQueues,
-                    newPlan,
-                    (a, b) =>
-                        IsNear(Rates.Of(a.Floor), Rates.Of(b.Floor))
-                        && a.Weight.Currency == b.Weight.Currency
-                        && Math.Abs(a.Weight.PerSecond - b.Weight.PerSecond) <= WeightNoise * b.Weight.PerSecond
+            Changed(_queues, plan.Queues, allocation.QueuesAt(site), ref _allocatedQueues, newPlan, (a, b) =>
+                    IsNear(Rates.Of(a.Floor), Rates.Of(b.Floor))
+                    && (a.Mark, a.Slack) == (b.Mark, b.Slack)
+                    && a.Weight.Currency == b.Weight.Currency
+                    && Math.Abs(a.Weight.PerSecond - b.Weight.PerSecond) <= WeightNoise * b.Weight.PerSecond
                 )
                 .Select(id => Messages.Of(id, _queues[id]))
         );

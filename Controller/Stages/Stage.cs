@@ -18,6 +18,7 @@ internal sealed class Stage
     private Action<Batch>? _send;
     private Dictionary<Site, SiteState>? _sent;
     private Peers? _sentPeers;
+    private Paths _sentPaths = new();
     private Plan? _sentPlan;
     private TimeSpan _heardAt;
     private TimeSpan _retryAt;
@@ -36,6 +37,8 @@ internal sealed class Stage
     public string RoleName => Registration.Role.ToString().ToLowerInvariant();
 
     public Dictionary<Site, FlowTable> Flows { get; private set; } = [];
+
+    public PathTable Paths { get; } = new();
 
     public bool IsConnected => _send is not null;
 
@@ -74,6 +77,7 @@ internal sealed class Stage
             Inventory = registration.Inventory,
             Scanners = { registration.Scanners },
             ScannerAccounts = { registration.ScannerAccounts },
+            ProbeEndpoint = registration.ProbeEndpoint,
         };
         Flows = registration
             .Devices.Select(device => new Site(
@@ -98,6 +102,7 @@ internal sealed class Stage
     public bool Take(Report report, TimeSpan now)
     {
         _heardAt = now;
+        report.Paths.ToList().ForEach(timing => Paths.Take(timing, now));
         FlowTable? table = Flows.FirstOrDefault(site => site.Key.Device == report.Device).Value;
         table?.Take(report);
         return table?.Flows.Any() == true;
@@ -139,7 +144,15 @@ internal sealed class Stage
         }
     }
 
-    public void Update(Plan plan, Allocation allocation, Peers peers, Batch version, uint generation, TimeSpan now)
+    public void Update(
+        Plan plan,
+        Allocation allocation,
+        Peers peers,
+        Paths paths,
+        Batch version,
+        uint generation,
+        TimeSpan now
+    )
     {
         if (IsConnected && _unacknowledged.Count < MostUnacknowledged && now >= _retryAt)
         {
@@ -149,7 +162,8 @@ internal sealed class Stage
                 batch.Peers = peers;
             }
 
-            (_sentPeers, _sentPlan) = (peers, plan);
+            batch.Paths = paths.Equals(batch.Replace ? new Paths() : _sentPaths) ? null : paths;
+            (_sentPeers, _sentPaths, _sentPlan) = (peers, paths, plan);
             _sent ??= Flows.Keys.ToDictionary(site => site, site => new SiteState(site));
             Send(batch, _sent.Select(site => site.Value.Update(plan.Sites[site.Key], allocation)), generation);
         }
@@ -160,7 +174,13 @@ internal sealed class Stage
         Batch batch = new(version) { Generation = generation, Devices = { changes.OfType<DeviceChanges>() } };
 
         // A stage with no devices must acknowledge each generation too.
-        if (batch.Devices.Count > 0 || batch.Replace || batch.Peers is not null || generation != _sentGeneration)
+        if (
+            batch.Devices.Count > 0
+            || batch.Replace
+            || batch.Peers is not null
+            || batch.Paths is not null
+            || generation != _sentGeneration
+        )
         {
             _sentGeneration = generation;
             _unacknowledged.Enqueue((batch.Sequence, generation, _sentPlan));

@@ -22,6 +22,7 @@ internal static class PoolAdmission
                     ? $"is past the limit of {Limits.NestedCeilings} ceilings within each other"
                 : policy.Per != Per.Policy && tree.IsPool(policy)
                     ? "has both 'per' and children; put 'per' on the children"
+                : policy.IsNetwork && tree.IsPool(policy) ? "matches packets, and so cannot be a pool"
                 : null;
             if (fault is not null)
             {

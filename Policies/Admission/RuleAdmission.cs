@@ -25,7 +25,8 @@ internal static class RuleAdmission
                 )
                 * Math.Max(1, selector.HostPatterns.Count())
                 * Math.Max(1, selector.Disks.Count)
-                * Math.Max(1, selector.Files.Count);
+                * Math.Max(1, selector.Files.Count)
+                * (selector.Network?.RuleCount ?? 1);
             if (rules > Limits.Rules)
             {
                 problems.Error(

@@ -59,6 +59,9 @@ internal static class CanonicalForm
             {
                 Users = Of(selector.Users),
                 Hosts = Of(selector.HostPatterns),
+                Network = selector.Network is { } network
+                    ? new(Sorted(network.From), Sorted(network.To), Sorted(network.Ports), Sorted(network.Protocols))
+                    : null,
             }),
         ];
         return selectors.Length < 2
@@ -71,6 +74,9 @@ internal static class CanonicalForm
                     .Select(same => same.First()),
             ];
     }
+
+    private static T[] Sorted<T>(IEnumerable<T> items) =>
+        [.. items.Distinct().OrderBy(item => $"{item}", StringComparer.Ordinal)];
 
     private static string[] Of(IEnumerable<string> names) =>
         [.. names.Select(name => name.ToLowerInvariant()).Distinct().Order(StringComparer.Ordinal)];

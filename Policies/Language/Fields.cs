@@ -117,6 +117,25 @@ internal sealed class Fields
     public T? Get<T>(string key, Func<string, T> parse) =>
         Given(key) is { } node ? Read(node, _problems, $"'{key}'", parse) : default;
 
+    /// <summary>The index of the key's value among the choices.</summary>
+    public int? Choice(string key, params string[] choices) =>
+        Get<int?>(key, text =>
+            Array.FindIndex(choices, choice => choice.Equals(text, StringComparison.OrdinalIgnoreCase))
+                is >= 0
+                    and var index
+                ? index
+                : throw new ProblemException($"'{key}' cannot be '{text}'; {Suggestion.For(text, choices)}")
+        );
+
+    /// <summary>An error for each of the keys that is given.</summary>
+    public void Refuse(string reason, params string[] keys)
+    {
+        foreach (string key in keys.Where(key => Given(key) is not null))
+        {
+            _problems.Error(Given(key)!.Position, $"'{key}' {reason}");
+        }
+    }
+
     public Rates GetRates(string key, bool allowZero)
     {
         Rates rates = default;
@@ -160,12 +179,10 @@ internal sealed class Fields
     public void RequireVersion()
     {
         Require("version", "'version' is missing; start the file with 'version: 1'");
-        Get(
-            "version",
-            text =>
-                text is "1" or "1.0"
-                    ? 1
-                    : throw new ProblemException($"version '{text}' is not supported; the only one is 1")
+        Get("version", text =>
+            text is "1" or "1.0"
+                ? 1
+                : throw new ProblemException($"version '{text}' is not supported; the only one is 1")
         );
     }
 

@@ -6,7 +6,17 @@ namespace IOFlow.Policies.Language;
 /// <summary>Reads <c>match</c>, and keeps count of the rules that the file would make.</summary>
 internal sealed partial class MatchReader(ProblemList problems)
 {
-    private static readonly string[] Keys = ["vms", "disks", "files", "shares", "operations", "users", "hosts"];
+    private static readonly string[] Keys =
+    [
+        "vms",
+        "disks",
+        "files",
+        "shares",
+        "operations",
+        "users",
+        "hosts",
+        "network",
+    ];
     private static readonly string[] OperationNames = ["read", "write", "create"];
     private double _rules;
 
@@ -98,6 +108,7 @@ internal sealed partial class MatchReader(ProblemList problems)
         {
             Users = ReadList(fields, "users", ParseUser),
             Hosts = ReadList(fields, "hosts", ParseHost),
+            Network = ReadNetwork(fields),
         };
 
         _rules +=
@@ -106,13 +117,36 @@ internal sealed partial class MatchReader(ProblemList problems)
             * Math.Max(1, selector.Hosts.Sum(host => (double)NameRange.Count(host)))
             * Math.Max(1, selector.Disks.Count)
             * Math.Max(1, selector.Files.Count)
-            * Math.Max(1, selector.Shares.Count);
+            * Math.Max(1, selector.Shares.Count)
+            * (selector.Network?.RuleCount ?? 1);
         return _rules <= Limits.Rules
             ? selector
             : throw new ProblemException(
                 $"the matches are past the limit of {Limits.Rules:N0} combinations of VM, user, host, share, disk and file; use wildcards",
                 node.Position
             );
+    }
+
+    private NetworkMatch? ReadNetwork(Fields selector)
+    {
+        if (selector.Raw("network") is not { } node)
+        {
+            return null;
+        }
+
+        if (node is Text { IsEmpty: true } or Text { IsNull: true })
+        {
+            problems.Error(node.Position, "'network' is empty; write 'network: {}' to match all packets");
+        }
+
+        selector.Refuse("does not go with 'network'", "disks", "files", "shares", "operations", "users");
+        Fields fields = new(node, problems, "'network'", ["from", "to", "ports", "protocols"]);
+        return new NetworkMatch(
+            [.. ReadList(fields, "from", NetworkReader.ParseSubnet).OfType<IPNetwork>()],
+            [.. ReadList(fields, "to", NetworkReader.ParseSubnet).OfType<IPNetwork>()],
+            [.. ReadList(fields, "ports", NetworkReader.ParsePorts).OfType<PortRange>()],
+            [.. ReadList(fields, "protocols", NetworkReader.ParseProtocol).OfType<IpProtocol>()]
+        );
     }
 
     private List<T> ReadList<T>(Fields fields, string key, Func<string, T> parse)

@@ -53,7 +53,8 @@ public static partial class PolicyDocument
         Map(
             ("version", 1),
             ("normalization", set.NormalizationBytes == 0 ? "none" : Units.FormatSize(set.NormalizationBytes)),
-            ("spare", Describe(set.Spare))
+            ("spare", Describe(set.Spare)),
+            ("congestion", set.Congestion == Congestion.Default ? null : Describe(set.Congestion))
         );
 
     internal static JsonObject Describe(Share share) =>
@@ -86,6 +87,8 @@ public static partial class PolicyDocument
                     _ => policy.Priority,
                 }
             ),
+            ("latency", policy.Latency is { } target ? Units.FormatExactly(target) : null),
+            ("mark", Describe(policy.Mark)),
             ("spare", policy.Spare is { } spare ? Describe(spare) : null),
             ("enforce", Describe(policy.Enforce)),
             ("route", OneOrList([.. policy.Route])),
@@ -112,6 +115,7 @@ public static partial class PolicyDocument
                     ("disks", List(selector.Disks)),
                     ("files", List(selector.Files)),
                     ("shares", List(selector.Shares)),
+                    ("network", Describe(selector.Network)),
                     (
                         "operations",
                         selector.Operations == Operations.Default ? null : List(OperationNames(selector.Operations))
@@ -128,6 +132,30 @@ public static partial class PolicyDocument
         file["policies"] = new JsonArray([.. set.Policies.Select(Describe)]);
         file["caps"] = new JsonArray([.. set.Caps.Select(Describe)]);
         return file;
+    }
+
+    private static JsonObject Describe(Congestion congestion) =>
+        Map(
+            ("factor", congestion.Factor),
+            ("mark", Describe(congestion.Mark)),
+            ("directions", congestion.MarksBothDirections ? "both" : "small")
+        );
+
+    private static JsonObject? Describe(Mark? mark) =>
+        mark is null ? null : Map(("dscp", mark.Dscp), ("pcp", mark.Pcp));
+
+    private static JsonObject? Describe(NetworkMatch? network)
+    {
+        static JsonArray? Texts<T>(IEnumerable<T> items) =>
+            List([.. items.Select(item => $"{item}".ToLowerInvariant())]);
+        return network is null
+            ? null
+            : Map(
+                ("from", Texts(network.From)),
+                ("to", Texts(network.To)),
+                ("ports", Texts(network.Ports)),
+                ("protocols", Texts(network.Protocols))
+            );
     }
 
     private static string? Describe(Enforce where) =>

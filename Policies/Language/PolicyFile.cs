@@ -21,6 +21,7 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
             Policies = [.. set.Policies.Where(policy => !reader.BadMatches.Contains(policy.Position))],
         };
         Shadowing.Check(sound, problems);
+        NetworkShadowing.Check(sound, problems);
         if (new HopOrder(set.Policies).Loop is { } loop)
         {
             problems.Error(loop.Position, loop.Message);

@@ -13,6 +13,8 @@ public sealed record PolicySet(
 {
     public const int DefaultNormalizationBytes = 8192;
 
+    public Congestion Congestion { get; init; } = Congestion.Default;
+
     /// <summary>Those of the policies and the caps, each with its owner's place in the file.</summary>
     public IEnumerable<(Position Position, Selector Selector)> Selectors =>
         Policies
@@ -108,14 +110,24 @@ public sealed record Policy(
     /// <summary>Whether IO that its route cannot scan passes all the same.</summary>
     public bool AllowsUnscanned { get; init; }
 
-    /// <summary>The requests that get its budget. A policy with only a route claims none.</summary>
+    /// <summary>For 99% of its requests. If null, it has its parent's.</summary>
+    public TimeSpan? Latency { get; init; }
+
+    public Mark? Mark { get; init; }
+
+    /// <summary>Whether it matches packets, and no storage IO.</summary>
+    public bool IsNetwork => Match.Any(selector => selector.Network is not null);
+
+    /// <summary>The storage requests that get its budget. A policy with only a route claims none.</summary>
     public IReadOnlyList<Selector> Claims =>
-        Route.Count > 0 && !AsksForOrder && !SetsPriority && Max.IsZero && Parent is null && Per == Per.Policy
+        IsNetwork
+        || (Route.Count > 0 && !AsksForOrder && !SetsPriority && Max.IsZero && Parent is null && Per == Per.Policy)
             ? []
             : Match;
 
     /// <summary>Whether the policy asks for an order of service, and not only for a ceiling.</summary>
-    public bool AsksForOrder => Min is not null || Weight != DefaultWeight || Priority != NormalPriority;
+    public bool AsksForOrder =>
+        Min is not null || Weight != DefaultWeight || Priority != NormalPriority || Latency is not null;
 }
 
 public sealed record Cap(IReadOnlyList<Selector> Match, Rates Max, DateTimeOffset? Expires, Position Position);
@@ -136,6 +148,9 @@ public sealed record Selector(
     /// <summary>As written: an entry may be a range.</summary>
     public IReadOnlyList<string> Hosts { get; init; } = [];
 
+    /// <summary>If given, it fits packets, and no storage IO.</summary>
+    public NetworkMatch? Network { get; init; }
+
     /// <summary>A policy for VMs, or for everything, must not throttle a guest's own disks a second time.</summary>
     public bool ReachesGuests => Users.Count + Hosts.Count > 0;
 
@@ -143,6 +158,9 @@ public sealed record Selector(
 
     /// <summary>The VM names and wildcards, with ranges written out.</summary>
     public IEnumerable<string> VmPatterns => Vms.SelectMany(NameRange.Expand);
+
+    /// <summary>The kind of a network stage's devices that has its rules. Only a switch knows which VM sent a packet.</summary>
+    public string NetworkDevice(Per per) => Vms.Count > 0 || per == Per.Vm ? "switch" : "adapter";
 
     public bool MatchesShare(string name, string? path) =>
         Shares.Count == 0 || Shares.Any(pattern => NamePattern.MatchesShare(pattern, name, path));

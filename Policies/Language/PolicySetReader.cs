@@ -12,6 +12,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         "version",
         "normalization",
         "spare",
+        "congestion",
         "shares",
         "vms",
         "policies",
@@ -32,8 +33,10 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         "enforce",
         "route",
         "unscanned",
+        "latency",
+        "mark",
     ];
-    private static readonly string[] LaterPolicyKeys = ["latency", "burst", "gears"];
+    private static readonly string[] LaterPolicyKeys = ["burst", "gears"];
     private static readonly string[] PriorityNames = ["low", "normal", "high"];
 
     private readonly MatchReader _matches = new(problems);
@@ -67,7 +70,10 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             ],
             [.. Fields.Items(file.Given("policies")).Select(ReadPolicy)],
             [.. Fields.Items(file.Given("caps")).Select(ReadCap)]
-        );
+        )
+        {
+            Congestion = Congestion.Read(file.Given("congestion"), problems),
+        };
         if (_firstWeight is { } position && !set.Policies.Any(policy => policy.AsksForOrder))
         {
             problems.Warn(
@@ -231,6 +237,8 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             Spare = fields.Get<SpareRule?>("spare", text => ParseSpare(text)),
             Enforce = fields.Get("enforce", ParseEnforce),
             Route = _routes.Read(fields),
+            Latency = fields.Get<TimeSpan?>("latency", text => Units.ParseLatency(text)),
+            Mark = NetworkReader.ReadMark(fields.Given("mark"), problems),
             AllowsUnscanned = fields.Get("unscanned", text => Choose(text, "'unscanned' value", "deny", "allow")) == 1,
             SetsPriority = priority is not null && (priority != Policy.NormalPriority || parent is not null),
         };
@@ -249,6 +257,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             fields.Given("name")?.Position ?? default
         );
         CheckUnique(policy.Id is null ? null : $"the policy id {policy.Id}", fields.Given("id")?.Position ?? default);
+        NetworkReader.Check(policy, fields);
         if (policy is { Enforce: not Enforce.Auto, Parent: not null })
         {
             problems.Error(
@@ -283,12 +292,14 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         Fields cap = new(node, problems, "a cap", ["match", "max", "expires"]);
         cap.Require("match", "this cap has no 'match'");
         cap.Require("max", "this cap has no 'max'");
-        return new Cap(
+        Cap read = new(
             _matches.Read(cap.Given("match")),
             cap.GetRates("max", allowZero: true),
             cap.Get("expires", ParseTime),
             node.Position
         );
+        NetworkReader.CheckBudget(read.Match, read.Max, cap);
+        return read;
     }
 
     private Rate? ReadFloor(Fields policy)

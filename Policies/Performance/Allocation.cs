@@ -1,5 +1,6 @@
 using System.Collections.ObjectModel;
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Latency;
 
 namespace IOFlow.Policies.Performance;
 
@@ -105,12 +106,23 @@ public sealed class Allocation
         }
     }
 
+    public LatencyOrders Latency { get; } = new();
+
     public IReadOnlyDictionary<ulong, Slice> BucketsAt(Site site) => _buckets[site];
 
     public IReadOnlyDictionary<ulong, QueueService> QueuesAt(Site site) => _queues[site];
 
     /// <summary>Null for the planned one.</summary>
     public Window? WindowAt(Site site) => _windows.TryGetValue(site, out Window window) ? window : null;
+
+    /// <summary>Changes a queue for this round, if the site has it.</summary>
+    internal void Amend(Site site, ulong queue, Func<QueueService, QueueService> change)
+    {
+        if (ServiceAt(site, queue) is { } service)
+        {
+            _queues[site][queue] = change(service);
+        }
+    }
 
     private static Dictionary<Site, Slice> Divide(
         Budget budget,
@@ -253,9 +265,8 @@ public sealed class Allocation
     {
         foreach (SharedDevice device in _plan.Devices.Where(device => device.Sites.Any(used.Contains)))
         {
-            Dictionary<ulong, Rate> weights = round.Weights(
-                device,
-                queue => device.Sites.Sum(site => ServiceAt(site, queue)?.Floor.PerSecond ?? 0)
+            Dictionary<ulong, Rate> weights = round.Weights(device, queue =>
+                device.Sites.Sum(site => ServiceAt(site, queue)?.Floor.PerSecond ?? 0)
             );
             foreach (
                 (Site site, (ulong queue, Rate weight)) in device.Sites.SelectMany(_ => weights, ValueTuple.Create)

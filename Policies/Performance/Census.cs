@@ -1,4 +1,5 @@
 using System.Collections.ObjectModel;
+using System.Net;
 
 namespace IOFlow.Policies.Performance;
 
@@ -31,6 +32,10 @@ public sealed record Census
 
     public IReadOnlyDictionary<(string Host, string Stage), Routing.Scanners> Scanners { get; init; } =
         ReadOnlyDictionary<(string, string), Routing.Scanners>.Empty;
+
+    /// <summary>By host, where its slave answers probes.</summary>
+    public IReadOnlyDictionary<string, IPEndPoint> ProbeEndpoints { get; init; } =
+        ReadOnlyDictionary<string, IPEndPoint>.Empty;
 
     public VmBindings Bindings { get; init; } = VmBindings.None;
 }

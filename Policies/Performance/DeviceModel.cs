@@ -44,6 +44,10 @@ public sealed record DeviceModel(Share Share, int NormalizationBytes)
         return amounts.Iops / flow.RequestSize.Iops * (fits ? flow.RequestNanoseconds ?? bySize : bySize);
     }
 
+    public double RandomNanoseconds(bool isWrite, int size) =>
+        Share.Calibration?.NanosecondsAt(size, cost => isWrite ? cost.RandomWrite : cost.RandomRead)
+        ?? CostNanoseconds(size);
+
     private uint CostNanoseconds(int size)
     {
         double ios = NormalizationBytes == 0 ? 1 : Math.Ceiling((double)size / NormalizationBytes);

@@ -24,7 +24,7 @@ public sealed partial class Plan
         Share[] staged =
         [
             .. Sites
-                .Where(site => site.Key.Role != SiteRole.Guest)
+                .Where(site => site.Key.Role is SiteRole.Client or SiteRole.Server)
                 .Select(site => site.Value.Share)
                 .DistinctBy(share => share.Name),
         ];
@@ -64,6 +64,22 @@ public sealed partial class Plan
             threshold
         );
 
+    private static QueueService BestEffort() =>
+        new(default, WeightOf(Policy.DefaultWeight), Policy.NormalPriority, QueueSize, []);
+
+    private static void AddDefaults(SitePlan plan, string[] known)
+    {
+        foreach (string vm in known.Append(""))
+        {
+            AddRule(
+                plan,
+                new Rule(ulong.MaxValue, IsCap: false, SitePlan.DefaultQueue, Operations.Default, vm, "", "", null)
+            );
+        }
+
+        plan.Queues[SitePlan.DefaultQueue] = BestEffort();
+    }
+
     private void Finish(Site site, SitePlan plan, HashSet<string> orderedShares)
     {
         // A stage takes an identity that any rule names as resolved, and asks about the rest. A declared uid is not
@@ -73,21 +89,7 @@ public sealed partial class Plan
             .All.Where(account => !Identity.IsSid(account))
             .Concat(Vms.All.Where(vm => !(Users.IsOpenEnded && Identity.IsAccount(vm))));
         IEnumerable<string> unnamed = asks ? known.Except(plan.Rules.Values.Select(rule => rule.Vm)) : [];
-        foreach (string vm in unnamed.Append("").ToList())
-        {
-            AddRule(
-                plan,
-                new Rule(ulong.MaxValue, IsCap: false, SitePlan.DefaultQueue, Operations.Default, vm, "", "", null)
-            );
-        }
-
-        plan.Queues[SitePlan.DefaultQueue] = new QueueService(
-            default,
-            WeightOf(Policy.DefaultWeight),
-            Policy.NormalPriority,
-            QueueSize,
-            []
-        );
+        AddDefaults(plan, [.. unnamed]);
 
         // A window costs a deep device some throughput, so there is one only where a policy asks for an order.
         DeviceModel model = new(plan.Share, Set.NormalizationBytes);
@@ -95,7 +97,8 @@ public sealed partial class Plan
         // Without one at the client too, an urgent request would wait for SMB credits behind all the host's others.
         int windows =
             _ordered.Contains(site) ? 1
-            : plan.Queues.Values.Any(queue => queue.Priority != Policy.NormalPriority) ? WindowsAtTheOtherStage
+            : plan.Queues.Values.Any(queue => queue.Priority != Policy.NormalPriority || queue.Slack is not null)
+                ? WindowsAtTheOtherStage
             : Placement.IsBeforeABottleneck(site) && orderedShares.Contains(plan.Share.Name) ? WindowsAtTheOtherStage
             : 0;
         plan.Settings = new DeviceSettings(

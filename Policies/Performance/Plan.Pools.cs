@@ -10,8 +10,8 @@ public sealed partial class Plan
     private void AddPool(Policy root, Dictionary<string, List<Target>> targets)
     {
         IReadOnlyList<Policy> members = Tree.Subtree(root);
-        Currency unit =
-            members.Select(policy => policy.Min).FirstOrDefault(min => min is not null)?.Currency ?? default;
+        Currency unit = members.Select(policy => policy.Min).FirstOrDefault(min => min is not null)?.Currency
+            ?? default;
         Pool top = NodesOf(root, Set.Spare, targets).Single();
         PoolPlan pool = new(
             top,
@@ -36,7 +36,7 @@ public sealed partial class Plan
                 _ordered.UnionWith(ordered ? target.Sites.Where(_schedulers.Contains) : []);
                 AddQueue(
                     target,
-                    policy.Name,
+                    policy,
                     new Rate(unit, floors.GetValueOrDefault(target.Id)),
                     pool.Weight with
                     {

@@ -2,6 +2,7 @@ using System.IO.Hashing;
 using System.Text;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Latency;
 using IOFlow.Policies.Routing;
 
 namespace IOFlow.Policies.Performance;
@@ -32,6 +33,10 @@ public sealed partial class Plan
 
         Placement = new Placement(_resolution, set.NormalizationBytes);
         _schedulers = [.. Sites.Keys.Where(Placement.Orders)];
+        foreach (Site site in _resolution.NetworkSites)
+        {
+            Sites[site] = new SitePlan { Share = NetworkShare };
+        }
 
         Dictionary<string, List<Target>> targets = set
             .Policies.Select((policy, rank) => (policy.Name, AddRules(policy, (ulong)rank)))
@@ -66,9 +71,17 @@ public sealed partial class Plan
             _ordered.Select(site => Sites[site].Share.Name),
             StringComparer.OrdinalIgnoreCase
         );
+        Paths = new PathPlan(this, census);
         foreach ((Site site, SitePlan plan) in Sites)
         {
-            Finish(site, plan, orderedShares);
+            if (site.Role == SiteRole.Network)
+            {
+                FinishNetwork(site, plan);
+            }
+            else
+            {
+                Finish(site, plan, orderedShares);
+            }
         }
     }
 
@@ -81,6 +94,8 @@ public sealed partial class Plan
     public Placement Placement { get; }
 
     public RoutePlan Routes { get; }
+
+    public PathPlan Paths { get; }
 
     public VmDirectory Vms => _resolution.Vms;
 
@@ -106,6 +121,9 @@ public sealed partial class Plan
     /// <summary>Those of them whose VM has such disks. They are not counted among the copies of a floor.</summary>
     public HashSet<ulong> SpareCopies { get; } = [];
 
+    /// <summary>The latency targets, by queue.</summary>
+    public Dictionary<ulong, TimeSpan> Targets { get; } = [];
+
     public Dictionary<ulong, Budget> Ceilings { get; } = [];
 
     public Dictionary<ulong, Budget> Floors { get; } = [];
@@ -117,7 +135,8 @@ public sealed partial class Plan
     public DateTimeOffset ValidUntil { get; private set; } = DateTimeOffset.MaxValue;
 
     /// <inheritdoc cref="Resolution.UnmatchedSelectors"/>
-    public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) => _resolution.UnmatchedSelectors(file);
+    public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) =>
+        _resolution.UnmatchedSelectors(file).Concat(_resolution.UnseenPackets(file));
 
     /// <summary>What a flow that waits at this bucket is held to.</summary>
     public string LimitName(ulong queue, ulong bucket) =>
@@ -135,7 +154,9 @@ public sealed partial class Plan
 
     private static void AddRule(SitePlan plan, Rule rule) =>
         plan.Rules[
-            Hash($"{rule.IsCap} {rule.Target} {(int)rule.Operations}\n{rule.Vm}\n{rule.File}\n{rule.Disk}\n{rule.Host}")
+            Hash(
+                $"{rule.IsCap} {rule.Target} {(int)rule.Operations}\n{rule.Vm}\n{rule.File}\n{rule.Disk}\n{rule.Host}{rule.Connection}"
+            )
         ] = rule;
 
     // Under by-min this makes a policy with no floor weigh as if its floor were 1% of the device.
@@ -157,11 +178,12 @@ public sealed partial class Plan
                 AlwaysCharges = moving || root.Enforce != Enforce.Auto,
                 IsMoving = moving,
             };
+        IReadOnlyList<Selector> claims = policy.IsNetwork ? policy.Match : policy.Claims;
         Dictionary<Owner, Target> targets =
-            policy.Per == Per.Policy && policy.Claims.Count > 0 ? new() { [new("", "")] = NewTarget(new("", "")) } : [];
+            policy.Per == Per.Policy && claims.Count > 0 ? new() { [new("", "")] = NewTarget(new("", "")) } : [];
         foreach (
             (Site site, Owner owner, Rule rule) in _resolution.RulesFor(
-                policy.Claims,
+                claims,
                 policy.Per,
                 new Rule(0, IsCap: false, 0, default, "", "", "", null)
             )
@@ -211,7 +233,7 @@ public sealed partial class Plan
         _ordered.UnionWith(policy.AsksForOrder ? target.Sites.Where(_schedulers.Contains) : []);
         AddQueue(
             target,
-            policy.Name,
+            policy,
             policy.Min ?? default,
             TopWeightOf(policy),
             policy.Priority,
@@ -225,12 +247,20 @@ public sealed partial class Plan
     private ulong[] OwnCeiling(Policy policy, Target target) =>
         policy.Max.IsZero ? [] : [AddCeiling(target, $"max {policy.Max}", policy.Max).Id];
 
-    private void AddQueue(Target target, string name, Rate floor, Rate weight, int priority, ulong[] buckets)
+    private void AddQueue(Target target, Policy policy, Rate floor, Rate weight, int priority, ulong[] buckets)
     {
         Site[] schedulers = [.. target.Sites.Where(_schedulers.Contains)];
         if (floor.PerSecond > 0)
         {
-            AddBudget(Floors, new Budget(target.Id, name, Rates.Of(floor), schedulers));
+            AddBudget(Floors, new Budget(target.Id, policy.Name, Rates.Of(floor), schedulers));
+        }
+
+        TimeSpan? latency = policy.Latency
+            ?? Tree.AncestorsOf(policy).Select(pool => pool.Latency).FirstOrDefault(each => each is not null);
+        if (latency is not null)
+        {
+            Targets[target.Id] = latency.Value;
+            _divided.UnionWith(target.Sites);
         }
 
         foreach (Site site in target.Sites)
@@ -243,6 +273,8 @@ public sealed partial class Plan
             Sites[site].Queues[target.Id] = new QueueService(part, weight, priority, QueueSize, charges ? buckets : [])
             {
                 AlwaysCharges = charges && target.AlwaysCharges,
+                Mark = policy.Mark,
+                Slack = latency is { } time ? Slack.Planned(time, Set.Congestion, _schedulers.Contains(site)) : null,
             };
         }
     }

@@ -18,7 +18,9 @@ public sealed class Resolution
         Users = new UserDirectory(set, census);
         _hosts = new HostDirectory(census);
         _disks = census.DiskNames.ToLookup(disk => disk.Identity, disk => disk.Name);
-        Dictionary<Site, Share> found = sites.ToDictionary(site => site, ShareOf);
+        ILookup<bool, Site> forPackets = sites.ToLookup(site => site.Role == SiteRole.Network);
+        NetworkSites = [.. forPackets[true]];
+        Dictionary<Site, Share> found = forPackets[false].ToDictionary(site => site, ShareOf);
         Share[] shares =
         [
             .. set.Shares.Concat(found.Values).DistinctBy(share => share.Name, StringComparer.OrdinalIgnoreCase),
@@ -54,7 +56,10 @@ public sealed class Resolution
 
     public Network Network { get; }
 
+    /// <summary>For all sites but those of network stages.</summary>
     public IReadOnlyDictionary<Site, Share> Shares { get; }
+
+    public IReadOnlyList<Site> NetworkSites { get; }
 
     /// <summary>Those declared and those found.</summary>
     public IReadOnlyList<Share> AllShares { get; }
@@ -84,21 +89,29 @@ public sealed class Resolution
             )
         select new Problem(owner.Position, $"{unmatched} now", IsWarning: true);
 
+    /// <summary>Warnings for the policies and caps whose packets no stage sees.</summary>
+    public IEnumerable<Problem> UnseenPackets(PolicySet file) =>
+        [
+            .. file.Policies.SelectMany(policy => WithoutNetworkStage(policy.Match, policy.Per, policy.Position)),
+            .. file.Caps.SelectMany(cap => WithoutNetworkStage(cap.Match, Per.Policy, cap.Position)),
+        ];
+
     /// <summary>With <c>per</c>, each VM or each known disk gets rules of its own, and their owner names it.</summary>
     public IEnumerable<(Site Site, Owner Owner, Rule Rule)> RulesFor(
         IReadOnlyList<Selector> match,
         Per per,
         Rule template
     ) =>
-        from site in Shares.Keys
+        from site in Shares.Keys.Concat(NetworkSites)
         from selector in match
-        where Reaches(selector, site)
+        where Reaches(selector, site, per)
         from host in _hosts.PatternsAt(site, selector)
         from vm in per != Per.Policy && selector.Vms.Count + selector.Users.Count == 0
             ? Vms.All.Append("")
             : IdentitiesOf(selector)
         from file in selector.Files.DefaultIfEmpty("")
         from disk in DisksOf(selector, vm, per)
+        from connection in selector.Network?.Patterns ?? [null]
         select (
             site,
             new Owner(per == Per.Policy ? "" : vm, disk.IsOwn ? disk.Pattern : ""),
@@ -109,6 +122,7 @@ public sealed class Resolution
                 File = file,
                 Disk = disk.Pattern,
                 Host = host,
+                Connection = connection,
             }
         );
 
@@ -121,6 +135,18 @@ public sealed class Resolution
     /// <summary>The sites that hold these VMs' disks. On Windows every volume and share is a site, and a VM uses few.</summary>
     public IEnumerable<Site> HomesOf(IReadOnlyCollection<string> identities) =>
         identities.All(Identity.IsVm) ? identities.SelectMany(vm => _homes[vm]) : [];
+
+    private IEnumerable<Problem> WithoutNetworkStage(IReadOnlyList<Selector> match, Per per, Position position) =>
+        from device in match
+            .Where(selector => selector.Network is not null)
+            .Select(selector => selector.NetworkDevice(per))
+            .Distinct()
+        where !NetworkSites.Any(site => site.Share == device)
+        select new Problem(
+            position,
+            $"no {device} has a network stage now, so this matches no packet",
+            IsWarning: true
+        );
 
     // A disk that has not been seen yet goes with the VM's other files.
     private IEnumerable<(string Pattern, bool IsOwn)> DisksOf(Selector selector, string vm, Per per) =>
@@ -152,8 +178,12 @@ public sealed class Resolution
             ?? new Share(unc is { Rest: "" } ? unc.Canonical.Name : site.Share, site.Location, default);
     }
 
-    private bool Reaches(Selector selector, Site site) =>
-        Fits(selector, site) && (site.Role != SiteRole.Guest || selector.ReachesGuests);
+    private bool Reaches(Selector selector, Site site, Per per = Per.Policy) =>
+        site.Role == SiteRole.Network
+            ? selector.Network is not null && site.Share == selector.NetworkDevice(per)
+            : selector.Network is null
+                && Fits(selector, site)
+                && (site.Role != SiteRole.Guest || selector.ReachesGuests);
 
     // A declared share goes only by what is declared, since that is all that admission sees.
     private bool Fits(Selector selector, Site site) => selector.MatchesShare(Shares[site].Name, Shares[site].Path);

@@ -55,6 +55,9 @@ public sealed record Rule(
 {
     /// <summary>For a rule that adds a hop, and leaves the choice of a queue to others.</summary>
     public Routing.Route? Route { get; init; }
+
+    /// <summary>At a network stage; null fits any frame.</summary>
+    public ConnectionPattern? Connection { get; init; }
 }
 
 public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Size, IReadOnlyList<ulong> Buckets)
@@ -62,10 +65,17 @@ public sealed record QueueService(Rate Floor, Rate Weight, int Priority, int Siz
     /// <summary>Its buckets are charged here even for IO that would be left to another stage.</summary>
     public bool AlwaysCharges { get; init; }
 
+    public Mark? Mark { get; init; }
+
+    /// <summary>The mark answers congestion, and ends when the controller is away.</summary>
+    public bool MarkIsLive { get; init; }
+
+    public Latency.Slack? Slack { get; init; }
+
     public bool Equals(QueueService? other) =>
         other is not null
         && (Floor, Weight, Priority, Size) == (other.Floor, other.Weight, other.Priority, other.Size)
-        && AlwaysCharges == other.AlwaysCharges
+        && (AlwaysCharges, Mark, MarkIsLive, Slack) == (other.AlwaysCharges, other.Mark, other.MarkIsLive, other.Slack)
         && Buckets.SequenceEqual(other.Buckets);
 
     public override int GetHashCode() => HashCode.Combine(Floor, Weight, Priority, Size);

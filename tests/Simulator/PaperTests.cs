@@ -34,6 +34,8 @@ public sealed class PaperTests
     [InlineData("pools-8", Stages.Server)]
     [InlineData("pools-8", Stages.Client)]
     [InlineData("one-ceiling", Stages.Both)]
+    [InlineData("joins-2", Stages.Both)]
+    [InlineData("squeeze", Stages.Both)]
     public void Experiment_OverThreeSeeds_MeetsItsTargets(string scenario, Stages stages, params string[] only)
     {
         ScenarioFolder.RequireCore();

@@ -52,7 +52,7 @@ internal static class ExplainCommand
         string path = string.Join(" > ", policy.Ancestors.Reverse().Append(policy.Name));
         yield return policy.Name.Length == 0
             ? "  No policy: best effort"
-            : $"  Policy {path}, one budget {(policy.Per == "policy" ? "for all that it matches" : $"per {policy.Per}")}";
+            : $"  Policy {path}{(policy.IsNetwork ? ", for packets" : "")}, one budget {(policy.Per == "policy" ? "for all that it matches" : $"per {policy.Per}")}";
         yield return $"    floor {OrNone(new Rates(policy.FloorIops, policy.FloorBytesPerSecond))}; "
             + $"ceiling {OrNone(new Rates(policy.CeilingIops, policy.CeilingBytesPerSecond))}"
             + (
@@ -60,20 +60,22 @@ internal static class ExplainCommand
                     ? $" ({string.Join("; ", policy.Ceilings)})"
                     : ""
             )
-            + $"; weight {policy.Weight}; priority {policy.Priority}";
+            + $"; weight {policy.Weight}; priority {policy.Priority}"
+            + (policy.LatencyMs > 0 ? $"; latency target {policy.LatencyMs} ms" : "");
     }
 
     private static IEnumerable<string> Lines(Flow flow) =>
         [
             "",
-            $"{(flow.Disk.Length > 0 ? flow.Disk : "Other files")} on {flow.Share}"
+            (flow.IsNetwork ? "Packets" : $"{(flow.Disk.Length > 0 ? flow.Disk : "Other files")} on {flow.Share}")
                 + (flow.Policy.Length > 0 ? $", under {flow.Policy}" : "")
-                + $": {flow.NormalizedIops:0} IOPS, {flow.BytesPerSecond / (1 << 20):0.0} MB/s, {flow.Status}",
+                + $": {flow.NormalizedIops:0} {(flow.IsNetwork ? "a second" : "IOPS")}, {flow.BytesPerSecond / (1 << 20):0.0} MB/s, {flow.Status}",
             .. flow.Cause.Length > 0 ? [$"  Because {flow.Cause}"] : Array.Empty<string>(),
             flow.Limit switch
             {
                 "" => "  No limit binds",
                 "window" => $"  Waits for its turn at the device, at {flow.LimitStage}",
+                "squeeze" => $"  Squeezed for the sake of latency targets, at {flow.LimitStage}",
                 _ => $"  Held to {flow.Limit}, at {flow.LimitStage}",
             },
             .. flow.Stages.Select(stage =>
@@ -87,6 +89,19 @@ internal static class ExplainCommand
             .. flow.Stages.DistinctBy(stage => stage.Role).Count() > 1
                 ? [$"  {flow.TransitMs, 8:0.0} ms between the stages"]
                 : Array.Empty<string>(),
-            $"  {flow.DeviceMs, 8:0.0} ms in the device",
+            $"  {flow.DeviceMs, 8:0.0} ms in the {(flow.IsNetwork ? "adapter or switch" : "device")}",
+            .. flow.Latency is { } latency ? Lines(latency) : [],
         ];
+
+    private static IEnumerable<string> Lines(FlowLatency latency)
+    {
+        yield return $"  {latency.Attainment * 100:0.##}% of its requests meet the target of {latency.TargetMs} ms"
+            + (latency.Blame.Length > 0 ? $"; to blame for the others: {latency.Blame}" : "");
+        if (latency.Probed)
+        {
+            static string Path(double ms, bool marked) => $"{ms:0.0} ms{(marked ? " (marked)" : "")}";
+            yield return $"  Probes find up to {Path(latency.RequestPathMs, latency.RequestsMarked)} on the request path, "
+                + $"{Path(latency.ReturnPathMs, latency.ResponsesMarked)} on the return path, and {latency.StorageQueueMs:0.0} ms in the server's queue";
+        }
+    }
 }

@@ -1,7 +1,9 @@
 using System.CommandLine;
+using System.Net;
 using System.Runtime.CompilerServices;
 using System.Runtime.Versioning;
 using System.Text.RegularExpressions;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Slave;
 using IOFlow.Slave.Fuse;
@@ -12,6 +14,8 @@ namespace IOFlow.Cli;
 /// <summary>slave: on Linux it runs FUSE stages, and on Windows it serves the driver.</summary>
 internal static partial class SlaveCommand
 {
+    private const int DefaultProbePort = 7462;
+
     private static readonly Option<string> State = ServiceCommands.StateOption();
     private static readonly Option<FuseShare[]> Shares = ServiceCommands.SharesOption();
 
@@ -39,6 +43,14 @@ internal static partial class SlaveCommand
         Description = "Run under the Service Control Manager, and log to the Event Log.",
     };
 
+    private static readonly Option<IPEndPoint?> Probes = new("--probes")
+    {
+        Description =
+            $"On a file server: answer the probes for latency targets at the address that hosts use for SMB. Default UDP port: {DefaultProbePort}.",
+        HelpName = "ADDRESS[:PORT]",
+        CustomParser = result => ControllerOptions.Checked(result, () => ParseProbes(result.Tokens[0].Value)),
+    };
+
     public static Command Create() => OperatingSystem.IsWindows() ? ForWindows() : ForLinux();
 
     private static Command ForLinux()
@@ -54,6 +66,7 @@ internal static partial class SlaveCommand
             ScannerOptions.Scanners,
             ScannerOptions.Connections,
             ScannerOptions.Accounts,
+            Probes,
         };
         command.SetAction(
             (arguments, _) =>
@@ -85,6 +98,7 @@ internal static partial class SlaveCommand
             ScannerOptions.Scanners,
             ScannerOptions.Connections,
             ScannerOptions.Accounts,
+            Probes,
             Refused("--role", "the driver's own settings say which roles it has"),
             Refused("--share", "the slave finds the shares and volumes by itself"),
         };
@@ -106,6 +120,15 @@ internal static partial class SlaveCommand
         return option;
     }
 
+    private static IPEndPoint ParseProbes(string text) =>
+        IPEndPoint.TryParse(text, out IPEndPoint? endpoint)
+        && !endpoint.Address.Equals(IPAddress.Any)
+        && !endpoint.Address.Equals(IPAddress.IPv6Any)
+            ? new IPEndPoint(endpoint.Address, endpoint.Port == 0 ? DefaultProbePort : endpoint.Port)
+            : throw new IOFlowException(
+                $"'{text}' is not one of this machine's IP addresses, like 10.0.1.7 or [fd00::7]:{DefaultProbePort}"
+            );
+
     private static SlaveOptions OptionsOf(ParseResult arguments) =>
         new(
             arguments.GetRequiredValue(Host),
@@ -114,6 +137,7 @@ internal static partial class SlaveCommand
         )
         {
             Scanning = ScannerOptions.Of(arguments),
+            Probes = arguments.GetValue(Probes),
         };
 
     private static async Task<int> RunFuseAsync(ParseResult arguments)

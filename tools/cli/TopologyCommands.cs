@@ -125,7 +125,14 @@ internal static class TopologyCommands
                 ["HOST", "STAGE", "ROLE", "SHARES", "STATUS"],
                 [
                     .. graph.Stages.Select(stage =>
-                        new[] { stage.Host, stage.Stage, stage.Role, List(stage.Shares), stage.Status }
+                        new[]
+                        {
+                            stage.Host,
+                            stage.Stage,
+                            stage.Role,
+                            List(stage.Shares.Concat(stage.Attachments)),
+                            stage.Status,
+                        }
                     ),
                 ]
             ),

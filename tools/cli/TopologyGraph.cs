@@ -104,7 +104,7 @@ internal sealed class TopologyGraph
             $"stage\n{stage.Host}\n{stage.Stage}",
             "box",
             $"{stage.Role} stage",
-            stage.Stage == stage.Role ? "" : stage.Stage,
+            stage.Stage == stage.Role ? string.Join(", ", stage.Attachments) : stage.Stage,
             stage.Status == "Ok" ? "" : stage.Status
         );
 

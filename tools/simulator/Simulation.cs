@@ -29,9 +29,10 @@ public sealed class Simulation : IDisposable
     private readonly Dictionary<string, string> _vmNames = [];
     private readonly Dictionary<string, string> _hosts = [];
     private readonly Dictionary<(string Machine, Role Role), CoreStage> _stages = [];
-    private readonly Dictionary<(string Host, string Server), Connection> _connections = [];
+    private readonly Fabric _fabric;
+    private readonly SimulatedPaths _paths;
     private readonly Dictionary<string, Dictionary<string, VirtualDisk>> _disks = [];
-    private readonly Dictionary<string, List<Load>> _loads = [];
+    private readonly Dictionary<string, List<ILoad>> _loads = [];
 
     private Simulation(Scenario scenario, int seed)
     {
@@ -44,7 +45,10 @@ public sealed class Simulation : IDisposable
         _meters = scenario
             .Vms.Values.Select(vm => vm.Group)
             .Distinct()
+            .Concat(scenario.Traffic.Keys)
             .ToDictionary(name => name, name => new GroupMeter(name));
+        _fabric = new Fabric(scenario, [.. scenario.Shares.Keys.Select(ServerOf).Distinct()], _clock);
+        _paths = new SimulatedPaths(_fabric, seed, _clock);
     }
 
     /// <summary>Why the simulator cannot run on this machine, or null.</summary>
@@ -70,6 +74,7 @@ public sealed class Simulation : IDisposable
         AddDisks();
         AddMachines();
         _scenario.Workloads.ToList().ForEach(workload => AddLoads(workload.Key, workload.Value));
+        _scenario.Traffic.ToList().ForEach(traffic => AddTraffic(traffic.Key, traffic.Value));
         foreach (string share in _scenario.Calibrated)
         {
             _controller.Calibrate(share, SimulatedCalibration.Of(_scenario, share, _seed));
@@ -140,31 +145,15 @@ public sealed class Simulation : IDisposable
             AddStage(server.Key, Role.Server, server);
         }
 
-        ILookup<string, (Link Up, Link Down)> serverLinks = _scenario.ServerLinks.ToLookup(
-            server => server.Key,
-            server => LinksOf(server.Value, TimeSpan.Zero)
-        );
-        foreach ((string name, HostSpec host) in _scenario.Hosts)
+        foreach (
+            (string name, _) in _scenario.Hosts.Where(host =>
+                host.Value.HasStage && _scenario.Stages is Stages.Both or Stages.Client
+            )
+        )
         {
-            (Link up, Link down) = LinksOf(host.BytesPerSecond, host.Latency);
-            foreach (string server in sharesByServer.Select(shares => shares.Key))
-            {
-                _connections[(name, server)] = new Connection(
-                    host.Credits,
-                    [up, .. serverLinks[server].Select(own => own.Up)],
-                    [.. serverLinks[server].Select(own => own.Down), down]
-                );
-            }
-
-            if (host.HasStage && _scenario.Stages is Stages.Both or Stages.Client)
-            {
-                AddStage(name, Role.Client, _scenario.Shares.Keys);
-            }
+            AddStage(name, Role.Client, _scenario.Shares.Keys);
         }
     }
-
-    private (Link Up, Link Down) LinksOf(double bytesPerSecond, TimeSpan latency) =>
-        (new(bytesPerSecond, latency, _clock), new(bytesPerSecond, latency, _clock));
 
     private void AddStage(string machine, Role role, IEnumerable<string> shares)
     {
@@ -178,7 +167,7 @@ public sealed class Simulation : IDisposable
             _requests,
             dice
         );
-        SimulatedSlave slave = new(machine, stage, _controller, _scenario.ControlDelay, _clock);
+        SimulatedSlave slave = new(machine, stage, _controller, _paths, _scenario.ControlDelay, _clock);
         Dictionary<(uint Device, ulong Flow), ulong> forced = [];
         slave.Reported += report =>
         {
@@ -216,6 +205,18 @@ public sealed class Simulation : IDisposable
         ];
     }
 
+    private void AddTraffic(string name, TrafficSpec traffic)
+    {
+        (ILink up, ILink down) = _fabric.ServerLinks[traffic.Server].Single();
+        _loads[name] =
+        [
+            .. new[] { up, down }.Select(
+                (link, i) =>
+                    new CrossTraffic(traffic, link, _meters[name], () => new Dice(_seed, $"traffic {name} {i}"), _clock)
+            ),
+        ];
+    }
+
     private string ServerOf(string share) => _scenario.Devices[_scenario.Shares[share]].Server;
 
     private void Place(string vm, string host)
@@ -229,7 +230,7 @@ public sealed class Simulation : IDisposable
                 disk,
                 host,
                 _stages.GetValueOrDefault((host, Role.Client))?.Devices[disk.Share],
-                _connections[(host, server)],
+                _fabric.Connections[(host, server)],
                 _stages.GetValueOrDefault((server, Role.Server))?.Devices[disk.Share]
             );
         }

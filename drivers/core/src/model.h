@@ -33,7 +33,7 @@ typedef struct ioflow_bucket {
     bool used;
 } ioflow_bucket;
 
-/* A latency target, as one stage sees it (JoiNS, section III). */
+/* A latency target, as one stage sees it (JoiNS, section IV). */
 typedef struct ioflow_latency {
     uint64_t target_ns; /* 0 is none. */
     /* How long a read and a write may wait here before it is at risk, less ns_per_kb for its size. */

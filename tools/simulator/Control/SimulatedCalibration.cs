@@ -29,7 +29,9 @@ internal static class SimulatedCalibration
             Stages = Stages.None,
             Policy = PolicySet.Empty,
             Calibrated = [],
-            ServerLinks = scenario.Stages == Stages.Client ? scenario.ServerLinks : new Dictionary<string, double>(),
+            ServerLinks =
+                scenario.Stages == Stages.Client ? scenario.ServerLinks : new Dictionary<string, ServerLink>(),
+            Traffic = new Dictionary<string, TrafficSpec>(),
             Hosts = new Dictionary<string, HostSpec> { ["host"] = host },
             Vms = new Dictionary<string, VmSpec>
             {

@@ -16,6 +16,7 @@ internal sealed class SimulatedSlave(
     string host,
     CoreStage core,
     SimulatedController controller,
+    SimulatedPaths paths,
     TimeSpan delay,
     VirtualClock clock
 ) : IDisposable
@@ -39,6 +40,10 @@ internal sealed class SimulatedSlave(
             Role = core.Role,
             Devices = { _keeper.Info.Devices },
             AccountNames = { vmNames },
+            ProbeEndpoint =
+                core.Role == Role.Server
+                    ? paths.Serve(host, device => _keeper.ReadDeviceAsync(device).GetAwaiter().GetResult())
+                    : "",
         };
         Send(fleet =>
         {
@@ -46,14 +51,11 @@ internal sealed class SimulatedSlave(
             return true;
         });
         core.Raised += OnEvent;
-        clock.After(
-            lag,
-            () =>
-            {
-                _pacing = new ReportPacing(clock);
-                clock.After(ReportPacing.Spacing, Wait);
-            }
-        );
+        clock.After(lag, () =>
+        {
+            _pacing = new ReportPacing(clock);
+            clock.After(ReportPacing.Spacing, Wait);
+        });
     }
 
     public void Dispose() => _keeper.Dispose();
@@ -65,6 +67,11 @@ internal sealed class SimulatedSlave(
         if (_keeper.ApplyAsync(batch, default).GetAwaiter().GetResult() is { Length: > 0 } error)
         {
             throw new IOFlowException($"the simulated stage of {host} refused a batch: {error}");
+        }
+
+        if (batch.Paths is { } ordered)
+        {
+            paths.Follow(host, core.Role, ordered);
         }
 
         Send(_ => _stage.Take(new Acknowledgement { Sequence = batch.Sequence }, clock.Now));
@@ -101,6 +108,7 @@ internal sealed class SimulatedSlave(
                 .ReportAsync(device.Id, unchangedToo: false, full, default)
                 .GetAwaiter()
                 .GetResult();
+            report.Paths.Add(core.Role == Role.Client ? paths.Collect(host) : []);
             _pacing.Note(report, watched);
             Reported?.Invoke(report);
             Send(_ => _stage.Take(report, clock.Now));

@@ -38,7 +38,7 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
         PolicySetReader reader = new(problems, stored: false);
         PolicySet set = reader.Read(node);
         PolicyFile.Admit(set, reader, problems);
-        set = WithoutRoutes(set, problems.Warn);
+        set = AsSimulated(set, problems.Warn);
         _inline.Add(set);
         return set;
     }
@@ -95,11 +95,16 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
         return file.Topology;
     }
 
-    private static PolicySet WithoutRoutes(PolicySet set, Action<Position, string> warn)
+    private static PolicySet AsSimulated(PolicySet set, Action<Position, string> warn)
     {
         if (set.Policies.FirstOrDefault(policy => policy.Route.Count > 0) is { } routed)
         {
             warn(routed.Position, "scanners are not simulated, so every 'route' is left out");
+        }
+
+        if (set.Policies.FirstOrDefault(policy => policy.IsNetwork) is { } network)
+        {
+            warn(network.Position, "network stages are not simulated, so policies for packets are left out");
         }
 
         return set with
@@ -116,7 +121,7 @@ internal sealed class Attachments(string scenarioPath, Func<string, string> read
             Problems.AddRange(file.Problems.Select(problem => (path, problem)));
             _policyFiles[path] = set = file.Policies is null
                 ? null
-                : WithoutRoutes(file.Policies, (position, message) =>
+                : AsSimulated(file.Policies, (position, message) =>
                     Problems.Add((path, new Problem(position, message, IsWarning: true)))
                 );
         }

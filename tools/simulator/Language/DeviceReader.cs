@@ -33,23 +33,14 @@ internal static class DeviceReader
         switch (fields.Choice("kind", "ram", "ssd", "disks"))
         {
             case 0:
-                fields.Refuse(
-                    problems,
-                    "does not apply to RAM",
-                    "channels",
-                    "queue",
-                    "stripe",
-                    "spindles",
-                    "seek",
-                    "transfer"
-                );
+                fields.Refuse("does not apply to RAM", "channels", "queue", "stripe", "spindles", "seek", "transfer");
                 fields.Need("read", problems, "this device has no 'read', like [5 GB/s, 460000 IOPS]");
                 break;
             case 1:
-                fields.Refuse(problems, "does not apply to an SSD", "spindles", "seek", "transfer");
+                fields.Refuse("does not apply to an SSD", "spindles", "seek", "transfer");
                 fields.Need("read", problems, "this device has no 'read', like [500 MB/s, 80000 IOPS]");
                 bool striped = fields.Choice("queue", "shared", "per-channel") == 1;
-                fields.Refuse(problems, "needs 'queue: per-channel'", striped ? [] : ["stripe"]);
+                fields.Refuse("needs 'queue: per-channel'", striped ? [] : ["stripe"]);
                 return new DeviceSpec(
                     server,
                     fields.Whole("channels", MostUnits) ?? 8,
@@ -60,7 +51,6 @@ internal static class DeviceReader
                 );
             case 2:
                 fields.Refuse(
-                    problems,
                     "does not apply to disks, which have 'seek' and 'transfer'",
                     "read",
                     "write",

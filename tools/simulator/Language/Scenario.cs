@@ -33,8 +33,11 @@ public sealed record Scenario(
     /// <summary>What the controller is told, which need not be what is modelled.</summary>
     public Topology Topology { get; init; } = Topology.Empty;
 
-    /// <summary>In bytes a second each way, for the servers whose own link is modelled.</summary>
-    public IReadOnlyDictionary<string, double> ServerLinks { get; init; } = new Dictionary<string, double>();
+    /// <summary>For the servers whose own link is modelled.</summary>
+    public IReadOnlyDictionary<string, ServerLink> ServerLinks { get; init; } = new Dictionary<string, ServerLink>();
+
+    /// <summary>By name. Events start and stop it like a workload, and results show it like a group.</summary>
+    public IReadOnlyDictionary<string, TrafficSpec> Traffic { get; init; } = new Dictionary<string, TrafficSpec>();
 
     public IEnumerable<Phase> Phases
     {
@@ -78,6 +81,13 @@ public sealed record Phase(string Name, TimeSpan From, TimeSpan To);
 /// <param name="Seek">The mean time to reach a piece that does not follow the last.</param>
 public sealed record DeviceSpec(string Server, int Units, Rates Read, Rates Write, int? Stripe, TimeSpan Seek);
 
+/// <param name="BytesPerSecond">Each way.</param>
+/// <param name="HasSwitch">Whether a switch with two queues is in front of it.</param>
+public sealed record ServerLink(double BytesPerSecond, bool HasSwitch);
+
+/// <summary>What is not storage IO, in each direction of a server's link.</summary>
+public sealed record TrafficSpec(string Server, double BytesPerSecond, int Size);
+
 public sealed record HostSpec(double BytesPerSecond, TimeSpan Latency, int Credits, bool HasStage);
 
 /// <param name="Disks">Each disk's share.</param>
@@ -99,7 +109,11 @@ public sealed record WorkloadSpec(
     Duty? Duty,
     Trace? Trace,
     bool Repeat
-);
+)
+{
+    /// <summary>By which its requests are judged, whatever the policy says.</summary>
+    public TimeSpan? Target { get; init; }
+}
 
 /// <summary>The mean lengths of a disk's busy and idle spells.</summary>
 public sealed record Duty(TimeSpan Busy, TimeSpan Idle);

@@ -22,6 +22,7 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
         "hosts",
         "groups",
         "workloads",
+        "traffic",
         "events",
     ];
 
@@ -30,7 +31,9 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
     private readonly Declared<HostSpec> _hosts = new("host", "hosts", ScenarioLimits.Hosts, problems);
     private readonly Declared<List<string>> _groups = new("group", "groups", ScenarioLimits.Groups, problems);
     private readonly Declared<VmSpec> _vms = new("VM", "groups", ScenarioLimits.Vms, problems);
-    private readonly Declared<WorkloadSpec> _workloads = new(
+
+    // Null for traffic.
+    private readonly Declared<WorkloadSpec?> _workloads = new(
         "workload",
         "workloads",
         ScenarioLimits.Workloads,
@@ -50,6 +53,9 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
         Section(file, "groups", ReadGroup);
         Section(file, "workloads", (key, at, node) => _workloads.Add(key, at, workloads.Read(node)));
 
+        LinkReader links = new(problems);
+        links.ReadServers(file.Given("servers"), _devices.All.Values);
+        Dictionary<string, TrafficSpec> traffic = ReadTraffic(file, links);
         TimeSpan? duration = file.Moment("duration", Scenario.Step);
         Fields control = new(
             file.Given("control") ?? new Map(root.Position, []),
@@ -69,13 +75,14 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
             _shares.All,
             _hosts.All,
             _vms.All,
-            _workloads.All,
+            _workloads.All.Where(each => each.Value is not null).ToDictionary(each => each.Key, each => each.Value!),
             ReadEvents(Fields.Items(file.Given("events")), duration)
         )
         {
             Calibrated = [.. file.Each("calibrate", problems, _shares.FindRange).Distinct()],
             Topology = attachments.ReadTopology(file.Given("topology")) ?? Topology.Empty,
-            ServerLinks = ReadServers(file),
+            ServerLinks = links.Links,
+            Traffic = traffic,
         };
         if (problems.ErrorCount == 0)
         {
@@ -90,13 +97,12 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
     {
         if (scenario.Phases.FirstOrDefault(phase => phase.To - phase.From <= scenario.Warmup) is { } brief)
         {
-            file.Refuse(problems, $"leaves nothing of the phase '{brief.Name}'", "warmup");
+            file.Refuse($"leaves nothing of the phase '{brief.Name}'", "warmup");
         }
 
         if (scenario.Duration / Scenario.Step * (_groups.All.Count + _devices.All.Count) > ScenarioLimits.Samples)
         {
             file.Refuse(
-                problems,
                 $"is past the limit of {ScenarioLimits.Samples:N0} steps of 10 ms over all groups and devices",
                 "duration"
             );
@@ -111,23 +117,17 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
             .ForEach(entry => read(entry.Key, entry.Position, entry.Value));
     }
 
-    private Dictionary<string, double> ReadServers(Fields file)
+    private Dictionary<string, TrafficSpec> ReadTraffic(Fields file, LinkReader links)
     {
-        Dictionary<string, double> links = [];
-        foreach (
-            (string name, Position position, Node node) in Fields.Entries(file.Given("servers"), problems, "'servers'")
-        )
+        Dictionary<string, TrafficSpec> traffic = [];
+        foreach ((string name, Position at, Node node) in Fields.Entries(file.Given("traffic"), problems, "'traffic'"))
         {
-            Fields server = new(node, problems, "a server", ["bandwidth"]);
-            server.Require("bandwidth", "this server has no 'bandwidth'");
-            links[name.ToLowerInvariant()] = server.Get("bandwidth", Values.ParseBandwidth);
-            if (!_devices.All.Values.Any(device => device.Server.Equals(name, StringComparison.OrdinalIgnoreCase)))
-            {
-                problems.Error(position, $"no device has 'server: {name}'");
-            }
+            traffic[name] = links.ReadTraffic(node);
+            _groups.Add(name, at, []);
+            _workloads.Add(name, at, null);
         }
 
-        return links;
+        return traffic;
     }
 
     private string ReadShare(Node node)
@@ -203,12 +203,12 @@ internal sealed class ScenarioReader(ProblemList problems, Attachments attachmen
             TimeSpan? at = fields.Moment("at", TimeSpan.Zero);
             if (at >= duration)
             {
-                fields.Refuse(problems, "must be before the end of the scenario's 'duration'", "at");
+                fields.Refuse("must be before the end of the scenario's 'duration'", "at");
             }
 
             if (at is not null && fields.Given("phase") is not null && !phases.Add(at.Value))
             {
-                fields.Refuse(problems, "starts at the same time as another", "phase");
+                fields.Refuse("starts at the same time as another", "phase");
             }
 
             events.Add(

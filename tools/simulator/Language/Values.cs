@@ -23,28 +23,15 @@ internal static partial class Values
 
     /// <summary>A time on the scenario's own axis.</summary>
     public static TimeSpan? Moment(this Fields fields, string key, TimeSpan least) =>
-        fields.Get<TimeSpan?>(
-            key,
-            text =>
-                ParseTime(text, least.TotalSeconds, ScenarioLimits.Duration.TotalSeconds) is var time
-                && time.Ticks % Scenario.Step.Ticks == 0
-                    ? time
-                    : throw new ProblemException($"'{text}' must be a multiple of {Scenario.Step.TotalMilliseconds} ms")
+        fields.Get<TimeSpan?>(key, text =>
+            ParseTime(text, least.TotalSeconds, ScenarioLimits.Duration.TotalSeconds) is var time
+            && time.Ticks % Scenario.Step.Ticks == 0
+                ? time
+                : throw new ProblemException($"'{text}' must be a multiple of {Scenario.Step.TotalMilliseconds} ms")
         );
 
     public static int? Whole(this Fields fields, string key, int most) =>
         fields.Get<int?>(key, text => (int)Units.ParseWhole(text, 1, most));
-
-    public static int? Choice(this Fields fields, string key, params string[] choices) =>
-        fields.Get<int?>(
-            key,
-            text =>
-                Array.FindIndex(choices, choice => choice.Equals(text, StringComparison.OrdinalIgnoreCase))
-                    is >= 0
-                        and var index
-                    ? index
-                    : throw new ProblemException($"'{key}' cannot be '{text}'; {Suggestion.For(text, choices)}")
-        );
 
     public static bool? Flag(this Fields fields, string key) =>
         fields.Choice(key, "true", "false", "yes", "no") is { } index ? index % 2 == 0 : null;
@@ -71,14 +58,6 @@ internal static partial class Values
         )
         {
             problems.Error(empty.Position, message);
-        }
-    }
-
-    public static void Refuse(this Fields fields, ProblemList problems, string reason, params string[] keys)
-    {
-        foreach (string key in keys.Where(key => fields.Given(key) is not null))
-        {
-            problems.Error(fields.Given(key)!.Position, $"'{key}' {reason}");
         }
     }
 

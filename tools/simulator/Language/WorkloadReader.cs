@@ -27,6 +27,7 @@ internal sealed class WorkloadReader(
         "trace",
         "format",
         "repeat",
+        "target",
     ];
 
     private int _loads;
@@ -34,10 +35,8 @@ internal sealed class WorkloadReader(
     public WorkloadSpec Read(Node node)
     {
         Fields fields = new(node, problems, "a workload", Keys);
-        List<int> sizes = fields.Each<int>(
-            "size",
-            problems,
-            text => [(int)Values.ParseBytes(text, 512, ScenarioLimits.RequestBytes)]
+        List<int> sizes = fields.Each<int>("size", problems, text =>
+            [(int)Values.ParseBytes(text, 512, ScenarioLimits.RequestBytes)]
         );
         sizes = sizes.Count > 0 ? sizes : [8192];
         Rate rate = fields.Get("rate", Values.ParseRate);
@@ -54,11 +53,14 @@ internal sealed class WorkloadReader(
             busy is null || idle is null ? null : new Duty(busy.Value, idle.Value),
             fields.Get("trace", name => attachments.ReadTrace(name, FormatOf(fields, name))),
             fields.Flag("repeat") ?? false
-        );
+        )
+        {
+            Target = fields.Time("target", 1e-6, 60),
+        };
         CheckCombination(fields);
         if (workload is { Repeat: true, Outstanding: 0, Trace.PeriodNs: < 1000 })
         {
-            fields.Refuse(problems, "needs a trace whose requests are not all at one time", "repeat");
+            fields.Refuse("needs a trace whose requests are not all at one time", "repeat");
         }
 
         if (workload.Trace?.Records.Max(record => record.Disk + 1) is { } disks && disks < workload.Disks.Count)
@@ -81,7 +83,6 @@ internal sealed class WorkloadReader(
         if (fields.Given("trace") is not null)
         {
             fields.Refuse(
-                problems,
                 "does not go with 'trace'",
                 "rate",
                 "burst",
@@ -95,10 +96,10 @@ internal sealed class WorkloadReader(
             return;
         }
 
-        fields.Refuse(problems, "needs 'trace'", "format", "repeat");
+        fields.Refuse("needs 'trace'", "format", "repeat");
         if (fields.Given("outstanding") is not null)
         {
-            fields.Refuse(problems, "is for an open loop, and 'outstanding' for a closed one", "rate", "burst");
+            fields.Refuse("is for an open loop, and 'outstanding' for a closed one", "rate", "burst");
         }
         else
         {
@@ -107,7 +108,7 @@ internal sealed class WorkloadReader(
 
         if ((fields.Given("busy") is null) != (fields.Given("idle") is null))
         {
-            fields.Refuse(problems, "needs both 'busy' and 'idle'", "busy", "idle");
+            fields.Refuse("needs both 'busy' and 'idle'", "busy", "idle");
         }
     }
 
@@ -125,14 +126,10 @@ internal sealed class WorkloadReader(
                 .Union(fields.Each("vms", problems, vms.FindRange))
                 .SelectMany(vm => vms.All[vm].Disks.Keys.Select(disk => (vm, disk))),
         ];
-        List<(string Vm, string Name)> named = fields.Each(
-            "disks",
-            problems,
-            name =>
-                disks.FindAll(disk => disk.Name.Equals(name, StringComparison.OrdinalIgnoreCase))
-                    is { Count: > 0 } found
-                    ? found
-                    : throw new ProblemException($"none of this workload's VMs has a disk '{name}'")
+        List<(string Vm, string Name)> named = fields.Each("disks", problems, name =>
+            disks.FindAll(disk => disk.Name.Equals(name, StringComparison.OrdinalIgnoreCase)) is { Count: > 0 } found
+                ? found
+                : throw new ProblemException($"none of this workload's VMs has a disk '{name}'")
         );
         disks = named.Count > 0 ? [.. named.Distinct()] : disks;
         return (_loads += disks.Count) <= ScenarioLimits.Loads

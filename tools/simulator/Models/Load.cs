@@ -11,7 +11,7 @@ internal sealed class Load(
     Func<Dice> newDice,
     VirtualClock clock,
     RequestPool requests
-)
+) : ILoad
 {
     private Action<Request>? _done;
     private Dice _dice = null!;
@@ -47,7 +47,6 @@ internal sealed class Load(
         }
     }
 
-    /// <summary>Requests under way go on.</summary>
     public void Stop() => (_run, _busy) = (_run + 1, false);
 
     private bool HasMore => trace is null || (trace.Length > 0 && (spec.Repeat || _position < trace.Length));
@@ -55,28 +54,21 @@ internal sealed class Load(
     private void Later(double delayNs, Action action)
     {
         int run = _run;
-        clock.At(
-            clock.NowNs + (long)Math.Clamp(Math.Round(delayNs), 0, ScenarioLimits.Duration.Ns()),
-            () =>
+        clock.At(clock.NowNs + (long)Math.Clamp(Math.Round(delayNs), 0, ScenarioLimits.Duration.Ns()), () =>
+        {
+            if (run == _run)
             {
-                if (run == _run)
-                {
-                    action();
-                }
+                action();
             }
-        );
+        });
     }
 
-    private void Alternate() =>
-        Later(
-            _dice.Exponential((_busy ? spec.Duty!.Busy : spec.Duty!.Idle).Ns()),
-            () =>
-            {
-                _busy = !_busy;
-                Fill();
-                Alternate();
-            }
-        );
+    private void Alternate() => Later(_dice.Exponential((_busy ? spec.Duty!.Busy : spec.Duty!.Idle).Ns()), () =>
+        {
+            _busy = !_busy;
+            Fill();
+            Alternate();
+        });
 
     private void Fill()
     {
@@ -86,33 +78,26 @@ internal sealed class Load(
         }
     }
 
-    private void Arrive() =>
-        Later(
-            _dice.Exponential(1e9 * spec.Burst / spec.RequestsPerSecond),
-            () =>
+    private void Arrive() => Later(_dice.Exponential(1e9 * spec.Burst / spec.RequestsPerSecond), () =>
+        {
+            for (int left = _busy ? _dice.Geometric(spec.Burst) : 0; left > 0; left--)
             {
-                for (int left = _busy ? _dice.Geometric(spec.Burst) : 0; left > 0; left--)
-                {
-                    Issue();
-                }
-
-                Arrive();
+                Issue();
             }
-        );
+
+            Arrive();
+        });
 
     private void Replay(long startNs)
     {
         if (HasMore)
         {
             (long lap, long index) = Math.DivRem(_position, trace!.Length);
-            Later(
-                ((double)lap * spec.Trace!.PeriodNs) + trace[index].TimeNs - (clock.NowNs - startNs),
-                () =>
-                {
-                    Issue();
-                    Replay(startNs);
-                }
-            );
+            Later(((double)lap * spec.Trace!.PeriodNs) + trace[index].TimeNs - (clock.NowNs - startNs), () =>
+            {
+                Issue();
+                Replay(startNs);
+            });
         }
     }
 
@@ -141,7 +126,7 @@ internal sealed class Load(
     {
         _outstanding--;
         disk.Meter.Outstanding.Add(-1, clock.NowNs);
-        disk.Meter.Count(request.Access.Size, clock.NowNs - request.IssuedNs);
+        disk.Meter.Count(request.Access.Size, clock.NowNs - request.IssuedNs, spec.Target);
         requests.Return(request);
         Fill();
     }

@@ -35,6 +35,8 @@ public sealed record Experiment(
             PoolTargets.WeightsChange
         )),
         new("one-ceiling", Stages.Both, CeilingTargets.OneCeiling),
+        new("joins-2", Stages.Both, LatencyTargets.BurstyWorkloads),
+        new("squeeze", Stages.Both, LatencyTargets.Squeeze),
     ];
 
     /// <summary>Each figure at its worst over the seeds; one with no bound, at its mean.</summary>
@@ -46,13 +48,11 @@ public sealed record Experiment(
             .. seeds.Select(seed =>
                 Task.Factory.StartNew(
                     () =>
-                        Judge(
-                                [
-                                    .. Enumerable
-                                        .Range(0, Runs)
-                                        .Select(run => Simulation.Run(scenario, seed + (1000 * run))),
-                                ]
-                            )
+                        Judge([
+                                .. Enumerable
+                                    .Range(0, Runs)
+                                    .Select(run => Simulation.Run(scenario, seed + (1000 * run))),
+                            ])
                             .ToArray(),
                     TaskCreationOptions.LongRunning
                 )

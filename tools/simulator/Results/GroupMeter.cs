@@ -9,6 +9,8 @@ internal sealed class GroupMeter(string name)
     private readonly LatencyHistogram _latencies = new();
     private Tally _step;
     private int _firstStep;
+    private long _judged;
+    private long _late;
 
     public Gauge Outstanding { get; } = new();
 
@@ -19,8 +21,11 @@ internal sealed class GroupMeter(string name)
 
     public long ForcedReleases { get; set; }
 
-    public void Count(int size, long latencyNs)
+    public void Count(int size, long latencyNs, TimeSpan? target = null)
     {
+        _judged += target is null ? 0 : 1;
+        _late += latencyNs > target?.Ns() ? 1 : 0;
+
         _step += new Tally(1, NormalizationBytes == 0 ? 1 : 1 + ((size - 1) / NormalizationBytes), size, latencyNs);
         _latencies.Add(latencyNs);
     }
@@ -34,7 +39,7 @@ internal sealed class GroupMeter(string name)
     /// <summary>Forgets the phase so far, except for forced releases, which a warm-up must not hide.</summary>
     public void Restart(long nowNs)
     {
-        _firstStep = _steps.Count;
+        (_firstStep, _judged, _late) = (_steps.Count, 0, 0);
         _latencies.Clear();
         Outstanding.Restart(nowNs);
         AtDevice.Restart(nowNs);
@@ -54,7 +59,10 @@ internal sealed class GroupMeter(string name)
             Outstanding.Mean(nowNs),
             AtDevice.Mean(nowNs),
             ForcedReleases
-        );
+        )
+        {
+            Attainment = _judged == 0 ? null : 1 - ((double)_late / _judged),
+        };
         ForcedReleases = 0;
         return result;
     }

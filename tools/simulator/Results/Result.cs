@@ -52,7 +52,11 @@ public sealed record GroupResult(
     double Outstanding,
     double AtDevice,
     long ForcedReleases
-);
+)
+{
+    /// <summary>From 0 to 1: the part of its requests that met their workload's target. Null with none.</summary>
+    public double? Attainment { get; init; }
+}
 
 /// <param name="Utilization">From 0 to 1: the part of the time that its mean channel or spindle was busy.</param>
 public sealed record DeviceResult(string Name, double Utilization);
