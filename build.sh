@@ -6,17 +6,18 @@ cd "$(dirname "$0")"
 target=${1:-build}
 packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev ninja-build pkg-config zlib1g-dev)
 for_drivers=(lld llvm openssl osslsigncode)
+for_smb=(iproute2 nftables samba smbnetfs socat)
 case $target in
 build) packages+=("${for_drivers[@]}") ;;
-bench) packages+=(clamav-daemon fio) ;;
+bench) packages+=(clamav-daemon fio "${for_smb[@]}") ;;
 demo)
     # Where no stage can be mounted, the demo runs in the simulator.
     if [ -e /dev/fuse ] && { [ "$(id -u)" = 0 ] || sudo true 2>/dev/null; }; then packages+=(fio); fi
     ;;
 papers) ;;
 test | lint)
-    packages+=("${for_drivers[@]}" clamav-daemon clang-format clang-tidy fio graphviz iproute2 libclang-rt-dev libcmocka-dev
-        mingw-w64-x86-64-dev samba shellcheck smbclient wine64)
+    packages+=("${for_drivers[@]}" "${for_smb[@]}" clamav-daemon clang-format clang-tidy fio graphviz libclang-rt-dev libcmocka-dev
+        mingw-w64-x86-64-dev shellcheck smbclient wine64)
     ;;
 *)
     echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]" >&2

@@ -89,7 +89,6 @@ public sealed class PolicyFileTests
     [InlineData("match: {files: [\"sql\\data.vhdx\"]}", "single quotes")]
     [InlineData("match: {disks: [*.vhdx]}", "in quotes")]
     [InlineData("min: 30%", "not yet supported")]
-    [InlineData("latency: 10 ms", "not yet supported")]
     [InlineData("burst: {rate: 3 IOPS, for: 1 s}", "not yet supported")]
     [InlineData("gears: {base: 6 IOPS, count: 4}", "not yet supported")]
     [InlineData("route: [a, b, A]", "comes back to 'a', which is a loop")]

@@ -56,6 +56,16 @@ public sealed class RuleCacheTests : IDisposable
     }
 
     [Fact]
+    public void Due_WithoutTheController_EndsOnlyTheMarksThatAnswerCongestion()
+    {
+        Mark mark = new() { Dscp = 46 };
+        Add(new DeviceChanges { Rules = { new Rule { Id = 3, Queue = 11 } }, Queues = { new Queue { Id = 10, Mark = mark }, new Queue { Id = 11, Mark = mark, MarkIsLive = true } } });
+
+        Assert.True(_cache.Due(Sample.Now, rest: true) is [{ Queues: [{ Id: 11, Mark: null }] }]);
+        Assert.Equal([mark, null], _cache.Everything().Devices[0].Queues.Select(queue => queue.Mark));
+    }
+
+    [Fact]
     public void Due_WithoutTheController_ExpiresCapsAndRestsSlices()
     {
         Add(new DeviceChanges { Buckets = { Bucket(10, 990, 500) } });

@@ -18,6 +18,7 @@ Dictionary<string, Func<Deployment, IAsyncEnumerable<Figure>>> experiments = new
     ["apply"] = ApplyExperiments.RunAsync,
     ["routed"] = ScanExperiments.RoutedAsync,
     ["unrouted"] = ScanExperiments.UnroutedAsync,
+    ["latency"] = LatencyExperiments.RunAsync,
 };
 string[] chosen = [.. args.Skip(1).Where(argument => argument != "--json")];
 string[] scenarios = [.. Experiment.All.Select(experiment => experiment.Scenario).Distinct()];

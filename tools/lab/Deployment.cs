@@ -138,7 +138,13 @@ public sealed class Deployment : IAsyncDisposable
         params string[] options
     )
     {
-        Child slave = IOFlow([
+        Child slave = IOFlow([.. SlaveArguments(host, role, backing, share), .. options]);
+        await ReadyAsync(slave);
+        return slave;
+    }
+
+    public string[] SlaveArguments(string host, string role, string backing, string share) =>
+        [
             "slave",
             "--host",
             host,
@@ -150,11 +156,7 @@ public sealed class Deployment : IAsyncDisposable
             PathOf($"{host}-state"),
             "--controller",
             $"{Controller}",
-            .. options,
-        ]);
-        await UntilAsync(slave, () => slave.Output.Contains("ready", StringComparison.Ordinal));
-        return slave;
-    }
+        ];
 
     /// <summary>A controller, a server stage at "server", and client stages at "host1" and "host2", each with its slave.</summary>
     public async Task<(Child Controller, Child[] Slaves)> TwoHostsAsync(string backing)
@@ -254,6 +256,9 @@ public sealed class Deployment : IAsyncDisposable
         Directory.Delete(Root, recursive: true);
     }
 
+    internal Task ReadyAsync(Child child) =>
+        UntilAsync(child, () => child.Output.Contains("ready", StringComparison.Ordinal));
+
     internal Task UntilAsync(Child child, Func<bool> condition) =>
         UntilAsync(() =>
             Task.FromResult(
@@ -287,7 +292,7 @@ public sealed class Deployment : IAsyncDisposable
             "--port",
             Controller.Port.ToString(CultureInfo.InvariantCulture),
         ]);
-        await UntilAsync(controller, () => controller.Output.Contains("ready", StringComparison.Ordinal));
+        await ReadyAsync(controller);
         Controller = ControllerAddress.Parse(await File.ReadAllTextAsync(ControllerAddress.FileIn(State)));
         _channels.Add(ControllerAddress.Connect(Controller));
         return controller;
