@@ -1,6 +1,4 @@
-using System.Diagnostics;
 using System.Globalization;
-using System.Numerics;
 using IOFlow.Lab;
 
 namespace IOFlow.Bench;
@@ -32,12 +30,9 @@ internal static class ContentionExperiments
             new("local disk", lab.Folder("disk", megabytes: 64), lab.PathOf("up"), ""),
             new("local disk, one CPU", lab.PathOf("disk"), lab.PathOf("up"), "", OneProcessor: true),
         ];
-        long processors = Process.GetCurrentProcess().ProcessorAffinity;
-        Task UseAsync(long mask) =>
-            lab.RunAsync("taskset", "--all-tasks", "--pid", $"{mask:x}", $"{Environment.ProcessId}");
         foreach (Disk disk in disks)
         {
-            await UseAsync(disk.OneProcessor ? 1L << BitOperations.Log2((ulong)processors) : processors);
+            await lab.PinAsync(Environment.ProcessId, disk.OneProcessor ? Processors.Last : Processors.All);
             (double stolen, double all) = ProcessorTicks();
             Child up = await lab.UpAsync(Deployment.Policy(""), disk.Backing);
             await foreach (Figure figure in experiment(lab, disk))
@@ -58,7 +53,7 @@ internal static class ContentionExperiments
             await up.StopAsync();
         }
 
-        await UseAsync(processors);
+        await lab.PinAsync(Environment.ProcessId, Processors.All);
     }
 
     /// <summary>The floors again, on the local disk with the window that its calibration gives.</summary>

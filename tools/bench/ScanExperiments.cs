@@ -16,10 +16,81 @@ internal static class ScanExperiments
 
     public static async IAsyncEnumerable<Figure> RoutedAsync(Deployment lab)
     {
-        Clamd clamd = await new Clamd(lab, "Bench").StartAsync();
-
         // Disks this large are not scanned whole, so only the writes are.
-        await lab.UpAsync(Routed, lab.Folder("disk", disks: 1, megabytes: 64), "--scanner", clamd.Unix);
+        string backing = lab.Folder("disk", disks: 1, megabytes: 64);
+        Clamd clamd = await new Clamd(lab, "Bench").StartAsync();
+        (string Name, long ForClamd, long ForTheRest)[] arrangements =
+        [
+            ("sharing the processors", Processors.All, Processors.All),
+            ("on processors of its own", Processors.All & ~Processors.Last, Processors.Last),
+        ];
+        foreach ((string name, long forClamd, long forTheRest) in arrangements.Where(each => each.ForClamd != 0))
+        {
+            await lab.PinAsync(clamd.Process.Id, forClamd);
+            await lab.PinAsync(Environment.ProcessId, forTheRest);
+            Child up = await lab.UpAsync(Routed, backing, "--scanner", clamd.Unix);
+            await foreach (Figure figure in BySizeAsync(lab, clamd, name))
+            {
+                yield return figure;
+            }
+
+            await up.StopAsync();
+        }
+
+        await lab.PinAsync(Environment.ProcessId, Processors.All);
+    }
+
+    /// <summary>Two stages run at once on one processor, so that the machine's changes of speed reach both alike.</summary>
+    public static async IAsyncEnumerable<Figure> UnroutedAsync(Deployment lab)
+    {
+        Clamd clamd = await new Clamd(lab, "Bench").StartAsync();
+        string backing = lab.Folder("disk", disks: 3, megabytes: 32);
+        await lab.PinAsync(Environment.ProcessId, Processors.Last);
+        await lab.ControllerAsync();
+        await lab.SlaveAsync("plain", "server", backing, "Plain");
+        await lab.SlaveAsync("twin", "server", backing, "Twin");
+        await lab.SlaveAsync("scanning", "server", backing, "X", "--scanner", clamd.Unix);
+        await lab.StagesAsync(3);
+        await lab.ApplyAsync(Routed.Replace("vms: vm1", "vms: vm1, shares: X", StringComparison.Ordinal));
+
+        async Task<double> RatioAsync(string host, string? neighbour = null)
+        {
+            FioJob Job(int vm, string at) => new(vm, lab.PathOf(at), 32, "rw=randrw");
+            List<double> ratios = [];
+            while (ratios.Count < 15)
+            {
+                // They swap their files and their order.
+                int own = ratios.Count % 2;
+                FioJob[] jobs = [Job(2, own == 0 ? host : "plain"), Job(3, own == 0 ? "plain" : host)];
+                FioResult[] results = await lab.FioAsync(
+                    Seconds,
+                    0.3,
+                    neighbour is null ? jobs : [.. jobs, new(1, lab.PathOf(host), 16, neighbour)]
+                );
+                ratios.Add(100 * results[own].Iops / results[1 - own].Iops);
+            }
+
+            return Median(ratios);
+        }
+
+        yield return new Figure("A stage with no scanner, against another", await RatioAsync("twin"), "%");
+        yield return Figure.AtLeast(
+            "An unrouted flow beside an idle route, against no scanner",
+            await RatioAsync("scanning"),
+            98,
+            "%"
+        );
+        yield return Figure.AtLeast(
+            "  beside 2 MB/s of routed writes through its stage",
+            await RatioAsync("scanning", "rw=write bs=64k rate=2m"),
+            98,
+            "%"
+        );
+        await lab.PinAsync(Environment.ProcessId, Processors.All);
+    }
+
+    private static async IAsyncEnumerable<Figure> BySizeAsync(Deployment lab, Clamd clamd, string arrangement)
+    {
         foreach (int kilobytes in (int[])[4, 64, 512])
         {
             List<(double Direct, double Routed)> pairs = [];
@@ -35,7 +106,7 @@ internal static class ScanExperiments
             }
 
             yield return new Figure(
-                $"clamd alone, {kilobytes} KB streams on {Connections} connections",
+                $"clamd {arrangement}, {kilobytes} KB streams on {Connections} connections",
                 Median(pairs.Select(pair => pair.Direct)),
                 "MB/s"
             );
@@ -46,54 +117,6 @@ internal static class ScanExperiments
                 "%"
             );
         }
-    }
-
-    public static async IAsyncEnumerable<Figure> UnroutedAsync(Deployment lab)
-    {
-        Clamd clamd = await new Clamd(lab, "Bench").StartAsync();
-        string backing = lab.Folder("disk", disks: 2, megabytes: 32);
-        await lab.ControllerAsync();
-        await lab.SlaveAsync("plain", "server", backing, "Plain");
-        await lab.SlaveAsync("scanning", "server", backing, "X", "--scanner", clamd.Unix);
-        await lab.StagesAsync(2);
-        await lab.ApplyAsync(Routed.Replace("vms: vm1", "vms: vm1, shares: X", StringComparison.Ordinal));
-
-        async Task<double> IopsAsync(string host, string? neighbour)
-        {
-            FioJob trusted = new(2, lab.PathOf(host), 32, "rw=randrw");
-            FioJob[] jobs = neighbour is null ? [trusted] : [trusted, new(1, lab.PathOf(host), 16, neighbour)];
-            return (await lab.FioAsync(Seconds, 0.3, jobs))[0].Iops;
-        }
-
-        async Task<double> RatioAsync(string host, string? neighbour = null)
-        {
-            List<double> ratios = [];
-            while (ratios.Count < 15)
-            {
-                // The order alternates, so that a drift favours neither.
-                bool plainFirst = ratios.Count % 2 == 0;
-                (double first, double second) = (
-                    await IopsAsync(plainFirst ? "plain" : host, neighbour),
-                    await IopsAsync(plainFirst ? host : "plain", neighbour)
-                );
-                ratios.Add(100 * (plainFirst ? second / first : first / second));
-            }
-
-            return Median(ratios);
-        }
-
-        yield return new Figure("A stage with no scanner, against itself", await RatioAsync("plain"), "%");
-        yield return Figure.AtLeast(
-            "An unrouted flow beside an idle route, against no scanner",
-            await RatioAsync("scanning"),
-            98,
-            "%"
-        );
-        yield return new Figure(
-            "  beside 2 MB/s of routed writes, with clamd on the same cores",
-            await RatioAsync("scanning", "rw=write bs=64k rate=2m"),
-            "%"
-        );
     }
 
     private static double Median(IEnumerable<double> values) =>
