@@ -16,6 +16,7 @@ public sealed class TraceTests : ScenarioFolder
         "\uFEFFTimestamp;Hostname;DiskNumber;Type;Offset;Size;ResponseTime\r\n5000000;hm;0;read;8192;4096;1\r\n\r\n10000000;hm;1;\"WRITE\";1024;65536;1\r\n;;;;;;"
     )]
     [InlineData("t.csv", "#TYPE System.Object\r\n" + Msr)]
+    [InlineData("t.csv", Msr + "#####\n# more?\n#1,hm,0,Read,0,512,1")]
     [InlineData("t.trace", DiskSim)]
     [InlineData("t.trace", "# a note\r\n\r\n 7000\t4 16  8 1\r\n500007000 9 2 128 0")]
     public void Read_EitherFormat_GivesTheSameRequests(string name, string trace)
@@ -33,6 +34,9 @@ public sealed class TraceTests : ScenarioFolder
 
     [Theory]
     [InlineData("t.csv", Msr + "1.28166E+17,hm,0,Read,0,512,1", "timestamp")]
+    [InlineData("t.csv", Msr + "#N/A,hm,0,Read,0,512,1", "timestamp")]
+    [InlineData("t.csv", Msr + "#DIV/0!,hm,0,Read,0,512,1", "timestamp")]
+    [InlineData("t.csv", Msr + "#####,hm,0,Read,0,512,1", "timestamp")]
     [InlineData("t.csv", Msr + "1,hm,0,Trim,0,512,1", "Read or Write")]
     [InlineData("t.csv", Msr + "1,hm,0,Read,0,0,1", "size")]
     [InlineData("t.csv", Msr + "1,hm,0,Read", "4 field")]

@@ -34,7 +34,6 @@ internal sealed class TraceReader(Action<Problem> report)
         DetectDelimiter = true,
         TrimOptions = TrimOptions.Trim,
         BadDataFound = null,
-        AllowComments = true,
     };
 
     private readonly Dictionary<(string Host, long Number), int> _disks = [];
@@ -121,6 +120,7 @@ internal sealed class TraceReader(Action<Problem> report)
             }
             else if (
                 fields.Any(field => field.Length > 0)
+                && !IsComment(fields)
                 && !fields.Take(6).SequenceEqual(MsrColumns[..6], StringComparer.OrdinalIgnoreCase)
             )
             {
@@ -128,6 +128,11 @@ internal sealed class TraceReader(Action<Problem> report)
             }
         }
     }
+
+    // A spreadsheet's error in place of a timestamp starts with # too.
+    private static bool IsComment(string[] fields) =>
+        fields[0].StartsWith('#')
+        && !(fields.Length >= 6 && (fields[0] is "#N/A" or [.., '!' or '?'] || fields[0].All(c => c == '#')));
 
     private static IEnumerable<(int Line, string[]? Fields)> DiskSimRows(TextReader text)
     {
