@@ -17,6 +17,8 @@ DRIVER_INITIALIZE DriverEntry;
 
 IOF_DRIVER IofDriver;
 
+static const GUID IofProvider = {0x043930cb, 0x7ce0, 0x5b85, {0x21, 0x6b, 0xb1, 0x76, 0xf2, 0xb8, 0x8b, 0xae}};
+
 _IRQL_requires_(PASSIVE_LEVEL)
 static VOID IofStop(VOID) {
     IofPortStop();
@@ -145,7 +147,7 @@ NTSTATUS DriverEntry(PDRIVER_OBJECT DriverObject, PUNICODE_STRING RegistryPath) 
     if (!NT_SUCCESS(Status)) {
         return Status;
     }
-    IofTraceStart();
+    IofTraceStart(&IofProvider, "IOFlow.Minifilter");
     Status = IofStart(RegistryPath);
     IofTraceStatus(NT_SUCCESS(Status) ? IofInformation : IofError, "Loaded", Status);
     if (!NT_SUCCESS(Status)) {

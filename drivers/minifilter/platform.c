@@ -3,24 +3,6 @@
 /* Past the longest hold limit, which is when a write that waits for its scan ends. */
 #define IOF_PATIENCE_NS (22 * IOF_SECOND_NS)
 
-_Use_decl_annotations_
-PVOID IofAllocate(SIZE_T Size) {
-    /* Its successor, ExAllocatePool2, is not in Windows Server 2016 or 2019. */
-#pragma warning(suppress : 4996)
-    PVOID Memory = ExAllocatePoolWithTag(NonPagedPoolNx, Size, IOF_POOL_TAG);
-    if (Memory != NULL) {
-        RtlZeroMemory(Memory, Size);
-    }
-    return Memory;
-}
-
-_Use_decl_annotations_
-VOID IofFree(PVOID Memory) {
-    if (Memory != NULL) {
-        ExFreePoolWithTag(Memory, IOF_POOL_TAG);
-    }
-}
-
 /* Not inlined: clang guards only the calls in a __try block, and not its own accesses to memory. */
 static DECLSPEC_NOINLINE VOID IofCopy(_Out_writes_bytes_(Length) volatile UCHAR *To,
                                       _In_reads_bytes_(Length) const volatile UCHAR *From, _In_ SIZE_T Length) {
@@ -37,38 +19,6 @@ NTSTATUS IofCopyGuarded(PVOID To, const VOID *From, SIZE_T Length) {
     return STATUS_SUCCESS;
 }
 
-ULONG64 IofNowNs(VOID) {
-    LARGE_INTEGER Frequency;
-    ULONG64 Ticks = (ULONG64)KeQueryPerformanceCounter(&Frequency).QuadPart;
-    ULONG64 PerSecond = (ULONG64)Frequency.QuadPart;
-    return Ticks / PerSecond * IOF_SECOND_NS + Ticks % PerSecond * IOF_SECOND_NS / PerSecond;
-}
-
-_Use_decl_annotations_
-LARGE_INTEGER IofRelativeTime(ULONG64 SpanNs) {
-    LARGE_INTEGER Time;
-    Time.QuadPart = -(LONGLONG)(SpanNs / 100 + 1);
-    return Time;
-}
-
-_Use_decl_annotations_
-VOID IofLockShared(PERESOURCE Lock) {
-    KeEnterCriticalRegion();
-    (VOID) ExAcquireResourceSharedLite(Lock, TRUE);
-}
-
-_Use_decl_annotations_
-VOID IofLockExclusive(PERESOURCE Lock) {
-    KeEnterCriticalRegion();
-    (VOID) ExAcquireResourceExclusiveLite(Lock, TRUE);
-}
-
-_Use_decl_annotations_
-VOID IofUnlock(PERESOURCE Lock) {
-    ExReleaseResourceLite(Lock);
-    KeLeaveCriticalRegion();
-}
-
 BOOLEAN IofMayIssueIo(VOID) {
     return KeGetCurrentIrql() == PASSIVE_LEVEL && !KeAreAllApcsDisabled() && IoGetTopLevelIrp() == NULL;
 }
@@ -81,12 +31,6 @@ BOOLEAN IofPauseWhile(const volatile LONG *Count, ULONG64 StartNs) {
     LARGE_INTEGER Pause = IofRelativeTime(IOF_MILLISECOND_NS);
     (VOID) KeDelayExecutionThread(KernelMode, FALSE, &Pause);
     return TRUE;
-}
-
-_Use_decl_annotations_
-ioflow_text IofText(const CHAR *String) {
-    ioflow_text Text = {String, strlen(String)};
-    return Text;
 }
 
 _Use_decl_annotations_

@@ -35,13 +35,7 @@ VOID IofQueueUnlock(IOF_DEVICE *Device) {
         ULONG64 StallNs = IofPendingCallThreads(Device);
         WakeNs = StallNs < WakeNs ? StallNs : WakeNs;
     }
-    if (WakeNs < Device->TimerDueNs) {
-        /* A high-resolution timer takes relative times only. */
-        ULONG64 SpanNs = WakeNs > Device->NowNs ? WakeNs - Device->NowNs : 0;
-        (VOID) ExSetTimer(Device->Timer, IofRelativeTime(SpanNs).QuadPart, 0, NULL);
-        Device->TimerDueNs = WakeNs;
-    }
-
+    IofWakeBy(Device->Timer, &Device->TimerDueNs, WakeNs, Device->NowNs);
     KeReleaseSpinLock(&Device->Lock, Device->LockIrql);
 }
 

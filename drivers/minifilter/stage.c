@@ -8,16 +8,6 @@
 
 #define IOF_EVENT_WAIT_NS (500 * IOF_MILLISECOND_NS)
 
-static void *IofHostAllocate(_In_opt_ void *Context, _In_ size_t Size) {
-    UNREFERENCED_PARAMETER(Context);
-    return IofAllocate(Size);
-}
-
-static void IofHostFree(_In_opt_ void *Context, _In_ void *Memory) {
-    UNREFERENCED_PARAMETER(Context);
-    IofFree(Memory);
-}
-
 _IRQL_raises_(DISPATCH_LEVEL)
 static void IofHostLock(_In_ void *Device) {
     IofQueueLock(Device);
@@ -37,25 +27,15 @@ static void IofHostOfferScan(_In_ void *Device, _In_ uint8_t Hop) {
     (VOID) KeSetEvent(&((IOF_DEVICE *)Device)->Stage->ScansWaiting[Hop], IO_NO_INCREMENT, FALSE);
 }
 
-_IRQL_requires_max_(APC_LEVEL)
-static uint32_t IofHostUpperCase(_In_ uint32_t CodePoint) {
-    return RtlUpcaseUnicodeChar((WCHAR)CodePoint);
-}
-
 _Use_decl_annotations_
 NTSTATUS IofStageStart(IOF_STAGE *Stage, ioflow_role Role) {
-    const ioflow_host Host = {.allocate = IofHostAllocate,
-                              .free = IofHostFree,
-                              .lock_device = IofHostLock,
-                              .unlock_device = IofHostUnlock,
-                              .raise_event = IofHostRaise,
-                              .upper_case = IofHostUpperCase,
-                              .timer_tick_ns = IOF_MILLISECOND_NS,
-                              .stuck_after_ns = IOF_SECOND_NS,
-                              .role = Role,
-                              .default_hop = IOFLOW_TEXT("file-system"),
-                              .offer_scan = IofHostOfferScan,
-                              .keep_scan = IofScanKeep};
+    ioflow_host Host = IofKernelHost(Role);
+    Host.lock_device = IofHostLock;
+    Host.unlock_device = IofHostUnlock;
+    Host.raise_event = IofHostRaise;
+    Host.default_hop = IofText("file-system");
+    Host.offer_scan = IofHostOfferScan;
+    Host.keep_scan = IofScanKeep;
     Stage->Host = Host;
     Stage->Core = ioflow_stage_create(&Host);
     if (Stage->Core == NULL) {

@@ -17,6 +17,7 @@
 #define _In_reads_bytes_opt_(...)
 #define _Inout_updates_z_(...)
 #define _Out_writes_bytes_(...)
+#define _Out_writes_bytes_opt_(...)
 #define _Out_writes_bytes_to_(...)
 #define _Out_writes_bytes_to_opt_(...)
 #define _Out_writes_z_(...)

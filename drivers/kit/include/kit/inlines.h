@@ -24,10 +24,17 @@
 #define ObDereferenceObject(Object) ObfDereferenceObject(Object)
 #define ExFreePool(Memory) ExFreePoolWithTag(Memory, 0)
 #define RtlCopyMemory(To, From, Length) __builtin_memcpy(To, From, Length)
+#define RtlEqualMemory(One, Other, Length) (__builtin_memcmp(One, Other, Length) == 0)
 #define RtlZeroMemory(To, Length) __builtin_memset(To, 0, Length)
+
+#define IoGetCurrentIrpStackLocation(Irp) ((Irp)->Tail.Overlay.CurrentStackLocation)
+#define IoMarkIrpPending(Irp) (IoGetCurrentIrpStackLocation(Irp)->Control |= SL_PENDING_RETURNED)
+#define IoSetCancelRoutine(Irp, Routine) InterlockedExchange(&(Irp)->CancelRoutine, Routine)
+#define IoCompleteRequest IofCompleteRequest
 
 #define ROUND_TO_PAGES(Size) (((ULONG_PTR)(Size) + PAGE_SIZE - 1) & ~(ULONG_PTR)(PAGE_SIZE - 1))
 #define MmGetMdlByteCount(Mdl) ((Mdl)->ByteCount)
+#define MmGetMdlVirtualAddress(Mdl) ((PVOID)((PCHAR)(Mdl)->StartVa + (Mdl)->ByteOffset))
 #define MmGetSystemAddressForMdlSafe(Mdl, Priority)                                                                    \
     (FlagOn((Mdl)->MdlFlags, MDL_MAPPED_TO_SYSTEM_VA | MDL_SOURCE_IS_NONPAGED_POOL)                                    \
          ? (Mdl)->MappedSystemVa                                                                                       \
@@ -44,6 +51,7 @@
 #define InterlockedExchange64 InterlockedExchange
 #define InterlockedExchangeAdd64 InterlockedExchangeAdd
 #define ReadAcquire64 ReadAcquire
+#define ReadBooleanAcquire ReadAcquire
 #define ReadPointerAcquire ReadAcquire
 #define WriteRelease64 WriteRelease
 #define WritePointerRelease WriteRelease

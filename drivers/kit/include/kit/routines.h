@@ -1,5 +1,5 @@
 /*
- * Every routine that the drivers import. The cross-build makes its import libraries from this list: names that start
+ * Every routine that the drivers import, but for NDIS's. The cross-build makes its import libraries from this list: names that start
  * with Flt are the Filter Manager's, one is the HAL's, and the rest are the kernel's. It includes nothing, so that
  * ../../abi.c can repeat it after Microsoft's headers.
  */
@@ -30,8 +30,11 @@ NTSTATUS FsRtlMupGetProviderIdFromName(const UNICODE_STRING *Name, ULONG32 *Id);
 NTSTATUS FsRtlMupGetProviderInfoFromFileObject(PFILE_OBJECT File, ULONG Level, PVOID Buffer, PULONG Size);
 PIRP IoGetTopLevelIrp(VOID);
 BOOLEAN IoIsFileOriginRemote(PFILE_OBJECT File);
+VOID IofCompleteRequest(PIRP Irp, CHAR Boost);
+VOID IoReleaseCancelSpinLock(KIRQL Irql);
 
 PMDL IoAllocateMdl(PVOID Address, ULONG Length, BOOLEAN Secondary, BOOLEAN ChargeQuota, PIRP Irp);
+VOID IoBuildPartialMdl(PMDL Source, PMDL Target, PVOID Address, ULONG Length);
 VOID IoFreeMdl(PMDL Mdl);
 VOID MmBuildMdlForNonPagedPool(PMDL Mdl);
 PVOID MmMapLockedPagesSpecifyCache(PMDL Mdl, KPROCESSOR_MODE Mode, MEMORY_CACHING_TYPE Caching, PVOID Address,
@@ -40,6 +43,8 @@ PVOID MmMapLockedPagesSpecifyCache(PMDL Mdl, KPROCESSOR_MODE Mode, MEMORY_CACHIN
 VOID KeInitializeSpinLock(KSPIN_LOCK *Lock);
 KIRQL KeAcquireSpinLockRaiseToDpc(KSPIN_LOCK *Lock);
 VOID KeReleaseSpinLock(KSPIN_LOCK *Lock, KIRQL Irql);
+VOID KeAcquireSpinLockAtDpcLevel(KSPIN_LOCK *Lock);
+VOID KeReleaseSpinLockFromDpcLevel(KSPIN_LOCK *Lock);
 VOID KeEnterCriticalRegion(VOID);
 VOID KeLeaveCriticalRegion(VOID);
 BOOLEAN KeAreAllApcsDisabled(VOID);

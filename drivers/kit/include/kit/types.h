@@ -17,7 +17,7 @@ typedef unsigned int ULONG;
 typedef char CHAR, *PCHAR, KPROCESSOR_MODE;
 typedef unsigned char UCHAR, *PUCHAR, BOOLEAN, *PBOOLEAN, KIRQL, *PKIRQL;
 typedef unsigned short USHORT, WCHAR;
-typedef unsigned int ULONG32;
+typedef unsigned int ULONG32, UINT, UINT32;
 typedef long long LONGLONG, LONG64, LONG_PTR;
 typedef unsigned long long ULONGLONG, ULONG64, ULONG_PTR, KSPIN_LOCK, REGHANDLE;
 typedef size_t SIZE_T;
@@ -33,6 +33,7 @@ typedef struct KTHREAD *PKTHREAD;
 typedef struct EPROCESS *PEPROCESS;
 typedef struct EX_TIMER *PEX_TIMER;
 typedef struct IRP *PIRP;
+typedef struct DEVICE_OBJECT *PDEVICE_OBJECT;
 typedef struct ECP_LIST *PECP_LIST;
 typedef struct CLIENT_ID *PCLIENT_ID;
 typedef struct EXT_SET_PARAMETERS *PEXT_SET_PARAMETERS;
@@ -113,11 +114,15 @@ typedef struct FILE_STANDARD_INFORMATION {
     BOOLEAN Directory;
 } FILE_STANDARD_INFORMATION;
 
+typedef NTSTATUS DRIVER_DISPATCH(PDEVICE_OBJECT Device, PIRP Irp), (*PDRIVER_DISPATCH)(PDEVICE_OBJECT, PIRP);
+typedef VOID DRIVER_CANCEL(PDEVICE_OBJECT Device, PIRP Irp);
+
 typedef struct DRIVER_OBJECT {
     ULONG_PTR Unused[3];
     PVOID DriverStart;
     ULONG_PTR AlsoUnused[9];
     VOID (*DriverUnload)(struct DRIVER_OBJECT *DriverObject);
+    PDRIVER_DISPATCH MajorFunction[28];
 } DRIVER_OBJECT, *PDRIVER_OBJECT;
 
 typedef struct FILE_OBJECT {
@@ -125,7 +130,45 @@ typedef struct FILE_OBJECT {
     PVOID FsContext;
     ULONG_PTR AlsoUnused[6];
     ULONG Flags;
+    UNICODE_STRING FileName;
 } FILE_OBJECT, *PFILE_OBJECT;
+
+typedef struct IO_STACK_LOCATION {
+    UCHAR MajorFunction;
+    UCHAR Unused[2];
+    UCHAR Control;
+    union {
+        struct {
+            ULONG OutputBufferLength;
+            ULONG POINTER_ALIGNMENT InputBufferLength;
+            ULONG POINTER_ALIGNMENT IoControlCode;
+        } DeviceIoControl;
+        ULONG_PTR Others[4];
+    } Parameters;
+    PDEVICE_OBJECT DeviceObject;
+    PFILE_OBJECT FileObject;
+} IO_STACK_LOCATION, *PIO_STACK_LOCATION;
+
+typedef struct IRP {
+    ULONG_PTR Unused[3];
+    union {
+        PVOID SystemBuffer;
+    } AssociatedIrp;
+    ULONG_PTR AlsoUnused[2];
+    IO_STATUS_BLOCK IoStatus;
+    ULONG StillUnused;
+    BOOLEAN Cancel;
+    KIRQL CancelIrql;
+    ULONG_PTR UnusedToo[4];
+    DRIVER_CANCEL *volatile CancelRoutine;
+    PVOID UserBuffer;
+    union {
+        struct {
+            ULONG_PTR Unused[8];
+            PIO_STACK_LOCATION CurrentStackLocation;
+        } Overlay;
+    } Tail;
+} IRP;
 
 typedef struct SECURITY_SUBJECT_CONTEXT {
     PACCESS_TOKEN ClientToken;
@@ -180,5 +223,6 @@ typedef struct EVENT_DATA_DESCRIPTOR {
 } EVENT_DATA_DESCRIPTOR;
 
 typedef NTSTATUS DRIVER_INITIALIZE(PDRIVER_OBJECT DriverObject, PUNICODE_STRING RegistryPath);
+typedef VOID DRIVER_UNLOAD(PDRIVER_OBJECT DriverObject);
 typedef VOID KSTART_ROUTINE(PVOID Context);
 typedef VOID EXT_CALLBACK(PEX_TIMER Timer, PVOID Context);

@@ -6,13 +6,10 @@
 #define IOF_PROVIDER_METADATA 2
 #define IOF_EVENT_METADATA 1
 
-/* Made from the provider's name by the usual hash, so tools also find it as *IOFlow.Minifilter. */
-static const GUID IofProvider = {0x043930cb, 0x7ce0, 0x5b85, {0x21, 0x6b, 0xb1, 0x76, 0xf2, 0xb8, 0x8b, 0xae}};
-
 static struct {
     USHORT Size;
-    CHAR Name[sizeof "IOFlow.Minifilter"];
-} IofTraits = {sizeof IofTraits, "IOFlow.Minifilter"};
+    CHAR Name[IOF_EVENT_NAME_LIMIT + 1];
+} IofTraits;
 
 /* Each a name, a type and a format: a UINT32 as an NTSTATUS, and two counted strings as UTF-8. */
 static const CHAR IofFields[] = "Status\0\x88\x0e"
@@ -21,11 +18,18 @@ static const CHAR IofFields[] = "Status\0\x88\x0e"
 
 static REGHANDLE IofTraceHandle;
 
+static USHORT IofClip(_In_ SIZE_T Length, _In_ USHORT Limit) {
+    return Length < Limit ? (USHORT)Length : Limit;
+}
+
 _Use_decl_annotations_
-VOID IofTraceStart(VOID) {
+VOID IofTraceStart(const GUID *Provider, const CHAR *Name) {
+    USHORT Length = IofClip(strlen(Name), IOF_EVENT_NAME_LIMIT);
+    RtlCopyMemory(IofTraits.Name, Name, Length);
+    IofTraits.Size = (USHORT)(sizeof IofTraits.Size + Length + 1);
     /* The driver works without tracing. */
-    if (NT_SUCCESS(EtwRegister(&IofProvider, NULL, NULL, &IofTraceHandle))) {
-        (VOID) EtwSetInformation(IofTraceHandle, EventProviderSetTraits, &IofTraits, sizeof IofTraits);
+    if (NT_SUCCESS(EtwRegister(Provider, NULL, NULL, &IofTraceHandle))) {
+        (VOID) EtwSetInformation(IofTraceHandle, EventProviderSetTraits, &IofTraits, IofTraits.Size);
     }
 }
 
@@ -45,10 +49,6 @@ static EVENT_DATA_DESCRIPTOR IofDescribe(_In_reads_bytes_(Size) const VOID *Byte
     return Descriptor;
 }
 
-static USHORT IofClip(_In_ SIZE_T Length, _In_ USHORT Limit) {
-    return Length < Limit ? (USHORT)Length : Limit;
-}
-
 _Use_decl_annotations_
 VOID IofTrace(IOF_LEVEL Level, const CHAR *Name, NTSTATUS Status, ioflow_text Subject, ioflow_text Detail) {
     if (IofTraceHandle == 0 || !EtwProviderEnabled(IofTraceHandle, (UCHAR)Level, 0)) {
@@ -63,7 +63,7 @@ VOID IofTrace(IOF_LEVEL Level, const CHAR *Name, NTSTATUS Status, ioflow_text Su
 
     USHORT SubjectLength = IofClip(Subject.length, IOFLOW_NAME_LIMIT);
     USHORT DetailLength = IofClip(Detail.length, IOFLOW_NAME_LIMIT);
-    EVENT_DATA_DESCRIPTOR Data[] = {IofDescribe(&IofTraits, sizeof IofTraits, IOF_PROVIDER_METADATA),
+    EVENT_DATA_DESCRIPTOR Data[] = {IofDescribe(&IofTraits, IofTraits.Size, IOF_PROVIDER_METADATA),
                                     IofDescribe(Metadata, Metadata[0], IOF_EVENT_METADATA),
                                     IofDescribe(&Status, sizeof Status, 0),
                                     IofDescribe(&SubjectLength, sizeof SubjectLength, 0),

@@ -1,14 +1,15 @@
-/* TraceLogging events from the provider IOFlow.Minifilter. docs/windows.md lists them. */
+/* TraceLogging events from a driver's one provider. Each driver's page in docs/ lists them. */
 #pragma once
 
-#include <fltKernel.h>
+#include <ntifs.h>
 
 #include <ioflow.h>
 
 typedef enum IOF_LEVEL { IofError = 2, IofWarning = 3, IofInformation = 4, IofVerbose = 5 } IOF_LEVEL;
 
+/* The id is made from the name by the usual hash, so that tools also find the provider as *NAME. */
 _IRQL_requires_(PASSIVE_LEVEL)
-VOID IofTraceStart(VOID);
+VOID IofTraceStart(_In_ const GUID *Provider, _In_z_ const CHAR *Name);
 _IRQL_requires_(PASSIVE_LEVEL)
 VOID IofTraceStop(VOID);
 

@@ -1,0 +1,9 @@
+/* A module's life: attach, then restart and pause in turn, then detach. Its rules outlast a pause. */
+#pragma once
+
+#include "objects.h"
+
+FILTER_ATTACH IofAttach;
+FILTER_RESTART IofRestart;
+FILTER_PAUSE IofPause;
+FILTER_DETACH IofDetach;
