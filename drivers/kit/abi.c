@@ -8,12 +8,7 @@
 
 #pragma clang diagnostic ignored "-Winconsistent-dllimport"
 #include "include/kit/routines.h"
-
-#define SIZE(Type, Bytes) _Static_assert(sizeof(Type) == (Bytes), #Type)
-#define FIELD(Type, Field, Offset, Bytes)                                                                              \
-    _Static_assert(__builtin_offsetof(Type, Field) == (Offset) && sizeof(((Type *)0)->Field) == (Bytes),               \
-                   #Type "." #Field)
-#define VALUE(Name, Value) _Static_assert((ULONG)(Name) == (Value), #Name)
+#include "pins.h"
 
 SIZE(ULONG, 4);
 SIZE(WCHAR, 2);
@@ -76,6 +71,23 @@ FIELD(DRIVER_OBJECT, DriverStart, 24, 8);
 FIELD(DRIVER_OBJECT, DriverUnload, 104, 8);
 FIELD(FILE_OBJECT, FsContext, 24, 8);
 FIELD(FILE_OBJECT, Flags, 80, 4);
+FIELD(MDL, StartVa, 32, 8);
+FIELD(MDL, ByteOffset, 44, 4);
+FIELD(DRIVER_OBJECT, MajorFunction, 112, 224);
+FIELD(FILE_OBJECT, FileName, 88, 16);
+FIELD(IRP, AssociatedIrp.SystemBuffer, 24, 8);
+FIELD(IRP, IoStatus.Status, 48, 4);
+FIELD(IRP, IoStatus.Information, 56, 8);
+FIELD(IRP, Cancel, 68, 1);
+FIELD(IRP, CancelIrql, 69, 1);
+FIELD(IRP, CancelRoutine, 104, 8);
+FIELD(IRP, Tail.Overlay.CurrentStackLocation, 184, 8);
+FIELD(IO_STACK_LOCATION, MajorFunction, 0, 1);
+FIELD(IO_STACK_LOCATION, Control, 3, 1);
+FIELD(IO_STACK_LOCATION, Parameters.DeviceIoControl.OutputBufferLength, 8, 4);
+FIELD(IO_STACK_LOCATION, Parameters.DeviceIoControl.InputBufferLength, 16, 4);
+FIELD(IO_STACK_LOCATION, Parameters.DeviceIoControl.IoControlCode, 24, 4);
+FIELD(IO_STACK_LOCATION, FileObject, 48, 8);
 FIELD(ACCESS_STATE, SubjectSecurityContext.ClientToken, 32, 8);
 FIELD(ACCESS_STATE, SubjectSecurityContext.PrimaryToken, 48, 8);
 FIELD(IO_SECURITY_CONTEXT, AccessState, 8, 8);
@@ -149,6 +161,7 @@ FIELD(FLT_REGISTRATION, InstanceTeardownCompleteCallback, 56, 8);
 
 VALUE(STATUS_SUCCESS, 0);
 VALUE(STATUS_TIMEOUT, 0x102);
+VALUE(STATUS_PENDING, 0x103);
 VALUE(STATUS_REPARSE, 0x104);
 VALUE(STATUS_SOME_NOT_MAPPED, 0x107);
 VALUE(STATUS_BUFFER_OVERFLOW, 0x80000005);
@@ -187,6 +200,7 @@ VALUE(STATUS_FLT_DO_NOT_ATTACH, 0xc01c000f);
 VALUE(FALSE, 0);
 VALUE(TRUE, 1);
 VALUE(MAXLONG, 0x7fffffff);
+VALUE(MAXULONG, 0xffffffff);
 VALUE(PASSIVE_LEVEL, 0);
 VALUE(APC_LEVEL, 1);
 VALUE(DISPATCH_LEVEL, 2);
@@ -226,6 +240,7 @@ VALUE(FILE_EXECUTE, 0x20);
 VALUE(FILE_READ_ATTRIBUTES, 0x80);
 VALUE(FILE_DIRECTORY_FILE, 1);
 
+VALUE(SL_PENDING_RETURNED, 1);
 VALUE(SL_OPEN_PAGING_FILE, 2);
 VALUE(SL_OPEN_TARGET_DIRECTORY, 4);
 VALUE(FO_SYNCHRONOUS_IO, 2);
@@ -236,6 +251,7 @@ VALUE(FO_VOLUME_OPEN, 0x400000);
 VALUE(IRP_PAGING_IO, 2);
 
 VALUE(IRP_MJ_CREATE, 0);
+VALUE(IRP_MJ_CLOSE, 2);
 VALUE(IRP_MJ_READ, 3);
 VALUE(IRP_MJ_WRITE, 4);
 VALUE(IRP_MJ_QUERY_INFORMATION, 5);
@@ -243,6 +259,7 @@ VALUE(IRP_MJ_FLUSH_BUFFERS, 9);
 VALUE(IRP_MJ_FILE_SYSTEM_CONTROL, 0xd);
 VALUE(IRP_MJ_DEVICE_CONTROL, 0xe);
 VALUE(IRP_MJ_CLEANUP, 0x12);
+VALUE(IRP_MJ_MAXIMUM_FUNCTION, 0x1b);
 VALUE(IRP_MJ_OPERATION_END, 0x80);
 VALUE(IRP_MJ_PREPARE_MDL_WRITE, 0xef);
 VALUE(IRP_MJ_MDL_READ, 0xf1);
@@ -253,8 +270,11 @@ VALUE(IRP_MN_USER_FS_REQUEST, 0);
 VALUE(IRP_MN_KERNEL_CALL, 4);
 
 VALUE(FILE_DEVICE_FILE_SYSTEM, 9);
+VALUE(FILE_DEVICE_NETWORK, 0x12);
 VALUE(METHOD_BUFFERED, 0);
 VALUE(FILE_ANY_ACCESS, 0);
+VALUE(FILE_READ_ACCESS, 1);
+VALUE(FILE_WRITE_ACCESS, 2);
 VALUE(FSCTL_REQUEST_OPLOCK, 0x90240);
 VALUE(FSCTL_SET_ZERO_DATA, 0x980c8);
 VALUE(FSCTL_FILE_LEVEL_TRIM, 0x98208);

@@ -33,7 +33,7 @@ typedef struct IOF_DATAGRAM {
     ioflow_connection Connection;
 } IOF_DATAGRAM;
 
-/* Only the classifier frees a source, or a connection that it has seen; and the detach after it. */
+/* Only the classifier frees a source, or a connection that has a handle; and the detach after it. */
 typedef struct IOF_SOURCE {
     /* [fixed] */
     NDIS_SWITCH_PORT_ID Port;

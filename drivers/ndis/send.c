@@ -87,10 +87,14 @@ VOID IofSend(NDIS_HANDLE Context, PNET_BUFFER_LIST Lists, NDIS_PORT_NUMBER Port,
     while (!Arrivals.InOrder && !IsListEmpty(&Arrivals.Passed)) {
         IofPacketRelease(Module, CONTAINING_RECORD(RemoveHeadList(&Arrivals.Passed), IOF_PACKET, Link));
     }
-    IofPacketsDepart(Module, &Arrivals.Passed);
-    IofQueueUnlock(Module);
-
-    IofQueueTransmit(Module, &Arrivals.Passed, Flags);
+    if (IsListEmpty(&Arrivals.Passed)) {
+        IofQueueUnlock(Module);
+    } else {
+        /* Draining first could complete a list, whose sender's next would then overtake these. */
+        IofPacketsDepart(Module, &Arrivals.Passed);
+        IofQueueUnlockQuietly(Module);
+        IofQueueTransmit(Module, &Arrivals.Passed, Flags);
+    }
     if (Arrivals.Ungoverned != NULL) {
         NdisFSendNetBufferLists(Module->Filter, Arrivals.Ungoverned, Port, Flags);
     }
