@@ -107,14 +107,15 @@ function Test-Style {
                 xargs -n 4 -P ([Environment]::ProcessorCount) clang-tidy --quiet -p artifacts/native/address
         }
         Test-Check 'clang-tidy, on what is built for Windows only' {
-            $tidy = '--', '--target=x86_64-w64-mingw32', '-Idrivers/kit/include', '-Itests/kernel/sim', '-Itests/kernel/machine'
+            $tidy = '--', '--target=x86_64-w64-mingw32', '-Idrivers/kit/include', '-Itests/kernel/sim', '-Itests/kernel/sim/ndis',
+                '-Itests/kernel/machine'
             clang-tidy --quiet (Get-Source drivers/kit *.c) @tidy -D_KERNEL_MODE -ffreestanding &&
             clang-tidy --quiet (Get-Source tests/kernel/wine *.c) @tidy -isystem /usr/x86_64-w64-mingw32/include
         }
         Test-Check 'shellcheck' { shellcheck build.sh .ci/run (Get-Source tests, tools *.sh) }
-        Test-Check 'Compile the driver for the Windows kernel' { cmake --build artifacts/native/address --target ioflow-sys }
+        Test-Check 'Compile the drivers for the Windows kernel' { cmake --build artifacts/native/address --target ioflow-sys }
         if ($env:IOFLOW_WDK_INCLUDE) {
-            Test-Check "Compile the driver against Microsoft's headers" {
+            Test-Check "Compile the drivers against Microsoft's headers" {
                 cmake -S . -B artifacts/native/wdk -G Ninja -DCMAKE_C_COMPILER=clang "-DIOFLOW_WDK_INCLUDE=$env:IOFLOW_WDK_INCLUDE" &&
                 cmake --build artifacts/native/wdk --target ioflow-sys
             }
@@ -129,6 +130,7 @@ function Test-Native {
         Test-Suite "core-$flavor" { & "$programs/core-tests" }
         Test-Suite "fuse-$flavor" { & "$programs/fuse-tests" "$programs/ioflow-fuse" }
         Test-Suite "kernel-$flavor" { & "$programs/kernel-tests" $programs }
+        Test-Suite "ndis-$flavor" { & "$programs/ndis-tests" $programs }
     }
 }
 
@@ -163,6 +165,9 @@ function Test-Everything {
         Test-Check 'Fuzz the control messages' {
             Get-Content "$results/fuzzer.log" -Tail 100
             $global:LASTEXITCODE = $fuzzer.ExitCode
+        }
+        Test-Check 'Fuzz the parsing and marking of packets' {
+            artifacts/native/address/bin/frame-fuzzer '-seed=1' '-runs=100000' '-max_len=600' '-len_control=0' '-artifact_prefix=artifacts/test-results/'
         }
     }
     Test-Managed

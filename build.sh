@@ -16,7 +16,7 @@ demo)
 papers) ;;
 test | lint)
     packages+=("${for_drivers[@]}" clamav-daemon clang-format clang-tidy fio graphviz iproute2 libclang-rt-dev libcmocka-dev
-        mingw-w64-x86-64-dev samba shellcheck smbclient wine64)
+        mingw-w64-x86-64-dev samba shellcheck smbclient tshark wine64)
     ;;
 *)
     echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]" >&2

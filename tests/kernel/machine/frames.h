@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-/* A connection carries either commands, or one connection to the filter's port and then its messages. */
+/* A connection carries either commands, or one connection to the driver and then its messages. */
 enum { FRAME_COMMAND, FRAME_CONNECT, FRAME_MESSAGE };
 
 typedef struct frame {
@@ -12,6 +12,7 @@ typedef struct frame {
     uint32_t reply_capacity;
 } frame;
 
-/* Under Wine, where the machine leaves its TCP port and its reports. */
+/* Under Wine, where the machines leave their TCP ports and their reports. */
 #define WINE_PORT_FILE "C:\\simulation.port"
+#define WINE_NETWORK_PORT_FILE "C:\\network.port"
 #define WINE_REPORT_FILE "C:\\simulation.log"

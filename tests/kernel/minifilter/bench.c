@@ -1,26 +1,15 @@
 #include "bench.h"
 
-#include <stdlib.h>
-
-#define PATIENCE_NS (30 * SIM_SECOND_NS)
-
 EPROCESS Vm1 = {101, VM1, false};
 EPROCESS Vm2 = {102, VM2, false};
 EPROCESS Alice = {103, ALICE, false};
 EPROCESS Slave = {900, LOCAL_SYSTEM, true};
 PFLT_VOLUME Ntfs;
 const UCHAR Hv1Address[4] = {10, 0, 0, 1};
-const char *DriverPath;
 
 static bool Loaded;
 static PFLT_PORT Ports[2 * (IOFLOW_ROLE_GUEST + 1)];
 static ioflow_role Chosen;
-
-struct TASK {
-    void (*Routine)(void *);
-    void *Context;
-    atomic_bool Ended;
-};
 
 NTSTATUS Connect(ioflow_role Role, ULONG Purpose, PFLT_PORT *Port) {
     const ULONG Greeting[] = {1, (ULONG)Role, Purpose};
@@ -85,21 +74,6 @@ void Unload(void) {
 
 PFLT_VOLUME MountMup(bool AllowsTags) {
     return SimMountMup(SimServeSmb(Ntfs, AllowsTags), HV1_ACCOUNT, Hv1Address);
-}
-
-uint32_t ChooseDevice(const char *Share) {
-    begin_message(IOFLOW_GET_QUEUE_INFO);
-    commit();
-    uint32_t Count = 0;
-    while (rig.records.left != 0) {
-        ioflow_reader Fields;
-        if (ioflow_read_record(&rig.records, &Fields) == IOFLOW_DEVICE_INFO) {
-            uint32_t Id = ioflow_read_u32(&Fields);
-            rig.device_id = text_is(ioflow_read_text(&Fields), Share) ? Id : rig.device_id;
-            Count++;
-        }
-    }
-    return Count;
 }
 
 void Talk(ioflow_role Role) {
@@ -175,47 +149,6 @@ SIM_IO *BeginHeld(SIM_FILE *File, SIM_REQUEST Request) {
 void Expect(SIM_IO *Io, NTSTATUS Status) {
     assert_int_equal(SimAwait(Io), Status);
     SimRelease(Io);
-}
-
-static bool IsSet(void *Flag) {
-    return *(atomic_bool *)Flag;
-}
-
-void AwaitFlag(atomic_bool *Flag) {
-    assert_true(SimEventually(IsSet, Flag, PATIENCE_NS));
-}
-
-static void RunTask(void *Context) {
-    TASK *Task = Context;
-    Task->Routine(Task->Context);
-    Task->Ended = true;
-}
-
-TASK *StartTask(void (*Routine)(void *), void *Context) {
-    TASK *Task = SimAllocate(sizeof *Task);
-    *Task = (TASK){Routine, Context, false};
-    host_start_thread(RunTask, Task);
-    return Task;
-}
-
-void AwaitTask(TASK *Task) {
-    AwaitFlag(&Task->Ended);
-    free(Task);
-}
-
-uint64_t Bypassed(ioflow_bypass Reason) {
-    assert_int_equal(ask_for_stats(0, 0, 0), IOFLOW_OK);
-    ioflow_reader Fields;
-    assert_int_equal(ioflow_read_record(&rig.records, &Fields), IOFLOW_DEVICE_STATS);
-    for (int Skipped = 0; Skipped < 3; Skipped++) {
-        ioflow_read_u64(&Fields);
-    }
-    assert_int_equal(ioflow_read_u8(&Fields), IOFLOW_BYPASS_REASONS);
-    uint64_t Count = 0;
-    for (unsigned Each = 0; Each <= Reason; Each++) {
-        Count = ioflow_read_u64(&Fields);
-    }
-    return Count;
 }
 
 flow_report AwaitAttribution(SIM_FILE *File, const char *Identity) {

@@ -1,12 +1,10 @@
 /*
  * One machine for a test: the driver, an NTFS volume with the share \\fs1\vms, and MUP connected to that same share.
- * Each test has a process of its own. The messages are built with the core's rig.
  */
 #pragma once
 
 #include "disk.h"
-#include "loader.h"
-#include "rig.h"
+#include "harness.h"
 #include "smb.h"
 
 #define VM1 "S-1-5-83-1-1-2-3-4"
@@ -24,12 +22,6 @@
 extern EPROCESS Vm1, Vm2, Alice, Slave;
 extern PFLT_VOLUME Ntfs;
 extern const UCHAR Hv1Address[4];
-extern const char *DriverPath;
-
-/* Mounts the volume and stops the clock. */
-void StartBench(void);
-/* Unloads the driver if it is loaded, which checks for leaks. */
-void StopBench(void);
 
 void Load(void);
 NTSTATUS TryLoad(void);
@@ -41,8 +33,6 @@ void Talk(ioflow_role Role);
 NTSTATUS Connect(ioflow_role Role, ULONG Purpose, PFLT_PORT *Port);
 /* The stage's events so far. Waits for half a second if there are none. */
 uint32_t TakeEvents(ioflow_role Role);
-/* How many devices the stage has. The rig's messages then go to the one of this share. */
-uint32_t ChooseDevice(const char *Share);
 
 /* Loads the driver, declares the share to the server stage, and limits VM1 there. */
 void StartLimitedServer(void);
@@ -61,16 +51,6 @@ SIM_IO *BeginHeld(SIM_FILE *File, SIM_REQUEST Request);
 SIM_REQUEST Transfer(UCHAR Major);
 /* Waits for the request, checks its status and releases it. */
 void Expect(SIM_IO *Io, NTSTATUS Status);
-
-/* Runs a routine on a thread of its own, and waits for that to end. */
-typedef struct TASK TASK;
-TASK *StartTask(void (*Routine)(void *), void *Context);
-void AwaitTask(TASK *Task);
-
-void AwaitFlag(atomic_bool *Flag);
-
-/* The chosen device's count. */
-uint64_t Bypassed(ioflow_bypass Reason);
 
 /* Reads until the stage has put the file's requests down to this identity, and returns that flow. */
 flow_report AwaitAttribution(SIM_FILE *File, const char *Identity);

@@ -2,8 +2,6 @@
  * Threads issue, cancel and close while rules, directories and volumes change under them and the driver unloads.
  * The seed fixes what each thread does, but not how the threads interleave. IOFLOW_SEEDS=N runs more seeds.
  */
-#include <stdlib.h>
-
 #include "bench.h"
 
 #define THREADS 4
@@ -135,11 +133,10 @@ static void Disturb(PFLT_VOLUME Mup) {
 }
 
 static void RunRaces(unsigned FaultsPerThousand) {
-    const char *Wanted = getenv("IOFLOW_SEEDS");
     PFLT_VOLUME Mup = MountMup(true);
     static RACER Racers[THREADS];
     TASK *Tasks[THREADS];
-    for (uint64_t Seed = 1; Seed <= (Wanted != NULL ? strtoul(Wanted, NULL, 10) : 6); Seed++) {
+    for (uint64_t Seed = 1; Seed <= SeedCount(6); Seed++) {
         SimSeed(Seed, true);
         SimSetDiskSpeed(Ntfs, SimRandom(2) * 100000);
         Stopping = false;

@@ -8,6 +8,7 @@
 #include "manager.h"
 
 static void *Library;
+static DRIVER_OBJECT Loaded;
 static struct sigaction EarlierHandler;
 static _Thread_local sigjmp_buf Guard;
 static _Thread_local volatile sig_atomic_t Guarded;
@@ -45,10 +46,10 @@ NTSTATUS SimLoadDriver(const char *Path) {
     Library = dlopen(Path, RTLD_NOW);
     SimRequire(Library != NULL, "%s", dlerror());
     DRIVER_INITIALIZE *Entry = (DRIVER_INITIALIZE *)dlsym(Library, "DriverEntry");
-    DRIVER_OBJECT Driver = {0};
+    Loaded = (DRIVER_OBJECT){0};
     UNICODE_STRING RegistryPath = SimUnicode("\\Registry\\Machine\\System\\CurrentControlSet\\Services\\ioflow");
     SIM_THREAD Before = SimEnterDriver();
-    NTSTATUS Status = Entry(&Driver, &RegistryPath);
+    NTSTATUS Status = Entry(&Loaded, &RegistryPath);
     SimLeaveDriver(Before, "DriverEntry");
     free(RegistryPath.Buffer);
     if (!NT_SUCCESS(Status)) {
@@ -60,6 +61,13 @@ NTSTATUS SimLoadDriver(const char *Path) {
 }
 
 void SimUnloadDriver(void) {
-    SimUnloadFilter();
+    if (SimFilter.Registration != NULL) {
+        SimUnloadFilter();
+    } else {
+        SIM_THREAD Before = SimEnterDriver();
+        Loaded.DriverUnload(&Loaded);
+        SimLeaveDriver(Before, "the unload routine");
+        SimCheckForLeaks();
+    }
     Unmap();
 }

@@ -13,11 +13,6 @@ FLT_FILTER SimFilter;
 
 /* Tests mount, attach, detach and unload from one thread at a time. */
 static PFLT_VOLUME Volumes;
-static uint64_t PatienceNs = 30 * SIM_SECOND_NS;
-
-void SimSetPatience(uint64_t SpanNs) {
-    PatienceNs = SpanNs;
-}
 
 FLT_RELATED_OBJECTS SimRelatedObjects(PFLT_INSTANCE Instance, SIM_FILE *File) {
     return (FLT_RELATED_OBJECTS){sizeof(FLT_RELATED_OBJECTS), &SimFilter, Instance->Volume, Instance,
@@ -83,11 +78,11 @@ static void TearDown(PFLT_INSTANCE Instance) {
     Instance->TearingDown = true;
     host_leave(&Instance->Volume->Monitor);
     CallTeardown(SimFilter.Registration->InstanceTeardownStartCallback, Instance);
-    SimRequire(SimEventually(HasNoRequests, Instance, PatienceNs), "unload with IO pending on %s",
+    SimRequire(SimEventually(HasNoRequests, Instance, SimPatienceNs), "unload with IO pending on %s",
                Instance->Volume->Name);
     CallTeardown(SimFilter.Registration->InstanceTeardownCompleteCallback, Instance);
     SimDeleteContexts(Instance);
-    SimRequire(SimEventually(HasNoWorkItems, Instance, PatienceNs), "a work item never ends");
+    SimRequire(SimEventually(HasNoWorkItems, Instance, SimPatienceNs), "a work item never ends");
     SetInstance(Instance->Volume, NULL);
     free(Instance);
 }
@@ -146,7 +141,7 @@ VOID FltUnregisterFilter(PFLT_FILTER Filter) {
             TearDown(Volume->Instance);
         }
     }
-    SimRequire(SimEventually(SimContextsAreFreed, NULL, PatienceNs), "leaked context: the unload would hang");
+    SimRequire(SimEventually(SimContextsAreFreed, NULL, SimPatienceNs), "leaked context: the unload would hang");
     *Filter = (FLT_FILTER){0};
 }
 

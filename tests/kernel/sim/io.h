@@ -155,9 +155,6 @@ void SimTearDown(PFLT_VOLUME Volume);
 /* Calls the filter's unload routine, and checks that it leaves nothing behind. */
 void SimUnloadFilter(void);
 
-/* How long a teardown waits for the filter's requests and contexts before that is a bug. */
-void SimSetPatience(uint64_t SpanNs);
-
 /* The filter's communication port, for the calling thread's process. */
 NTSTATUS SimPortConnect(const char *Name, const void *Context, ULONG Length, PFLT_PORT *Client);
 NTSTATUS SimPortSend(PFLT_PORT Client, void *Input, ULONG InputLength, void *Output, ULONG Capacity, PULONG Returned);

@@ -44,6 +44,15 @@ PMDL IoAllocateMdl(PVOID Address, ULONG Length, BOOLEAN Secondary, BOOLEAN Charg
     return Mdl;
 }
 
+VOID IoBuildPartialMdl(PMDL Source, PMDL Target, PVOID Address, ULONG Length) {
+    SIM_AT_MOST(DISPATCH_LEVEL);
+    ULONG_PTR Offset = (ULONG_PTR)Address - (ULONG_PTR)Source->StartVa;
+    SimRequire(Length != 0 && Offset < Source->ByteCount && Length <= Source->ByteCount - Offset &&
+                   Length <= Target->ByteCount,
+               "a partial MDL is not within its source, or has no room");
+    *Target = (MDL){.MdlFlags = Source->MdlFlags, .MappedSystemVa = Address, .StartVa = Address, .ByteCount = Length};
+}
+
 VOID IoFreeMdl(PMDL Mdl) {
     SIM_AT_MOST(DISPATCH_LEVEL);
     SimCount(SimMdl, -1);

@@ -2,12 +2,7 @@
 #include <stdlib.h>
 
 #include "manager.h"
-
-#if __has_feature(address_sanitizer)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(At, Size) ((void)0)
-#endif
+#include "poison.h"
 
 static host_monitor Completions;
 
@@ -54,7 +49,7 @@ SIM_IO *SimIoOf(PFLT_CALLBACK_DATA Data, const char *Routine) {
 
 static void Finish(SIM_IO *Io) {
     Io->Result = Io->Driver.Data.IoStatus;
-    ASAN_POISON_MEMORY_REGION(&Io->Driver, sizeof Io->Driver);
+    SIM_POISON(&Io->Driver);
     SimDereferenceFile(Io->File);
     host_enter(&Completions);
     SimRequire(!atomic_exchange(&Io->Completed, true), "double completion");

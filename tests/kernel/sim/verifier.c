@@ -13,6 +13,8 @@ static atomic_uint FaultsPerThousand;
 static atomic_ullong NextSeries = 1;
 static atomic_bool Jitters;
 
+uint64_t SimPatienceNs = 30 * SIM_SECOND_NS;
+
 SIM_THREAD *SimThread(void) {
     return host_thread_memory();
 }
@@ -66,12 +68,16 @@ void SimCount(SIM_KIND Kind, long Change) {
     atomic_fetch_add_explicit(&Counts[Kind], Change, memory_order_relaxed);
 }
 
+long SimCounted(SIM_KIND Kind) {
+    return atomic_load(&Counts[Kind]);
+}
+
 void SimCheckForLeaks(void) {
     static const char *const Names[SimKinds] = {
         "pool block", "MDL",      "file name", "object reference",    "timer", "thread",
-        "handle",     "resource", "work item", "security descriptor", "port",  "ETW registration"};
+        "handle",     "resource", "work item", "security descriptor", "port",  "ETW registration", "NDIS registration", "NDIS pool", "OID clone", "device"};
     for (size_t Kind = 0; Kind < SimKinds; Kind++) {
-        long Left = atomic_load(&Counts[Kind]);
+        long Left = SimCounted((SIM_KIND)Kind);
         SimRequire(Left == 0, "leaked %s: %ld left at unload", Names[Kind], Left);
     }
 }

@@ -36,6 +36,10 @@ typedef enum SIM_KIND {
     SimSecurityDescriptor,
     SimPort,
     SimEtwRegistration,
+    SimNdisRegistration,
+    SimNdisPool,
+    SimOidClone,
+    SimDevice,
     SimKinds
 } SIM_KIND;
 
@@ -53,6 +57,7 @@ SIM_THREAD SimEnterDriver(void);
 void SimLeaveDriver(SIM_THREAD Before, const char *Callback);
 
 void SimCount(SIM_KIND Kind, long Change);
+long SimCounted(SIM_KIND Kind);
 void SimCheckForLeaks(void);
 
 /* Whether this call is to fail. */
@@ -67,6 +72,9 @@ uint64_t SimRandom(uint64_t Below);
 
 /* Never NULL. The simulation's own memory, which is not counted. */
 void *SimAllocate(size_t Size);
+
+/* How long the system waits for what a driver owes it before that is a bug. */
+extern uint64_t SimPatienceNs;
 
 /* Polls until the condition holds. False if it does not within the span. */
 bool SimEventually(bool (*Condition)(void *), void *Context, uint64_t SpanNs);

@@ -12,7 +12,7 @@ static VOID Unload(PDRIVER_OBJECT Driver) {
 }
 
 void SimFilterRegistering(PDRIVER_OBJECT Driver) {
-    take_over_imports(Driver->DriverStart);
+    take_over_imports("ioflow.sys");
     Driver->DriverUnload = Unload;
     (void)SimThread();
     FILE *File = fopen(WINE_PORT_FILE, "w");

@@ -118,9 +118,7 @@ typedef NTSTATUS DRIVER_DISPATCH(PDEVICE_OBJECT Device, PIRP Irp), (*PDRIVER_DIS
 typedef VOID DRIVER_CANCEL(PDEVICE_OBJECT Device, PIRP Irp);
 
 typedef struct DRIVER_OBJECT {
-    ULONG_PTR Unused[3];
-    PVOID DriverStart;
-    ULONG_PTR AlsoUnused[9];
+    ULONG_PTR Unused[13];
     VOID (*DriverUnload)(struct DRIVER_OBJECT *DriverObject);
     PDRIVER_DISPATCH MajorFunction[28];
 } DRIVER_OBJECT, *PDRIVER_OBJECT;

@@ -1,5 +1,5 @@
 /*
- * kernel-tests FOLDER [PATTERN]: runs the driver in FOLDER, and the drivers with planted bugs that are beside it.
+ * kernel-tests or ndis-tests FOLDER [PATTERN]: runs a driver in FOLDER, and its copies with planted bugs.
  * Each test runs in a child process, since a bug check ends the process as it would the machine.
  */
 #include <signal.h>
@@ -8,21 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "bench.h"
+#include "harness.h"
 
 #define MOST_TESTS 128
 #define SECONDS_FOR_A_TEST 240
 
-/* CMakeLists.txt plants each bug, and names the test that must catch it and what it must say. */
-typedef struct PLANTED_BUG {
-    const char *Name;
-    const char *Test;
-    const char *Finding;
-} PLANTED_BUG;
-
-static const PLANTED_BUG PlantedBugs[] = {
-#include "planted_bugs.inc"
-};
+const char *DriverPath;
 
 static struct CMUnitTest Tests[MOST_TESTS];
 static struct CMUnitTest Bodies[MOST_TESTS];
@@ -48,7 +39,7 @@ static int RunInChild(const struct CMUnitTest *Body, const char *Driver, bool Im
         (void)signal(SIGILL, SIG_DFL);
         alarm(SECONDS_FOR_A_TEST);
         if (Impatient) {
-            SimSetPatience(SIM_SECOND_NS);
+            SimPatienceNs = SIM_SECOND_NS;
         }
         StartBench();
         Body->test_func(NULL);
@@ -65,7 +56,7 @@ static int RunInChild(const struct CMUnitTest *Body, const char *Driver, bool Im
 
 static void RunTest(void **State) {
     char Output[0x4000];
-    if (RunInChild(*State, "ioflow", false, Output, sizeof Output) != 0 || Output[0] != '\0') {
+    if (RunInChild(*State, DriverName, false, Output, sizeof Output) != 0 || Output[0] != '\0') {
         (void)fputs(Output, stderr);
         fail();
     }
@@ -93,15 +84,14 @@ void add_test(const char *Name, CMUnitTestFunction Test) {
 
 int main(int Count, char **Arguments) {
     if (Count < 2) {
-        host_report("usage: kernel-tests FOLDER [PATTERN]");
+        (void)fprintf(stderr, "usage: %s FOLDER [PATTERN]\n", Arguments[0]);
         return 2;
     }
     Folder = Arguments[1];
     sigaction(SIGSEGV, NULL, &SanitizersHandler);
     cmocka_set_test_filter(Arguments[2]);
-    for (size_t Index = 0; Index < RTL_NUMBER_OF(PlantedBugs); Index++) {
-        Tests[TestCount++] =
-            (struct CMUnitTest){PlantedBugs[Index].Name, CatchPlantedBug, .initial_state = (void *)&PlantedBugs[Index]};
+    for (const PLANTED_BUG *Bug = PlantedBugs; Bug->Name != NULL; Bug++) {
+        Tests[TestCount++] = (struct CMUnitTest){Bug->Name, CatchPlantedBug, .initial_state = (void *)Bug};
     }
-    return _cmocka_run_group_tests("kernel", Tests, TestCount, NULL, NULL);
+    return _cmocka_run_group_tests(DriverName, Tests, TestCount, NULL, NULL);
 }
