@@ -1,7 +1,9 @@
 using System.Buffers.Binary;
 using System.Runtime.InteropServices;
 using IOFlow.Protocol.Control;
+using IOFlow.Protocol.Wire;
 using IOFlow.Slave.Scanning;
+using IOFlow.Slave.Windows;
 using Microsoft.Win32.SafeHandles;
 
 namespace IOFlow.Slave.Minifilter;
@@ -16,20 +18,15 @@ internal enum PortPurpose
 
 /// <summary>
 /// One connection to the driver's communication port. It needs nothing of Windows but two calls of fltlib, so that it
-/// also runs against a simulated kernel. Failures are <see cref="IOException"/>s that carry the HRESULT.
+/// also runs against a simulated kernel.
 /// </summary>
-internal sealed class FilterPort : IScanChannel
+internal sealed class FilterPort : IScanChannel, IDriverChannel
 {
     public const string DefaultName = @"\IOFlowPort";
 
-    public const int NotLoaded = unchecked((int)0x80070002);
-    public const int AccessDenied = unchecked((int)0x80070005);
-    public const int RoleOff = unchecked((int)0x80070032);
-    public const int Busy = unchecked((int)0x800700AA);
-    public const int VersionMismatch = unchecked((int)0x8007051A);
-
     private const uint Version = 1;
     private const uint SyncHandle = 1;
+    private const int ReplyBytes = 1024 * 1024;
 
     private readonly SafeFileHandle _handle;
 
@@ -47,8 +44,13 @@ internal sealed class FilterPort : IScanChannel
         }
     }
 
-    /// <summary>Blocks until the driver answers, and returns what it left in the buffer.</summary>
-    public byte[] Send(byte[] message, byte[] buffer) => buffer[..Exchange(message, buffer)];
+    public static DriverConnection Connect(string name, Role role, Action<StageReply> onEvent) =>
+        DriverConnection.Open(
+            new FilterPort(name, role, PortPurpose.Calls),
+            _ => new FilterPort(name, role, PortPurpose.Events),
+            ReplyBytes,
+            onEvent
+        );
 
     public int Exchange(byte[] message, byte[] reply)
     {
@@ -62,6 +64,9 @@ internal sealed class FilterPort : IScanChannel
         );
         return result < 0 ? throw Failure(result) : (int)length;
     }
+
+    /// <summary>The driver ends each wait by itself, within 500 ms.</summary>
+    public void Interrupt() { }
 
     public void Dispose() => _handle.Dispose();
 

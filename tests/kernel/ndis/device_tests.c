@@ -64,7 +64,7 @@ TEST(a_request_for_events_ends_with_an_event_a_cancellation_or_its_handle) {
     assert_int_equal(End(Listen(File)), STATUS_DEVICE_BUSY);
 
     begin_batch();
-    add_costs((costs_call){IOFLOW_COSTS_REPORT_ACTIVITY, .hold_limit_ns = SECOND});
+    add_costs((costs_call){IOFLOW_DEVICE_REPORT_ACTIVITY, .hold_limit_ns = SECOND});
     commit();
     Expect(Begin(&Switch, (SIM_SEND){Vm1Port}), NDIS_STATUS_SUCCESS);
     assert_int_not_equal(EventsOf(Waiting), 0);

@@ -69,7 +69,7 @@ static void Tick(void *Unused) {
 static void Reconfigure(const char *Device) {
     ChooseDevice(Device);
     begin_batch();
-    add_costs((costs_call){IOFLOW_COSTS_REPORT_ACTIVITY, SimRandom(3) * 200000, .hold_limit_ns = 20 * MS});
+    add_costs((costs_call){IOFLOW_DEVICE_REPORT_ACTIVITY, SimRandom(3) * 200000, .hold_limit_ns = 20 * MS});
     add_bucket(1, 0, 300000 + SimRandom(3000000), 0);
     uint64_t Queue = 1 + SimRandom(2);
     add_rule((rule_call){.id = 1, .queue = Queue});

@@ -1,35 +1,40 @@
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
 
-namespace IOFlow.Slave.Minifilter;
+namespace IOFlow.Slave.Windows;
 
-/// <summary>Throws <see cref="IOException"/> with the port's HRESULT.</summary>
+/// <summary>Throws <see cref="IOException"/> with the driver's HRESULT.</summary>
 internal delegate IStageConnection StageConnector(Role role, Action<StageReply> onEvent);
 
-/// <summary>The control messages over the filter port. Events have a connection of their own, since a call blocks one.</summary>
-internal sealed class PortConnection : IStageConnection
+/// <summary>The control messages to a driver. Events have a channel of their own, since a call blocks one.</summary>
+internal sealed class DriverConnection : IStageConnection
 {
     private readonly TaskCompletionSource _closed = new(TaskCreationOptions.RunContinuationsAsynchronously);
-    private readonly byte[] _reply = new byte[1024 * 1024];
-    private readonly FilterPort _calls;
-    private readonly FilterPort _events;
+    private readonly byte[] _reply;
+    private readonly IDriverChannel _calls;
+    private readonly IDriverChannel _events;
     private readonly Thread _listener;
 
-    private PortConnection(FilterPort calls, FilterPort events, Action<StageReply> onEvent)
+    private DriverConnection(IDriverChannel calls, IDriverChannel events, int replyBytes, Action<StageReply> onEvent)
     {
-        (_calls, _events) = (calls, events);
+        (_calls, _events, _reply) = (calls, events, new byte[replyBytes]);
         _listener = new Thread(() => Listen(onEvent)) { IsBackground = true, Name = "IOFlow events" };
         _listener.Start();
     }
 
     public Task Closed => _closed.Task;
 
-    public static PortConnection Open(string port, Role role, Action<StageReply> onEvent)
+    /// <summary>Takes the channel for calls over, also if it then fails to open the other.</summary>
+    public static DriverConnection Open(
+        IDriverChannel calls,
+        Func<IDriverChannel, IDriverChannel> openEvents,
+        int replyBytes,
+        Action<StageReply> onEvent
+    )
     {
-        FilterPort calls = new(port, role, PortPurpose.Calls);
         try
         {
-            return new PortConnection(calls, new FilterPort(port, role, PortPurpose.Events), onEvent);
+            return new DriverConnection(calls, openEvents(calls), replyBytes, onEvent);
         }
         catch
         {
@@ -46,7 +51,7 @@ internal sealed class PortConnection : IStageConnection
                 {
                     lock (_reply)
                     {
-                        return new StageReply(_calls.Send(message, _reply));
+                        return new StageReply(_reply[.._calls.Exchange(message, _reply)]);
                     }
                 }
                 catch (IOException)
@@ -58,11 +63,15 @@ internal sealed class PortConnection : IStageConnection
             cancellation
         );
 
-    /// <summary>Waits out the poll for events, at most 500 ms, so that the stage is then free for the next slave.</summary>
+    /// <summary>Waits for the request for events to end, so that the stage is then free for the next slave.</summary>
     public void Dispose()
     {
         _closed.TrySetResult();
-        _listener.Join();
+        do
+        {
+            _events.Interrupt();
+        } while (!_listener.Join(TimeSpan.FromMilliseconds(20)));
+
         _events.Dispose();
         _calls.Dispose();
     }
@@ -74,9 +83,9 @@ internal sealed class PortConnection : IStageConnection
         {
             while (!Closed.IsCompleted)
             {
-                if (_events.Send(poll, buffer) is { Length: > 0 } message)
+                if (_events.Exchange(poll, buffer) is > 0 and int length)
                 {
-                    onEvent(new StageReply(message));
+                    onEvent(new StageReply(buffer[..length]));
                 }
             }
         }
