@@ -5,6 +5,7 @@ using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Slave.Fuse;
 using IOFlow.Slave.Minifilter;
+using IOFlow.Slave.Ndis;
 using IOFlow.Slave.Scanning;
 using IOFlow.Slave.Windows;
 using Microsoft.Extensions.Logging;
@@ -23,6 +24,7 @@ public sealed class SlaveService : IAsyncDisposable
     private readonly CancellationTokenSource _stopping = new();
     private readonly List<(IStage Stage, StageRelay Relay, Task Run)> _running = [];
     private readonly IDisposable _stateFolder;
+    private readonly ScanService _noScans = new(ScanOptions.None, [], TimeProvider.System);
     private readonly GrpcChannel _controller;
     private readonly ScanService _scans;
     private MachineWatcher? _machine;
@@ -76,28 +78,21 @@ public sealed class SlaveService : IAsyncDisposable
         }
     }
 
-    /// <summary>Returns when each stage of ioflow.sys is serving, or has been found missing and is waited for.</summary>
+    /// <summary>Returns when each stage of the two drivers is serving, or has been found missing and is waited for.</summary>
     [SupportedOSPlatform("windows")]
-    public static Task<SlaveService> StartMinifilterAsync(SlaveOptions options, TimeProvider time, ILogger log) =>
-        StartMinifilterAsync(options, FilterPort.DefaultName, new WindowsMachine(), time, log);
-
-    internal static Task<SlaveService> StartMinifilterAsync(
-        SlaveOptions options,
-        string port,
-        IMachine machine,
-        TimeProvider time,
-        ILogger log
-    ) =>
-        StartMinifilterAsync(
+    public static Task<SlaveService> StartDriversAsync(SlaveOptions options, TimeProvider time, ILogger log) =>
+        StartDriversAsync(
             options,
-            (role, onEvent) => PortConnection.Open(port, role, onEvent),
-            machine,
+            (role, onEvent) =>
+                role == Role.Network
+                    ? ControlDevice.Connect(code => new ControlDevice(code), onEvent)
+                    : FilterPort.Connect(FilterPort.DefaultName, role, onEvent),
+            new WindowsMachine(),
             time,
-            log,
-            port
+            log
         );
 
-    internal static async Task<SlaveService> StartMinifilterAsync(
+    internal static async Task<SlaveService> StartDriversAsync(
         SlaveOptions options,
         StageConnector connect,
         IMachine machine,
@@ -121,6 +116,8 @@ public sealed class SlaveService : IAsyncDisposable
                 await await Task.WhenAny(slave.RunAsync(stage, options, time, log), stage.FoundMissing);
             }
 
+            NetworkStage network = new(connect, slave._machine, names, time, log);
+            await await Task.WhenAny(slave.RunAsync(network, options, time, log), network.FoundMissing);
             return slave;
         }
         catch
@@ -141,6 +138,7 @@ public sealed class SlaveService : IAsyncDisposable
         }
 
         _machine?.Dispose();
+        _noScans.Dispose();
         _scans.Dispose();
         _controller.Dispose();
         _stateFolder.Dispose();
@@ -155,7 +153,7 @@ public sealed class SlaveService : IAsyncDisposable
             options.Host,
             new RuleCache(options.StateFolder, stage.Name),
             _controller,
-            _scans,
+            stage is NetworkStage ? _noScans : _scans,
             time,
             log
         );

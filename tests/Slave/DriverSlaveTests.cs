@@ -7,7 +7,7 @@ using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Control;
 using IOFlow.Slave;
-using IOFlow.Slave.Minifilter;
+using IOFlow.Slave.Windows;
 using Microsoft.Data.Sqlite;
 
 namespace IOFlow.Tests.Slave;
@@ -46,7 +46,7 @@ public sealed class DriverSlaveTests : IAsyncLifetime
     [Fact]
     public async Task Slave_DriverLoadedAndUnloaded_WarnsOnceRegistersWithNoDevicesAndSaysFarewell()
     {
-        _refusals["HV1"] = FilterPort.NotLoaded;
+        _refusals["HV1"] = DriverErrors.NotLoaded;
         await StartSlaveAsync("HV1", _host, _client);
         Assert.Contains("not loaded", Assert.Single(_log.Warnings));
 
@@ -61,7 +61,7 @@ public sealed class DriverSlaveTests : IAsyncLifetime
         );
         Assert.True(Apply(SqlCeiling) is { StagesInForce: 1, Pending: [] });
 
-        _refusals["HV1"] = FilterPort.NotLoaded;
+        _refusals["HV1"] = DriverErrors.NotLoaded;
         _client.Dispose();
         await UntilAsync(() => Stages() is []);
     }
@@ -69,7 +69,7 @@ public sealed class DriverSlaveTests : IAsyncLifetime
     [Fact]
     public async Task Start_NotAnAdministrator_FailsWithTheCause()
     {
-        _refusals["HV1"] = FilterPort.AccessDenied;
+        _refusals["HV1"] = DriverErrors.AccessDenied;
 
         Exception error = await Assert.ThrowsAsync<UnauthorizedAccessException>(() =>
             StartSlaveAsync("HV1", _host, _client)
@@ -240,11 +240,12 @@ public sealed class DriverSlaveTests : IAsyncLifetime
         FakeDriverStage stage,
         Role role = Role.Client
     ) =>
-        _slaves[host] = await SlaveService.StartMinifilterAsync(
+        _slaves[host] = await SlaveService.StartDriversAsync(
             new SlaveOptions(host, Path.Combine(_folder.FullName, host), _address),
             (asked, onEvent) =>
-                _refusals.TryGetValue(host, out int refusal) ? throw new IOException("refused", refusal)
-                : asked != role ? throw new IOException("off", FilterPort.RoleOff)
+                asked == Role.Network ? throw new IOException("absent", DriverErrors.NotLoaded)
+                : _refusals.TryGetValue(host, out int refusal) ? throw new IOException("refused", refusal)
+                : asked != role ? throw new IOException("off", DriverErrors.RoleOff)
                 : stage.Connect(onEvent),
             machine,
             TimeProvider.System,

@@ -4,9 +4,12 @@ using IOFlow.Lab;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol.Admin;
 using IOFlow.Slave;
+using IOFlow.Slave.Minifilter;
 using IOFlow.Slave.Scanning;
+using IOFlow.Slave.Windows;
 using IOFlow.Tests.EndToEnd;
 using IOFlow.Tests.Slave;
+using Role = IOFlow.Protocol.Control.Role;
 using static IOFlow.Tests.Windows.SimulatedMachine;
 
 namespace IOFlow.Tests.Windows;
@@ -256,12 +259,16 @@ public sealed class SimulatedFleetTests : LabTest
         {
             Scanning = new(_scanners.TryGetValue(name, out string? scanner) ? [Scanner.Parse(scanner)] : []),
         };
-        SlaveService slave = await SlaveService.StartMinifilterAsync(
+        SlaveService slave = await SlaveService.StartDriversAsync(
             options,
-            kernel.FilterPort,
+            (role, onEvent) =>
+                role == Role.Network
+                    ? throw new IOException("absent", DriverErrors.NotLoaded)
+                    : FilterPort.Connect(kernel.FilterPort, role, onEvent),
             machine,
             TimeProvider.System,
-            new RecordedLog()
+            new RecordedLog(),
+            kernel.FilterPort
         );
         _hosts[name] = new Host(process, kernel, machine, slave);
         return kernel;

@@ -6,9 +6,21 @@ using System.Text;
 namespace IOFlow.Tests.Windows;
 
 /// <param name="MeanMs">From a request's start to its completion.</param>
-internal sealed record Measured(double Iops, double MeanMs);
+internal sealed record Measured(double Iops, double MeanMs)
+{
+    /// <summary>Of a sender, each of whose large sends is 44 frames of 1,454 bytes.</summary>
+    public double Mbps => Iops * 44 * 1454 * 8 / 1e6;
+}
 
-/// <summary>The commands of tests/kernel/machine/machine.h.</summary>
+/// <summary>As in tests/kernel/machine/frames.h.</summary>
+internal enum FrameKind
+{
+    Command,
+    Connect,
+    Message,
+}
+
+/// <summary>The commands of tests/kernel/machine/machine.h and network_machine.h.</summary>
 internal sealed class SimulatedMachine(int port) : IDisposable
 {
     private readonly TcpClient _connection = new($"{IPAddress.Loopback}", port)
@@ -42,13 +54,26 @@ internal sealed class SimulatedMachine(int port) : IDisposable
 
     public string Run(string command)
     {
+        (int status, byte[] answer) = Exchange(FrameKind.Command, Encoding.UTF8.GetBytes(command), 256);
+        Assert.True(status == 0, $"the machine refused '{command}'");
+        return Encoding.UTF8.GetString(answer);
+    }
+
+    /// <summary>The status is an NTSTATUS.</summary>
+    public (int Status, byte[] Reply) Exchange(FrameKind kind, byte[] bytes, int capacity)
+    {
         using BinaryWriter request = new(_connection.GetStream(), Encoding.UTF8, leaveOpen: true);
         using BinaryReader reply = new(_connection.GetStream(), Encoding.UTF8, leaveOpen: true);
-        byte[] bytes = Encoding.UTF8.GetBytes(command);
-        request.Write([.. new[] { 0, bytes.Length, 256 }.SelectMany(BitConverter.GetBytes), .. bytes]);
+        request.Write([.. new[] { (int)kind, bytes.Length, capacity }.SelectMany(BitConverter.GetBytes), .. bytes]);
         (int status, int length, _) = (reply.ReadInt32(), reply.ReadInt32(), reply.ReadInt32());
-        Assert.True(status == 0, $"the machine refused '{command}'");
-        return Encoding.UTF8.GetString(reply.ReadBytes(length));
+        return (status, reply.ReadBytes(length));
+    }
+
+    /// <param name="switchPort">0 for the adapter.</param>
+    public Workload Send(int switchPort, int toPort)
+    {
+        Run($"send {_workloads} {switchPort} {toPort}");
+        return new Workload(this, _workloads++);
     }
 
     public Workload Start(string sid, int depth, string path)
@@ -68,6 +93,9 @@ internal sealed class SimulatedMachine(int port) : IDisposable
                     .Split(' ')
                     .Select(word => double.Parse(word, CultureInfo.InvariantCulture)),
             ];
+
+        /// <summary>Of a sender's last packet, at the miniport.</summary>
+        public int Dscp => (int)Count()[4];
 
         public void Stop() => Machine.Run($"stop {Slot}");
     }

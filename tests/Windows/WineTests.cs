@@ -6,7 +6,7 @@ using IOFlow.Tests.EndToEnd;
 
 namespace IOFlow.Tests.Windows;
 
-/// <summary>The signed ioflow.sys and the win-x64 slave under Wine, on the simulated Filter Manager as fltmgr.sys.</summary>
+/// <summary>The signed drivers and the win-x64 slave under Wine, with the simulations as fltmgr.sys and ndis.sys.</summary>
 public sealed class WineTests : LabTest
 {
     private const string Wine = "/usr/lib/wine/wine64";
@@ -20,22 +20,12 @@ public sealed class WineTests : LabTest
     private string Drive => Path.Combine(Prefix, "drive_c");
 
     [Fact]
-    public async Task Driver_UnderWine_LoadsServesTheSlaveServiceThrottlesAndUnloads()
+    public async Task Drivers_UnderWine_LoadServeTheSlaveServiceThrottleAndUnload()
     {
         await InstallAsync();
         await Lab.ControllerAsync();
-        await WineAsync(
-            "sc",
-            "create",
-            "ioflow",
-            "type=",
-            "kernel",
-            "binPath=",
-            @"C:\windows\system32\drivers\ioflow.sys"
-        );
-        await WineAsync("sc", "start", "ioflow");
-        await Lab.UntilAsync(() => Task.FromResult(Read("simulation.port").Length > 0));
-        using SimulatedMachine machine = new(int.Parse(Read("simulation.port"), CultureInfo.InvariantCulture));
+        using SimulatedMachine machine = await LoadAsync("ioflow", "simulation.port");
+        using SimulatedMachine network = await LoadAsync("ioflownet", "network.port");
 
         // STATUS_INVALID_USER_BUFFER, from the driver's own exception handler.
         Assert.Equal("c00000e8", machine.Run("bad-buffer"));
@@ -50,15 +40,27 @@ public sealed class WineTests : LabTest
             $"\"{slave}\" slave --service --scanner amsi --controller {Lab.Controller}"
         );
         await WineAsync("sc", "start", "IOFlowSlave");
-        await Lab.StagesAsync(2);
+        await Lab.StagesAsync(3);
         SimulatedMachine.Workload vm = machine.Start(Identity.OfVm(Sample.VmId(1)), 8, @"\\fs1\vms\sql.vhdx");
         Assert.InRange((await SimulatedMachine.MeasureAsync(vm))[0].Iops, 300, double.MaxValue);
 
         await Lab.ApplyAsync(
-            $"version: 1\nvms: {{ sql: {{ id: {Sample.VmId(1)} }} }}\npolicies: [{{ name: slow, match: {{ vms: [sql] }}, max: 150 IOPS }}]"
+            $$"""
+            version: 1
+            vms: { sql: { id: {{Sample.VmId(1)}} } }
+            policies:
+              - { name: slow, match: { vms: [sql] }, max: 150 IOPS }
+              - { name: narrow, match: { vms: [sql], network: {} }, max: 100 Mbps, mark: { dscp: 46 } }
+            """
         );
+        network.Run($"connect 11 {Sample.VmId(1)}");
+        SimulatedMachine.Workload sender = network.Send(11, 5001);
 
-        AssertNear(150, (await SimulatedMachine.MeasureAsync(vm))[0].Iops);
+        Measured[] limited = await SimulatedMachine.MeasureAsync(vm, sender);
+        Assert.Equal(46, sender.Dscp);
+        sender.Stop();
+        AssertNear(150, limited[0].Iops);
+        AssertNear(100, limited[1].Mbps);
         Flow flow = await FlowAsync("sql", flow => flow.Limit == "max 150 IOPS");
         Assert.Equal(("sql.vhdx", @"\\fs1\vms", "client"), (flow.Disk, flow.Share, flow.Stages[0].Role));
 
@@ -72,11 +74,15 @@ public sealed class WineTests : LabTest
         await WineAsync("sc", "stop", "ioflow");
         await Lab.UntilAsync(() => Task.FromResult(Read("simulation.log").Length > 0));
         Assert.Equal("unloaded, with nothing left behind", Read("simulation.log").Trim());
-        await Lab.UntilAsync(async () => (await Lab.Admin.GetStatusAsync(new GetStatusRequest())).Stages.Count == 0);
+        await Lab.UntilAsync(async () => (await Lab.Admin.GetStatusAsync(new GetStatusRequest())).Stages.Count == 1);
         await WineAsync("sc", "stop", "IOFlowSlave");
         await Lab.UntilAsync(async () =>
             (await WineAsync("sc", "query", "IOFlowSlave")).Contains("STOPPED", StringComparison.Ordinal)
         );
+
+        await WineAsync("sc", "stop", "ioflownet");
+        await Lab.UntilAsync(() => Task.FromResult(Read("simulation.log").Trim().Contains('\n')));
+        Assert.Equal("the network driver unloaded, with nothing left behind", Read("simulation.log").Split('\n')[1].Trim());
     }
 
     protected override async Task StopAsync()
@@ -86,6 +92,14 @@ public sealed class WineTests : LabTest
             await Lab.Start("env", $"WINEPREFIX={Prefix}", "/usr/lib/wine/wineserver64", "--kill").Exited;
             await Lab.Start("env", $"WINEPREFIX={Prefix}", "/usr/lib/wine/wineserver64", "--wait").Exited;
         }
+    }
+
+    private async Task<SimulatedMachine> LoadAsync(string driver, string portFile)
+    {
+        await WineAsync("sc", "create", driver, "type=", "kernel", "binPath=", $@"C:\windows\system32\drivers\{driver}.sys");
+        await WineAsync("sc", "start", driver);
+        await Lab.UntilAsync(() => Task.FromResult(Read(portFile).Length > 0));
+        return new SimulatedMachine(int.Parse(Read(portFile), CultureInfo.InvariantCulture));
     }
 
     private string Read(string file) =>
@@ -100,7 +114,7 @@ public sealed class WineTests : LabTest
             [
                 $"WINEPREFIX={Prefix}",
                 "WINEDEBUG=-all",
-                "WINEDLLOVERRIDES=fltmgr.sys,fltlib=n;mshtml,winedbg.exe,winemenubuilder.exe=",
+                "WINEDLLOVERRIDES=fltmgr.sys,ndis.sys,fltlib=n;mshtml,winedbg.exe,winemenubuilder.exe=",
                 "sh",
                 "-c",
                 "\"$@\" >\"$0\" 2>&1",
@@ -129,6 +143,8 @@ public sealed class WineTests : LabTest
         string system = Path.Combine(Drive, "windows/system32");
         File.Copy(Path.Combine(Artifacts, "drivers/ioflow.sys"), Path.Combine(system, "drivers/ioflow.sys"));
         File.Copy(Path.Combine(substitutes, "fltmgr.sys"), Path.Combine(system, "drivers/fltmgr.sys"), overwrite: true);
+        File.Copy(Path.Combine(Artifacts, "drivers/ioflownet.sys"), Path.Combine(system, "drivers/ioflownet.sys"));
+        File.Copy(Path.Combine(substitutes, "ndis.sys"), Path.Combine(system, "drivers/ndis.sys"), overwrite: true);
         File.Copy(Path.Combine(substitutes, "fltlib.dll"), Path.Combine(system, "fltlib.dll"), overwrite: true);
     }
 }

@@ -151,7 +151,7 @@ internal static partial class SlaveCommand
     private static async Task ServeDriverAsync(ParseResult arguments, ILogger log, Action onReady, Task stop)
     {
         SlaveOptions options = OptionsOf(arguments) with { Account = arguments.GetValue(Account) };
-        await using SlaveService slave = await SlaveService.StartMinifilterAsync(options, TimeProvider.System, log);
+        await using SlaveService slave = await SlaveService.StartDriversAsync(options, TimeProvider.System, log);
         onReady();
         await await Task.WhenAny(stop, slave.Failure);
     }
