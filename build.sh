@@ -17,7 +17,7 @@ demo)
 papers) ;;
 test | lint)
     packages+=("${for_drivers[@]}" "${for_smb[@]}" clamav-daemon clang-format clang-tidy fio graphviz libclang-rt-dev libcmocka-dev
-        mingw-w64-x86-64-dev shellcheck smbclient wine64)
+        mingw-w64-x86-64-dev shellcheck smbclient tshark wine64)
     ;;
 *)
     echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]" >&2

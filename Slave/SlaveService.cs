@@ -7,6 +7,7 @@ using IOFlow.Protocol.Control;
 using IOFlow.Slave.Fuse;
 using IOFlow.Slave.Latency;
 using IOFlow.Slave.Minifilter;
+using IOFlow.Slave.Ndis;
 using IOFlow.Slave.Scanning;
 using IOFlow.Slave.Windows;
 using Microsoft.Extensions.Logging;
@@ -28,6 +29,7 @@ public sealed class SlaveService : IAsyncDisposable
     private readonly CancellationTokenSource _stopping = new();
     private readonly List<(IStage Stage, StageRelay Relay, Task Run)> _running = [];
     private readonly IDisposable _stateFolder;
+    private readonly ScanService _noScans = new(ScanOptions.None, [], TimeProvider.System);
     private readonly GrpcChannel _controller;
     private readonly ScanService _scans;
     private readonly PathService _paths;
@@ -83,28 +85,21 @@ public sealed class SlaveService : IAsyncDisposable
         }
     }
 
-    /// <summary>Returns when each stage of ioflow.sys is serving, or has been found missing and is waited for.</summary>
+    /// <summary>Returns when each stage of the two drivers is serving, or has been found missing and is waited for.</summary>
     [SupportedOSPlatform("windows")]
-    public static Task<SlaveService> StartMinifilterAsync(SlaveOptions options, TimeProvider time, ILogger log) =>
-        StartMinifilterAsync(options, FilterPort.DefaultName, new WindowsMachine(), time, log);
-
-    internal static Task<SlaveService> StartMinifilterAsync(
-        SlaveOptions options,
-        string port,
-        IMachine machine,
-        TimeProvider time,
-        ILogger log
-    ) =>
-        StartMinifilterAsync(
+    public static Task<SlaveService> StartDriversAsync(SlaveOptions options, TimeProvider time, ILogger log) =>
+        StartDriversAsync(
             options,
-            (role, onEvent) => PortConnection.Open(port, role, onEvent),
-            machine,
+            (role, onEvent) =>
+                role == Role.Network
+                    ? ControlDevice.Connect(code => new ControlDevice(code), onEvent)
+                    : FilterPort.Connect(FilterPort.DefaultName, role, onEvent),
+            new WindowsMachine(),
             time,
-            log,
-            port
+            log
         );
 
-    internal static async Task<SlaveService> StartMinifilterAsync(
+    internal static async Task<SlaveService> StartDriversAsync(
         SlaveOptions options,
         StageConnector connect,
         IMachine machine,
@@ -129,6 +124,8 @@ public sealed class SlaveService : IAsyncDisposable
                 await await Task.WhenAny(slave.RunAsync(stage, options, time, log), stage.FoundMissing);
             }
 
+            NetworkStage network = new(connect, slave._machine, names, time, log);
+            await await Task.WhenAny(slave.RunAsync(network, options, time, log), network.FoundMissing);
             return slave;
         }
         catch
@@ -149,6 +146,7 @@ public sealed class SlaveService : IAsyncDisposable
         }
 
         _machine?.Dispose();
+        _noScans.Dispose();
         _scans.Dispose();
         _paths.Dispose();
         _controller.Dispose();
@@ -164,7 +162,7 @@ public sealed class SlaveService : IAsyncDisposable
             options.Host,
             new RuleCache(options.StateFolder, stage.Name),
             _controller,
-            _scans,
+            stage is NetworkStage ? _noScans : _scans,
             _paths,
             time,
             log
