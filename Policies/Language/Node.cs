@@ -1,5 +1,6 @@
 using YamlDotNet.Core;
 using YamlDotNet.Core.Events;
+using YamlMark = YamlDotNet.Core.Mark;
 
 namespace IOFlow.Policies.Language;
 
@@ -51,18 +52,18 @@ internal abstract record Node(Position Position)
             catch (Exception error) when (error is InvalidOperationException or ArgumentException)
             {
                 // YamlDotNet's scanner reports some unclosed brackets and bad escapes this way.
-                Mark place = _parser.Current?.End ?? Mark.Empty;
+                YamlMark place = _parser.Current?.End ?? YamlMark.Empty;
                 throw SyntaxError("something after this point is malformed or not closed", place);
             }
         }
 
-        private static Position PositionOf(Mark mark) => new((int)mark.Line, (int)mark.Column);
+        private static Position PositionOf(YamlMark mark) => new((int)mark.Line, (int)mark.Column);
 
-        private ProblemException SyntaxError(string message, Mark start)
+        private ProblemException SyntaxError(string message, YamlMark start)
         {
             bool Says(string word) => message.Contains(word, StringComparison.Ordinal);
             ReadOnlySpan<char> rest = text.AsSpan((int)Math.Min(start.Index, text.Length));
-            (string hint, Mark place) = rest switch
+            (string hint, YamlMark place) = rest switch
             {
                 _ when Says(" tab ") => ("; indent with spaces, not tabs", scanner.CurrentPosition),
                 _ when Says("escape") || Says("hexadecimal") => ("; put text with backslashes in single quotes", start),

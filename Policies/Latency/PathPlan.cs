@@ -42,7 +42,7 @@ public sealed class PathPlan
                 path.Key.Host != path.Value.Host
                 && EndpointOf(path.Value.Host) is not null
                 && plan.Sites[path.Key].Queues.Values.Any(queue => queue.Slack is not null)
-            from isRequests in new[] { true, false }
+            from isRequests in (bool[])[true, false]
             select new Lane(path.Key.Host, path.Value.Host, isRequests)
         )
             .Distinct()

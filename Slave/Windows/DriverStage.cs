@@ -7,8 +7,13 @@ using Microsoft.Extensions.Logging;
 namespace IOFlow.Slave.Windows;
 
 /// <summary>A stage in a Windows driver, which may be loaded or unloaded at any time.</summary>
-internal abstract class DriverStage(Role role, MachineWatcher machine, AccountNames names, TimeProvider time, ILogger log)
-    : IStage
+internal abstract class DriverStage(
+    Role role,
+    MachineWatcher machine,
+    AccountNames names,
+    TimeProvider time,
+    ILogger log
+) : IStage
 {
     private static readonly TimeSpan RetryPeriod = TimeSpan.FromSeconds(1);
     private static readonly TimeSpan RoleOffRetryPeriod = TimeSpan.FromSeconds(5);
@@ -96,7 +101,11 @@ internal abstract class DriverStage(Role role, MachineWatcher machine, AccountNa
     {
         if (error.HResult == DriverErrors.Busy)
         {
-            log.LogWarning(SlaveEvents.CannotConnect, "Another slave has the {Stage} stage; waiting for it to end", Name);
+            log.LogWarning(
+                SlaveEvents.CannotConnect,
+                "Another slave has the {Stage} stage; waiting for it to end",
+                Name
+            );
         }
         else
         {

@@ -35,7 +35,8 @@ static NTSTATUS IofCall(_Inout_ PIRP Irp) {
         IofTraceStatus(IofInformation, "SlaveConnected", STATUS_SUCCESS);
     }
     if (IofControl.Slave == Stack->FileObject) {
-        Replied = ioflow_control(IofDriver.Core, Message, Length, Irp->AssociatedIrp.SystemBuffer, Capacity, IofNowNs());
+        Replied =
+            ioflow_control(IofDriver.Core, Message, Length, Irp->AssociatedIrp.SystemBuffer, Capacity, IofNowNs());
     }
     IofUnlock(&IofDriver.ControlLock);
     IofFree(Message);

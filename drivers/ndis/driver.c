@@ -36,8 +36,9 @@ static NDIS_STATUS IofRegister(_In_ PDRIVER_OBJECT DriverObject) {
     RtlInitUnicodeString(&IofDriver.UniqueName, L"{9c4f6e1a-53b8-4d27-a0e9-7b1c2d85f643}");
     RtlInitUnicodeString(&IofDriver.FriendlyName, L"IOFlow network stage");
     NDIS_FILTER_DRIVER_CHARACTERISTICS Characteristics = {
-        .Header = IOF_OBJECT_HEADER(NDIS_OBJECT_TYPE_FILTER_DRIVER_CHARACTERISTICS, NDIS_FILTER_CHARACTERISTICS_REVISION_2,
-                                    NDIS_SIZEOF_FILTER_DRIVER_CHARACTERISTICS_REVISION_2),
+        .Header =
+            IOF_OBJECT_HEADER(NDIS_OBJECT_TYPE_FILTER_DRIVER_CHARACTERISTICS, NDIS_FILTER_CHARACTERISTICS_REVISION_2,
+                              NDIS_SIZEOF_FILTER_DRIVER_CHARACTERISTICS_REVISION_2),
         .MajorNdisVersion = 6,
         .MinorNdisVersion = 30,
         .MajorDriverVersion = 1,

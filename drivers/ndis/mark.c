@@ -24,10 +24,10 @@ NDIS_STATUS IofMarkStart(IOF_MODULE *Module) {
         .Header = IOF_OBJECT_HEADER(NDIS_OBJECT_TYPE_DEFAULT, NET_BUFFER_LIST_POOL_PARAMETERS_REVISION_1,
                                     NDIS_SIZEOF_NET_BUFFER_LIST_POOL_PARAMETERS_REVISION_1),
         .PoolTag = IOF_POOL_TAG};
-    NET_BUFFER_POOL_PARAMETERS Buffers = {.Header = IOF_OBJECT_HEADER(NDIS_OBJECT_TYPE_DEFAULT,
-                                                                      NET_BUFFER_POOL_PARAMETERS_REVISION_1,
-                                                                      NDIS_SIZEOF_NET_BUFFER_POOL_PARAMETERS_REVISION_1),
-                                          .PoolTag = IOF_POOL_TAG};
+    NET_BUFFER_POOL_PARAMETERS Buffers = {
+        .Header = IOF_OBJECT_HEADER(NDIS_OBJECT_TYPE_DEFAULT, NET_BUFFER_POOL_PARAMETERS_REVISION_1,
+                                    NDIS_SIZEOF_NET_BUFFER_POOL_PARAMETERS_REVISION_1),
+        .PoolTag = IOF_POOL_TAG};
     Module->ListPool = NdisAllocateNetBufferListPool(Module->Filter, &Lists);
     Module->BufferPool = NdisAllocateNetBufferPool(Module->Filter, &Buffers);
     return Module->ListPool != NULL && Module->BufferPool != NULL ? NDIS_STATUS_SUCCESS : NDIS_STATUS_RESOURCES;

@@ -63,10 +63,11 @@ VOID IofOidCancel(NDIS_HANDLE Context, PVOID RequestId) {
 _IRQL_requires_(PASSIVE_LEVEL)
 static NDIS_STATUS IofQueryOnce(_In_ const IOF_MODULE *Module, _In_ NDIS_OID Oid, _Inout_ PVOID Buffer,
                                 _In_ ULONG Length, _Out_ PULONG Needed) {
-    IOF_QUERY Query = {.Request = {.Header = IOF_OBJECT_HEADER(NDIS_OBJECT_TYPE_OID_REQUEST, NDIS_OID_REQUEST_REVISION_1,
-                                                               NDIS_SIZEOF_OID_REQUEST_REVISION_1),
-                                   .RequestType = NdisRequestQueryInformation,
-                                   .RequestHandle = Module->Filter}};
+    IOF_QUERY Query = {
+        .Request = {.Header = IOF_OBJECT_HEADER(NDIS_OBJECT_TYPE_OID_REQUEST, NDIS_OID_REQUEST_REVISION_1,
+                                                NDIS_SIZEOF_OID_REQUEST_REVISION_1),
+                    .RequestType = NdisRequestQueryInformation,
+                    .RequestHandle = Module->Filter}};
     Query.Request.DATA.QUERY_INFORMATION.Oid = Oid;
     Query.Request.DATA.QUERY_INFORMATION.InformationBuffer = Buffer;
     Query.Request.DATA.QUERY_INFORMATION.InformationBufferLength = Length;

@@ -21,8 +21,8 @@ typedef struct IOF_ARRIVALS {
 /* [device] NULL for a list that is to go around the queues. */
 _IRQL_requires_(DISPATCH_LEVEL)
 static IOF_PACKET *IofPacketOf(_Inout_ IOF_MODULE *Module, _In_ PNET_BUFFER_LIST List) {
-    IOF_SOURCE *Source =
-        IofSourceFind(Module, Module->Switch != NULL ? NET_BUFFER_LIST_SWITCH_FORWARDING_DETAIL(List)->SourcePortId : 0);
+    IOF_SOURCE *Source = IofSourceFind(
+        Module, Module->Switch != NULL ? NET_BUFFER_LIST_SWITCH_FORWARDING_DETAIL(List)->SourcePortId : 0);
     if (Source == NULL || List->FirstNetBuffer == NULL) {
         ioflow_count_bypass(Module->Core, Source == NULL ? IOFLOW_BYPASS_UNRESOLVED : IOFLOW_BYPASS_NO_DATA, 1);
         return NULL;

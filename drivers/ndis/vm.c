@@ -9,7 +9,9 @@ static const UCHAR IofMemoryOrder[16] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 1
 /* Negative for what is no hexadecimal digit. */
 static int IofDigitValue(_In_ WCHAR Character) {
     int Lower = Character | 0x20;
-    return Character >= '0' && Character <= '9' ? Character - '0' : Lower >= 'a' && Lower <= 'f' ? Lower - 'a' + 10 : -1;
+    return Character >= '0' && Character <= '9' ? Character - '0'
+           : Lower >= 'a' && Lower <= 'f'       ? Lower - 'a' + 10
+                                                : -1;
 }
 
 static BOOLEAN IofReadGuid(_In_ const UNICODE_STRING *Name, _Inout_ UCHAR *Bytes) {

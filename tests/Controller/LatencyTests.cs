@@ -11,7 +11,11 @@ public sealed class LatencyTests
 {
     private const ulong Ms = 1_000_000;
 
-    private readonly Fleet _fleet = new(5, 1, Sample.Applied("vms: {a: {uid: 1}}\npolicies: [{name: p, match: {vms: a}, latency: 10 ms}]"));
+    private readonly Fleet _fleet = new(
+        5,
+        1,
+        Sample.Applied("vms: {a: {uid: 1}}\npolicies: [{name: p, match: {vms: a}, latency: 10 ms}]")
+    );
     private readonly Dictionary<Role, (Stage Stage, FlowCounters Flow)> _stages = [];
     private readonly Dictionary<Role, Paths> _paths = [];
     private readonly Dictionary<Role, ulong> _sequences = [];
@@ -21,9 +25,33 @@ public sealed class LatencyTests
     {
         foreach (Role role in new[] { Role.Client, Role.Server })
         {
-            Registration registration = new() { Host = $"{role}", Stage = "s", Role = role, ProbeEndpoint = role == Role.Server ? "10.0.0.9:7462" : "", Devices = { new Device { Share = "X" } } };
-            Stage stage = _fleet.Register(registration, batch => (_sequences[role], _paths[role]) = (batch.Sequence, batch.Paths ?? _paths.GetValueOrDefault(role, new())), _now);
-            _stages[role] = (stage, new FlowCounters { Id = 1, Queue = _fleet.CurrentPlan(Sample.Now).Targets.Keys.Single(), Vm = "uid:1", CreatedNs = (ulong)_now.TotalNanoseconds });
+            Registration registration = new()
+            {
+                Host = $"{role}",
+                Stage = "s",
+                Role = role,
+                ProbeEndpoint = role == Role.Server ? "10.0.0.9:7462" : "",
+                Devices = { new Device { Share = "X" } },
+            };
+            Stage stage = _fleet.Register(
+                registration,
+                batch =>
+                    (_sequences[role], _paths[role]) = (
+                        batch.Sequence,
+                        batch.Paths ?? _paths.GetValueOrDefault(role, new())
+                    ),
+                _now
+            );
+            _stages[role] = (
+                stage,
+                new FlowCounters
+                {
+                    Id = 1,
+                    Queue = _fleet.CurrentPlan(Sample.Now).Targets.Keys.Single(),
+                    Vm = "uid:1",
+                    CreatedNs = (ulong)_now.TotalNanoseconds,
+                }
+            );
         }
 
         Run(0.1, new());
@@ -35,7 +63,14 @@ public sealed class LatencyTests
     [InlineData(false, 8, 0.2, 1, "10.0.0.9", "")]
     [InlineData(true, 0.2, 8, 1, "", "10.0.0.1")]
     [InlineData(false, 0.2, 0.2, 20, "", "")]
-    public void Marks_AreForTheSmallDirectionOfAFlowThatTheNetworkPutsAtRisk(bool writes, double request, double back, double device, string fromClient, string fromServer)
+    public void Marks_AreForTheSmallDirectionOfAFlowThatTheNetworkPutsAtRisk(
+        bool writes,
+        double request,
+        double back,
+        double device,
+        string fromClient,
+        string fromServer
+    )
     {
         Run(1, new(request, back, Device: device, Writes: writes));
 
@@ -52,7 +87,15 @@ public sealed class LatencyTests
     [InlineData(0.2, 0.2, 0, 30, 0, 1, "connection")]
     [InlineData(0.2, 0.2, 0, 0, 30, 1, "server-queue")]
     [InlineData(0.2, 0.2, 0, 0, 0, 30, "device")]
-    public void Miss_IsBlamedOnTheSegmentThatTookTheTime(double request, double back, double client, double smb, double server, double device, string blame)
+    public void Miss_IsBlamedOnTheSegmentThatTookTheTime(
+        double request,
+        double back,
+        double client,
+        double smb,
+        double server,
+        double device,
+        string blame
+    )
     {
         Assert.True(Run(1, new()) is { Status: "Ok", Latency: { Attainment: 1, Blame: "", Probed: true } });
 
@@ -81,11 +124,18 @@ public sealed class LatencyTests
         for (int step = 0; step < seconds * 10; step++)
         {
             _now += TimeSpan.FromMilliseconds(100);
-            Report(Role.Client, times.Client, times.Request + times.Smb + times.Server + times.Device + times.Return, times);
+            Report(
+                Role.Client,
+                times.Client,
+                times.Request + times.Smb + times.Server + times.Device + times.Return,
+                times
+            );
             Report(Role.Server, times.Server, times.Device, times);
             (Plan plan, Allocation allocation, _) = _fleet.BeginRound(Sample.Now, _now);
             _fleet.FinishRound(plan, allocation, _now);
-            _sequences.ToList().ForEach(sent => _stages[sent.Key].Stage.Take(new Acknowledgement { Sequence = sent.Value }, _now));
+            _sequences
+                .ToList()
+                .ForEach(sent => _stages[sent.Key].Stage.Take(new Acknowledgement { Sequence = sent.Value }, _now));
         }
 
         return Assert.Single(FlowListing.Of(_fleet, _fleet.CurrentPlan(Sample.Now), _now));
@@ -108,11 +158,36 @@ public sealed class LatencyTests
             RequestNs = (ulong)(times.Request * Ms),
             ReturnNs = (ulong)(times.Return * Ms),
             LeastNs = Ms / 5,
-            Storage = { new StorageTiming { Device = new() { Stage = "s" }, WaitNs = (ulong)(times.Server * Ms), BelowNs = (ulong)(times.Device * Ms) } },
+            Storage =
+            {
+                new StorageTiming
+                {
+                    Device = new() { Stage = "s" },
+                    WaitNs = (ulong)(times.Server * Ms),
+                    BelowNs = (ulong)(times.Device * Ms),
+                },
+            },
         };
-        stage.Take(new Report { TimeNs = (ulong)_now.TotalNanoseconds, WithHistograms = true, Flows = { flow.Clone() }, Paths = { role == Role.Client ? [probes] : Array.Empty<PathTiming>() } }, _now);
+        stage.Take(
+            new Report
+            {
+                TimeNs = (ulong)_now.TotalNanoseconds,
+                WithHistograms = true,
+                Flows = { flow.Clone() },
+                Paths = { role == Role.Client ? [probes] : Array.Empty<PathTiming>() },
+            },
+            _now
+        );
     }
 
     /// <summary>The milliseconds that each segment takes.</summary>
-    private sealed record Times(double Request = 0.2, double Return = 0.2, double Client = 0, double Smb = 0, double Server = 0, double Device = 1, bool Writes = false);
+    private sealed record Times(
+        double Request = 0.2,
+        double Return = 0.2,
+        double Client = 0,
+        double Smb = 0,
+        double Server = 0,
+        double Device = 1,
+        bool Writes = false
+    );
 }

@@ -28,14 +28,14 @@ public sealed class LatencyTests : LabTest
         Flow marked = await FlowAsync("vm1", flow => flow.Latency is { RequestsMarked: true, Attainment: > 0.9 });
         Assert.False(marked.Latency.ResponsesMarked);
         Assert.Contains("on the request path", await Lab.IOFlow("explain", "vm1", "--state", Lab.State).SucceedAsync());
-        Assert.True(await path.MarkedAsync() is ( > 50, 0));
+        Assert.True(await path.MarkedAsync() is (> 50, 0));
 
         await flood.StopAsync();
         await Lab.UntilAsync(async () => (await path.ClientRulesAsync()).Length == 0);
 
         path.Flood(towardsServer: true);
         await Lab.UntilAsync(async () => (await path.ClientRulesAsync()).Contains("dscp set ef"));
-        await path.ClientSlave.StopAsync(Signal.Kill).WaitAsync(TimeSpan.FromSeconds(1)).ContinueWith(_ => { }, TaskScheduler.Default);
+        path.ClientSlave.Send(Signal.Kill);
         await Lab.UntilAsync(async () => (await path.ClientRulesAsync()).Length == 0);
         await load.StopAsync();
     }

@@ -33,7 +33,10 @@ public sealed class NetworkPolicyTests
         PolicySet again = Sample.Valid(PolicyDocument.ToYaml(set));
 
         Assert.Equal(new Congestion(0.5, new Mark(34, 5), true), again.Congestion);
-        Assert.Equal((TimeSpan.FromMilliseconds(1.5), new Mark(null, 3)), (again.Policies[0].Latency, again.Policies[1].Mark));
+        Assert.Equal(
+            (TimeSpan.FromMilliseconds(1.5), new Mark(null, 3)),
+            (again.Policies[0].Latency, again.Policies[1].Mark)
+        );
         NetworkMatch packets = again.Policies[1].Match[0].Network!;
         Assert.Equal(["10.1.2.3/32", "fd00::/64"], packets.To.Select(subnet => $"{subnet}"));
         Assert.Equal([new(445, 445), new(80, 89)], packets.Ports);
@@ -73,7 +76,11 @@ public sealed class NetworkPolicyTests
     [InlineData("{network: {}}", "{vms: a, network: {}}", false)]
     [InlineData("{}", "{network: {}}", false)]
     [InlineData("{network: {}}", "{}", false)]
-    public void Read_TwoPolicies_RefusesTheSecondOnlyIfTheFirstTakesAllItsPackets(string first, string second, bool refused) =>
+    public void Read_TwoPolicies_RefusesTheSecondOnlyIfTheFirstTakesAllItsPackets(
+        string first,
+        string second,
+        bool refused
+    ) =>
         Assert.Equal(
             refused,
             PolicyFile
@@ -94,7 +101,9 @@ public sealed class NetworkPolicyTests
         Assert.Equal(Switches, ceiling.Sites);
         Assert.Equal(
             ["uid:1 10.0.0.0/8", "uid:2 10.0.0.0/8"],
-            plan.Sites[Switches[0]].Rules.Values.Where(rule => rule.Target == queue).Select(rule => $"{rule.Vm} {rule.Connection!.To.Subnet}")
+            plan.Sites[Switches[0]]
+                .Rules.Values.Where(rule => rule.Target == queue)
+                .Select(rule => $"{rule.Vm} {rule.Connection!.To.Subnet}")
         );
     }
 
@@ -103,7 +112,9 @@ public sealed class NetworkPolicyTests
     {
         Plan plan = Rack.PlanOf("policies: [{name: p, match: {vms: a, network: {}}, max: 1 Gbps}]", sites: [Adapter]);
 
-        Assert.Contains(plan.UnmatchedSelectors(plan.Set), problem => problem.Message.Contains("no switch has a network stage"));
+        Assert.Contains(plan.UnmatchedSelectors(plan.Set), problem =>
+            problem.Message.Contains("no switch has a network stage")
+        );
     }
 
     [Fact]
@@ -112,13 +123,21 @@ public sealed class NetworkPolicyTests
         const string Target = "policies: [{name: p, match: {vms: a}, latency: 10 ms}]";
         Site[] sites = [Rack.Clients[0], Rack.Servers[0], Adapter];
         Plan unprobed = Rack.PlanOf(Target, sites: sites);
-        Census census = new() { ProbeEndpoints = new Dictionary<string, IPEndPoint> { ["fs"] = IPEndPoint.Parse("10.0.0.9:7462") } };
+        Census census = new()
+        {
+            ProbeEndpoints = new Dictionary<string, IPEndPoint> { ["fs"] = IPEndPoint.Parse("10.0.0.9:7462") },
+        };
         Plan probed = new(unprobed.Set, sites, census, Sample.Now);
         ulong lane = Plan.QueueOf(new Lane("hv1", "fs", IsRequests: true));
 
-        ConnectionPattern packets = Assert.Single(probed.Sites[Adapter].Rules.Values, rule => rule.Target == lane).Connection!;
+        ConnectionPattern packets = Assert
+            .Single(probed.Sites[Adapter].Rules.Values, rule => rule.Target == lane)
+            .Connection!;
 
-        Assert.Equal((IpProtocol.Tcp, "10.0.0.9/32", 445), (packets.Protocol, $"{packets.To.Subnet}", packets.To.Ports.First));
+        Assert.Equal(
+            (IpProtocol.Tcp, "10.0.0.9/32", 445),
+            (packets.Protocol, $"{packets.To.Subnet}", packets.To.Ports.First)
+        );
         Assert.Empty(probed.Paths.Unprobed(probed.Set));
         Assert.DoesNotContain(lane, unprobed.Sites[Adapter].Queues.Keys);
         Assert.Contains("start it with --probes", Assert.Single(unprobed.Paths.Unprobed(unprobed.Set)).Message);

@@ -8,7 +8,14 @@ public sealed class ProbeTests
     private const long Ms = 1_000_000;
 
     private readonly PathWatch _watch = new(
-        new ProbedServer { Host = "fs", Devices = { new ProbedDevice { Stage = "X", Device = 3 } } }
+        new ProbedServer
+        {
+            Host = "fs",
+            Devices =
+            {
+                new ProbedDevice { Stage = "X", Device = 3 },
+            },
+        }
     );
     private long _nowNs = 5000 * Ms;
 

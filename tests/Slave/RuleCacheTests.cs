@@ -46,12 +46,11 @@ public sealed class RuleCacheTests : IDisposable
 
         Assert.True(
             loaded.Everything()
-                is
-            {
-                Epoch: 3,
-                Replace: true,
-                Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
-            }
+                is {
+                    Epoch: 3,
+                    Replace: true,
+                    Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
+                }
         );
     }
 
@@ -59,7 +58,25 @@ public sealed class RuleCacheTests : IDisposable
     public void Due_WithoutTheController_EndsOnlyTheMarksThatAnswerCongestion()
     {
         Mark mark = new() { Dscp = 46 };
-        Add(new DeviceChanges { Rules = { new Rule { Id = 3, Queue = 11 } }, Queues = { new Queue { Id = 10, Mark = mark }, new Queue { Id = 11, Mark = mark, MarkIsLive = true } } });
+        Add(
+            new DeviceChanges
+            {
+                Rules =
+                {
+                    new Rule { Id = 3, Queue = 11 },
+                },
+                Queues =
+                {
+                    new Queue { Id = 10, Mark = mark },
+                    new Queue
+                    {
+                        Id = 11,
+                        Mark = mark,
+                        MarkIsLive = true,
+                    },
+                },
+            }
+        );
 
         Assert.True(_cache.Due(Sample.Now, rest: true) is [{ Queues: [{ Id: 11, Mark: null }] }]);
         Assert.Equal([mark, null], _cache.Everything().Devices[0].Queues.Select(queue => queue.Mark));

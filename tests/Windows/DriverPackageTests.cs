@@ -37,9 +37,8 @@ public sealed class DriverPackageTests : LabTest
         );
         Assert.Equal(4096, header.SectionAlignment);
         Assert.NotEqual(0, header.BaseRelocationTableDirectory.Size);
-        Assert.DoesNotContain(
-            image.PEHeaders.SectionHeaders,
-            section => section.SectionCharacteristics.HasFlag(WritableCode)
+        Assert.DoesNotContain(image.PEHeaders.SectionHeaders, section =>
+            section.SectionCharacteristics.HasFlag(WritableCode)
         );
 
         // The kernel refuses a driver whose load configuration has no stack cookie, or one with another first value.
@@ -94,14 +93,20 @@ public sealed class DriverPackageTests : LabTest
     [InlineData("ioflownet.sys")]
     public async Task Signature_OfEachDriver_VerifiesWithThePackagesCertificateAndNoKeyIsKept(string driver)
     {
-        string report = await Lab.RunAsync("osslsigncode", "verify", "-CAfile", InPackage("ioflow.cer"), "-in", InPackage(driver));
+        string report = await Lab.RunAsync(
+            "osslsigncode",
+            "verify",
+            "-CAfile",
+            InPackage("ioflow.cer"),
+            "-in",
+            InPackage(driver)
+        );
 
         Assert.Contains("Signature verification: ok", report, StringComparison.Ordinal);
         Assert.Contains("Page hash", report, StringComparison.Ordinal);
         Assert.DoesNotContain("MISMATCH", report, StringComparison.Ordinal);
-        Assert.DoesNotContain(
-            Directory.GetFiles(Package),
-            file => File.ReadAllText(file).Contains("PRIVATE KEY", StringComparison.Ordinal)
+        Assert.DoesNotContain(Directory.GetFiles(Package), file =>
+            File.ReadAllText(file).Contains("PRIVATE KEY", StringComparison.Ordinal)
         );
     }
 
@@ -116,9 +121,8 @@ public sealed class DriverPackageTests : LabTest
             earlier,
             Section("Current.Registry").Select(line => line.Replace("\"Parameters\"", "").Replace(@"Parameters\", ""))
         );
-        Assert.All(
-            Section("Current.Registry"),
-            line => Assert.StartsWith("HKR,\"Parameters", line, StringComparison.Ordinal)
+        Assert.All(Section("Current.Registry"), line =>
+            Assert.StartsWith("HKR,\"Parameters", line, StringComparison.Ordinal)
         );
         Assert.Equal(
             Section("Earlier.Service"),
@@ -160,9 +164,8 @@ public sealed class DriverPackageTests : LabTest
 
     private static void AssertWhole(string inf)
     {
-        Assert.All(
-            Values(inf, @"(?:CopyFiles|DelFiles|AddReg|AddService) *= (?:\w+,,)?(\S+)"),
-            name => Assert.NotEmpty(SectionOf(inf, name))
+        Assert.All(Values(inf, @"(?:CopyFiles|DelFiles|AddReg|AddService) *= (?:\w+,,)?(\S+)"), name =>
+            Assert.NotEmpty(SectionOf(inf, name))
         );
         Assert.All(Values(inf, "%([A-Za-z]+)%"), name => Assert.Matches($@"(?m)^{name} *= ""[^""]+""$", inf));
         Assert.Matches($@"DriverVer *= \d\d/\d\d/\d{{4}},{typeof(Deployment).Assembly.GetName().Version}", inf);

@@ -31,7 +31,11 @@ internal sealed class SimulatedDevice : IDriverChannel
         (int Status, byte[] Bytes) answer;
         do
         {
-            answer = _machine.Exchange(FrameKind.Message, [.. BitConverter.GetBytes((uint)_code), .. message], reply.Length);
+            answer = _machine.Exchange(
+                FrameKind.Message,
+                [.. BitConverter.GetBytes((uint)_code), .. message],
+                reply.Length
+            );
         } while (answer.Status == Cancelled && !_interrupted);
 
         answer.Bytes.CopyTo(reply, 0);

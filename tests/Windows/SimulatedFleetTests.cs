@@ -9,8 +9,8 @@ using IOFlow.Slave.Scanning;
 using IOFlow.Slave.Windows;
 using IOFlow.Tests.EndToEnd;
 using IOFlow.Tests.Slave;
-using Role = IOFlow.Protocol.Control.Role;
 using static IOFlow.Tests.Windows.SimulatedMachine;
+using Role = IOFlow.Protocol.Control.Role;
 
 namespace IOFlow.Tests.Windows;
 

@@ -43,9 +43,8 @@ internal sealed class SimulatedMachine(int port) : IDisposable
         Assert.All(after, counts => Assert.Equal(0, counts[1]));
         Measured[] measured =
         [
-            .. after.Zip(
-                before,
-                (a, b) => new Measured((a[0] - b[0]) * 1e9 / (a[3] - b[3]), (a[2] - b[2]) / 1e6 / (a[0] - b[0]))
+            .. after.Zip(before, (a, b) =>
+                new Measured((a[0] - b[0]) * 1e9 / (a[3] - b[3]), (a[2] - b[2]) / 1e6 / (a[0] - b[0]))
             ),
         ];
         TestContext.Current.TestOutputHelper?.WriteLine(string.Join<Measured>(", ", measured));

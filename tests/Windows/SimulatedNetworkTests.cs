@@ -42,7 +42,10 @@ public sealed class SimulatedNetworkTests : LabTest
         Assert.InRange(together[3].Mbps, 1300, double.MaxValue);
         AssertNear(1000, alone.Mbps);
         Flow flow = await FlowAsync("vm3", flow => flow.Limit.Length > 0);
-        Assert.Equal(("tenant", true, "HV2 network"), (flow.Policy, flow.IsNetwork, $"{flow.Stages[0].Host} {flow.Stages[0].Role}"));
+        Assert.Equal(
+            ("tenant", true, "HV2 network"),
+            (flow.Policy, flow.IsNetwork, $"{flow.Stages[0].Host} {flow.Stages[0].Role}")
+        );
         vms[2].Stop();
     }
 

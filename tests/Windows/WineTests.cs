@@ -82,7 +82,10 @@ public sealed class WineTests : LabTest
 
         await WineAsync("sc", "stop", "ioflownet");
         await Lab.UntilAsync(() => Task.FromResult(Read("simulation.log").Trim().Contains('\n')));
-        Assert.Equal("the network driver unloaded, with nothing left behind", Read("simulation.log").Split('\n')[1].Trim());
+        Assert.Equal(
+            "the network driver unloaded, with nothing left behind",
+            Read("simulation.log").Split('\n')[1].Trim()
+        );
     }
 
     protected override async Task StopAsync()
@@ -96,7 +99,15 @@ public sealed class WineTests : LabTest
 
     private async Task<SimulatedMachine> LoadAsync(string driver, string portFile)
     {
-        await WineAsync("sc", "create", driver, "type=", "kernel", "binPath=", $@"C:\windows\system32\drivers\{driver}.sys");
+        await WineAsync(
+            "sc",
+            "create",
+            driver,
+            "type=",
+            "kernel",
+            "binPath=",
+            $@"C:\windows\system32\drivers\{driver}.sys"
+        );
         await WineAsync("sc", "start", driver);
         await Lab.UntilAsync(() => Task.FromResult(Read(portFile).Length > 0));
         return new SimulatedMachine(int.Parse(Read(portFile), CultureInfo.InvariantCulture));

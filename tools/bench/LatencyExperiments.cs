@@ -22,7 +22,11 @@ internal static class LatencyExperiments
             return await lab.FioAsync(Seconds, WarmUp, jobs);
         }
 
-        yield return new Figure("Reads on an idle network: p99", (await RunAsync(Target, Job(1, "read")))[0].P99Ms, "ms");
+        yield return new Figure(
+            "Reads on an idle network: p99",
+            (await RunAsync(Target, Job(1, "read")))[0].P99Ms,
+            "ms"
+        );
         (long requests, long responses) = await path.MarkedAsync();
         yield return Figure.AtMost("  packets marked", requests + responses, 0, "");
 

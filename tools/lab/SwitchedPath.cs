@@ -7,12 +7,19 @@ namespace IOFlow.Lab;
 /// stage, a real SMB client with one connection, the switch, Samba and a server stage. Both of the switch's ports on
 /// that path have 50 Mbps and two queues.
 /// </summary>
-public sealed class SwitchedPath(Deployment lab, Machine client, Machine @switch, Machine server, Machine noise)
+public sealed class SwitchedPath(
+    Deployment lab,
+    NetworkNamespace client,
+    NetworkNamespace @switch,
+    NetworkNamespace server,
+    NetworkNamespace noise
+)
 {
     private const string ClientAddress = "10.77.1.2";
     private const string ServerAddress = "10.77.2.2";
 
-    public static string[] Programs { get; } = ["/usr/sbin/smbd", "/usr/sbin/nft", "/usr/bin/smbnetfs", "/usr/bin/socat"];
+    public static string[] Programs { get; } =
+    ["/usr/sbin/smbd", "/usr/sbin/nft", "/usr/bin/smbnetfs", "/usr/bin/socat"];
 
     public string Mount => lab.PathOf("host1");
 
@@ -20,7 +27,9 @@ public sealed class SwitchedPath(Deployment lab, Machine client, Machine @switch
 
     public static async Task<SwitchedPath> StartAsync(Deployment lab)
     {
-        Machine[] machines = await Task.WhenAll(Enumerable.Range(0, 4).Select(_ => Machine.CreateAsync(lab)));
+        NetworkNamespace[] machines = await Task.WhenAll(
+            Enumerable.Range(0, 4).Select(_ => NetworkNamespace.CreateAsync(lab))
+        );
         SwitchedPath path = new(lab, machines[0], machines[1], machines[2], machines[3]);
         await Task.WhenAll(path.WireAsync(), lab.ControllerAsync());
         await path.ServeAsync();
@@ -60,7 +69,14 @@ public sealed class SwitchedPath(Deployment lab, Machine client, Machine @switch
     private async Task WireAsync()
     {
         await @switch.RunAsync("sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward");
-        foreach ((Machine machine, string port, int net) in new[] { (client, "client", 1), (server, "server", 2), (noise, "noise", 3) })
+        foreach (
+            (NetworkNamespace machine, string port, int net) in new[]
+            {
+                (client, "client", 1),
+                (server, "server", 2),
+                (noise, "noise", 3),
+            }
+        )
         {
             await @switch.RunAsync(
                 "sh",
@@ -91,29 +107,55 @@ public sealed class SwitchedPath(Deployment lab, Machine client, Machine @switch
         // The controller listens on loopback only, so the slaves reach it through a socket file.
         (int port, string relay) = (lab.Controller.Port, lab.PathOf("controller.sock"));
         lab.Start("socat", $"UNIX-LISTEN:{relay},fork", $"TCP:127.0.0.1:{port},nodelay");
-        foreach (Machine machine in new[] { client, server })
+        foreach (NetworkNamespace machine in new[] { client, server })
         {
             machine.Start("socat", $"TCP-LISTEN:{port},bind=127.0.0.1,fork,nodelay", $"UNIX:{relay}");
             machine.Start("socat", "-u", "TCP-LISTEN:9,fork", "OPEN:/dev/null");
         }
 
         await SlaveAsync(server, "server", "server", lab.Folder("disk", disks: 2), "--probes", ServerAddress);
-        server.Start("unshare", "--mount", "bash", Script("smbd.sh"), lab.PathOf("samba"), lab.PathOf("server"), ServerAddress);
+        server.Start(
+            "unshare",
+            "--mount",
+            "bash",
+            Script("smbd.sh"),
+            lab.PathOf("samba"),
+            lab.PathOf("server"),
+            ServerAddress
+        );
         await lab.UntilAsync(async () => (await server.RunAsync("ss", "-Hltn", "sport = 445")).Length > 0);
 
         string settings = lab.Write("smbnetfs.conf", "auth vm1 secret\nsmb_query_browsers false\n");
         File.SetUnixFileMode(settings, UnixFileMode.UserRead);
         string network = Directory.CreateDirectory(lab.PathOf("smb")).FullName;
-        Child smb = client.Start("env", $"HOME={lab.Root}", "smbnetfs", network, "-f", "-o", $"allow_other,direct_io,config={settings}");
+        Child smb = client.Start(
+            "env",
+            $"HOME={lab.Root}",
+            "smbnetfs",
+            network,
+            "-f",
+            "-o",
+            $"allow_other,direct_io,config={settings}"
+        );
         string share = $"{network}/{ServerAddress}/vms";
         await lab.UntilAsync(smb, () => File.Exists($"{share}/disk0.vhdx"));
         ClientSlave = await SlaveAsync(client, "host1", "client", share);
         await lab.StagesAsync(2);
     }
 
-    private async Task<Child> SlaveAsync(Machine machine, string host, string role, string backing, params string[] options)
+    private async Task<Child> SlaveAsync(
+        NetworkNamespace machine,
+        string host,
+        string role,
+        string backing,
+        params string[] options
+    )
     {
-        Child slave = machine.Start([Path.Combine(Deployment.Programs, "ioflow"), .. lab.SlaveArguments(host, role, backing, "X"), .. options]);
+        Child slave = machine.Start([
+            Path.Combine(Deployment.Programs, "ioflow"),
+            .. lab.SlaveArguments(host, role, backing, "X"),
+            .. options,
+        ]);
         await lab.ReadyAsync(slave);
         return slave;
     }

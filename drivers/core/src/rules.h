@@ -2,7 +2,7 @@
 #ifndef IOFLOW_RULES_H
 #define IOFLOW_RULES_H
 
-#include "connection.h"
+#include "endpoints.h"
 #include "route.h"
 
 /* An empty text matches anything. `vm` and `share` are exact; the others are patterns. */

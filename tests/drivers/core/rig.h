@@ -12,7 +12,7 @@
 #include <cmocka.h>
 
 #include "basics.h"
-#include "connection.h"
+#include "endpoints.h"
 #include "wire.h"
 
 #define MS IOFLOW_MILLISECOND_NS

@@ -63,8 +63,8 @@ static void Run(void *Context) {
 SENDER *SenderStart(SIM_ADAPTER *Adapter, NDIS_SWITCH_PORT_ID Port, USHORT ToPort) {
     SENDER *Sender = SimAllocate(sizeof *Sender);
     Sender->Adapter = Adapter;
-    Sender->Send = (SIM_SEND){
-        Port, SENDER_PAYLOAD, .Host = 1, .ToPort = ToPort, .Offload = SimLsoV2, .Done = Done, .Context = Sender};
+    Sender->Send = (SIM_SEND){Port,         SENDER_PAYLOAD,   .Host = 1, .ToPort = ToPort, .Offload = SimLsoV2,
+                              .Done = Done, .Context = Sender};
     host_start_thread(Run, Sender);
     return Sender;
 }

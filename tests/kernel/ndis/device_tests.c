@@ -69,7 +69,10 @@ TEST(a_request_for_events_ends_with_an_event_a_cancellation_or_its_handle) {
     Expect(Begin(&Switch, (SIM_SEND){Vm1Port}), NDIS_STATUS_SUCCESS);
     assert_int_not_equal(EventsOf(Waiting), 0);
 
-    Waiting = Listen(File);
+    /* The packet may have raised a second event. */
+    while (SimControlHasEnded(Waiting = Listen(File))) {
+        assert_int_not_equal(EventsOf(Waiting), 0);
+    }
     SimCancelControl(Waiting);
     assert_int_equal(End(Waiting), STATUS_CANCELLED);
     Waiting = Listen(File);

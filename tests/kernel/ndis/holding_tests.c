@@ -152,10 +152,11 @@ TEST(connections_that_have_been_idle_for_half_a_minute_are_freed) {
     for (size_t Index = 0; Index < RTL_NUMBER_OF(Packets); Index++) {
         Expect(Packets[Index], NDIS_STATUS_SUCCESS);
     }
-    long Busy = SimCounted(SimPoolBlock);
-    assert_in_range(Busy - Before, 600, 1000);
+    /* The packets stay, as spares. */
+    long Spares = Before + (long)RTL_NUMBER_OF(Packets);
+    assert_true(SimCounted(SimPoolBlock) >= Spares + 600);
 
     SimAdvanceClock(31 * SECOND);
     Expect(Begin(&Ethernet, (SIM_SEND){.Udp = true}), NDIS_STATUS_SUCCESS);
-    assert_true(SimEventually(HasFewerBlocksThan, &(long){Busy - 590}, PATIENCE_NS));
+    assert_true(SimEventually(HasFewerBlocksThan, &(long){Spares + 10}, PATIENCE_NS));
 }

@@ -47,9 +47,9 @@ static void SendEachKind(void (*Check)(const SIM_PACKET *Packet, bool Marked)) {
 static void CheckAtMiniport(const SIM_PACKET *Packet, bool Marked) {
     assert_int_equal(Packet->WasCloned, Marked);
     assert_int_equal(Packet->Dscp, Marked ? Expedited.dscp : OWN_DSCP);
-    assert_int_equal(Packet->Priority, Marked                              ? Expedited.pcp
+    assert_int_equal(Packet->Priority, Marked                             ? Expedited.pcp
                                        : Packet->Send.Vlan != SimUntagged ? SIM_OWN_PRIORITY
-                                                                           : -1);
+                                                                          : -1);
     assert_true(Packet->Send.Offload != SimLsoV1 || Packet->LargeSendPayload == LARGE_PAYLOAD);
 }
 

@@ -42,8 +42,8 @@ TEST(a_vm_that_disconnects_has_its_packets_back_and_its_port_can_go_to_another) 
 }
 
 TEST(a_nic_whose_vm_name_is_no_guid_counts_as_the_hosts_and_is_traced) {
-    const char *const Names[] = {"", "sql1", "5D9E9825-1973-4B27-9AF1-BA77940A406G", "5D9E9825+1973-4B27-9AF1-BA77940A4066",
-                                 "{" VM1_ID "0"};
+    const char *const Names[] = {"", "sql1", "5D9E9825-1973-4B27-9AF1-BA77940A406G",
+                                 "5D9E9825+1973-4B27-9AF1-BA77940A4066", "{" VM1_ID "0"};
     Load();
     MarkBySender();
     for (size_t Index = 0; Index < RTL_NUMBER_OF(Names); Index++) {

@@ -175,8 +175,8 @@ NTSTATUS SimOpenDevice(const char *Path, PFILE_OBJECT *File) {
     NTSTATUS Status = STATUS_OBJECT_NAME_NOT_FOUND;
     if (Control.Registered && strncmp(Path, Control.Link, strlen(Control.Link)) == 0) {
         New->FileName = SimUnicode(Path + strlen(Control.Link));
-        Status = New->FileName.Length != 0 || Admits(SimCurrentProcess()) ? Call(New, IRP_MJ_CREATE)
-                                                                          : STATUS_ACCESS_DENIED;
+        Status =
+            New->FileName.Length != 0 || Admits(SimCurrentProcess()) ? Call(New, IRP_MJ_CREATE) : STATUS_ACCESS_DENIED;
     }
     *File = NT_SUCCESS(Status) ? New : NULL;
     if (*File == NULL) {

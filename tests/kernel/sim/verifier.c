@@ -73,9 +73,22 @@ long SimCounted(SIM_KIND Kind) {
 }
 
 void SimCheckForLeaks(void) {
-    static const char *const Names[SimKinds] = {
-        "pool block", "MDL",      "file name", "object reference",    "timer", "thread",
-        "handle",     "resource", "work item", "security descriptor", "port",  "ETW registration", "NDIS registration", "NDIS pool", "OID clone", "device"};
+    static const char *const Names[SimKinds] = {"pool block",
+                                                "MDL",
+                                                "file name",
+                                                "object reference",
+                                                "timer",
+                                                "thread",
+                                                "handle",
+                                                "resource",
+                                                "work item",
+                                                "security descriptor",
+                                                "port",
+                                                "ETW registration",
+                                                "NDIS registration",
+                                                "NDIS pool",
+                                                "OID clone",
+                                                "device"};
     for (size_t Kind = 0; Kind < SimKinds; Kind++) {
         long Left = SimCounted((SIM_KIND)Kind);
         SimRequire(Left == 0, "leaked %s: %ld left at unload", Names[Kind], Left);

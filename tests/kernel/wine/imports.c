@@ -18,7 +18,8 @@ static void take_over(BYTE *image, const IMAGE_IMPORT_DESCRIPTOR *library, HMODU
 
 void take_over_imports(const char *driver_name) {
     HMODULE self = NULL;
-    GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (const char *)take_over, &self);
+    GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (const char *)take_over,
+                       &self);
     BYTE *image = (BYTE *)GetModuleHandleA(driver_name);
     const IMAGE_NT_HEADERS *headers = (IMAGE_NT_HEADERS *)(image + ((IMAGE_DOS_HEADER *)image)->e_lfanew);
     DWORD imports = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;

@@ -78,7 +78,7 @@ internal sealed class WorkloadReader(
         (TraceFormat?)fields.Choice("format", "msr", "disksim")
         ?? (name.EndsWith(".csv", StringComparison.OrdinalIgnoreCase) ? TraceFormat.Msr : TraceFormat.DiskSim);
 
-    private void CheckCombination(Fields fields)
+    private static void CheckCombination(Fields fields)
     {
         if (fields.Given("trace") is not null)
         {

@@ -1,6 +1,7 @@
 /*
- * Every routine that the drivers import, but for NDIS's. The cross-build makes its import libraries from this list: names that start
- * with Flt are the Filter Manager's, one is the HAL's, and the rest are the kernel's. It includes nothing, so that
+ * Every routine that the drivers import, but for NDIS's. The cross-build makes its import libraries from this list:
+ * names that start with Flt are the Filter Manager's, one is the HAL's, and the rest are the kernel's. It includes
+ * nothing, so that
  * ../../abi.c can repeat it after Microsoft's headers.
  */
 #pragma once

@@ -40,7 +40,8 @@ static void Unmark(UCHAR *Frame, const UCHAR *Original, SIM_LAYOUT Layout, bool 
     UCHAR *Ip = Frame + Layout.Ip;
     const UCHAR *Before = Original + Layout.Ip;
     if (Layout.IpVersion == 4) {
-        SimRequire(AdapterSums ? SimGet16(Ip + 10) == SimGet16(Before + 10) : SimSum(0, Ip, 20) == SimSum(0, Before, 20),
+        SimRequire(AdapterSums ? SimGet16(Ip + 10) == SimGet16(Before + 10)
+                               : SimSum(0, Ip, 20) == SimSum(0, Before, 20),
                    "corrupt packet: its IPv4 checksum");
         memcpy(Ip + 10, Before + 10, 2);
     }

@@ -116,7 +116,8 @@ VOID NdisFSendNetBufferLists(NDIS_HANDLE Filter, PNET_BUFFER_LIST Lists, NDIS_PO
     CheckCaller(Flags, __func__);
     SIM_ADAPTER *Adapter = Filter;
     SIM_MODULE_STATE State = Adapter->State;
-    SimRequire(Lists != NULL && State >= SimRestarting && State <= SimPausing, "a paused module sends, or sends nothing");
+    SimRequire(Lists != NULL && State >= SimRestarting && State <= SimPausing,
+               "a paused module sends, or sends nothing");
     LIST_ENTRY Arrived;
     InitializeListHead(&Arrived);
     while (Lists != NULL) {

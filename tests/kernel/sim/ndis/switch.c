@@ -35,12 +35,14 @@ static NDIS_STATUS CopyInfo(NDIS_SWITCH_CONTEXT Switch, PNET_BUFFER_LIST To, PNE
     return NDIS_STATUS_SUCCESS;
 }
 
-static VOID ReportDrops(NDIS_SWITCH_CONTEXT Switch, PUNICODE_STRING Guid, PUNICODE_STRING Name, NDIS_SWITCH_PORT_ID Port,
-                        UINT32 Flags, UINT32 Count, PNET_BUFFER_LIST Lists, PUNICODE_STRING Reason) {
+static VOID ReportDrops(NDIS_SWITCH_CONTEXT Switch, PUNICODE_STRING Guid, PUNICODE_STRING Name,
+                        NDIS_SWITCH_PORT_ID Port, UINT32 Flags, UINT32 Count, PNET_BUFFER_LIST Lists,
+                        PUNICODE_STRING Reason) {
     SIM_AT_MOST(DISPATCH_LEVEL);
     for (; Lists != NULL; Lists = Lists->Next, Count--) {
         SIM_PACKET *Packet = (SIM_PACKET *)Lists;
-        SimRequire(Packet->Send.Port == Port && !Packet->ReportedAsDropped, "a drop is reported twice, or on another port");
+        SimRequire(Packet->Send.Port == Port && !Packet->ReportedAsDropped,
+                   "a drop is reported twice, or on another port");
         Packet->ReportedAsDropped = true;
     }
     SimRequire(Count == 0 && Flags == NDIS_SWITCH_REPORT_FILTERED_NBL_FLAGS_IS_INCOMING, "a bad report of drops");
@@ -49,7 +51,8 @@ static VOID ReportDrops(NDIS_SWITCH_CONTEXT Switch, PUNICODE_STRING Guid, PUNICO
 NDIS_STATUS NdisFGetOptionalSwitchHandlers(NDIS_HANDLE Filter, NDIS_SWITCH_CONTEXT *Switch,
                                            NDIS_SWITCH_OPTIONAL_HANDLERS *Handlers) {
     SIM_AT_MOST(PASSIVE_LEVEL);
-    SIM_HEADER_IS(Handlers, NDIS_OBJECT_TYPE_SWITCH_OPTIONAL_HANDLERS, 1, NDIS_SIZEOF_SWITCH_OPTIONAL_HANDLERS_REVISION_1);
+    SIM_HEADER_IS(Handlers, NDIS_OBJECT_TYPE_SWITCH_OPTIONAL_HANDLERS, 1,
+                  NDIS_SIZEOF_SWITCH_OPTIONAL_HANDLERS_REVISION_1);
     if (!((SIM_ADAPTER *)Filter)->IsSwitch) {
         return NDIS_STATUS_NOT_SUPPORTED;
     }

@@ -1,20 +1,20 @@
 namespace IOFlow.Lab;
 
 /// <summary>A network namespace. It has no name, and so ends with the deployment's processes.</summary>
-public sealed class Machine
+public sealed class NetworkNamespace
 {
     private readonly Deployment _lab;
     private readonly Child _holder;
 
-    private Machine(Deployment lab, Child holder) => (_lab, _holder) = (lab, holder);
+    private NetworkNamespace(Deployment lab, Child holder) => (_lab, _holder) = (lab, holder);
 
     public int Id => _holder.Id;
 
-    public static async Task<Machine> CreateAsync(Deployment lab)
+    public static async Task<NetworkNamespace> CreateAsync(Deployment lab)
     {
         Child holder = lab.Start("unshare", "--net", "sh", "-c", "ip link set lo up && echo ready && exec sleep 1d");
         await lab.ReadyAsync(holder);
-        return new Machine(lab, holder);
+        return new NetworkNamespace(lab, holder);
     }
 
     public Child Start(params string[] command) => _lab.Start("nsenter", Entering(command));

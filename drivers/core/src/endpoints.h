@@ -1,6 +1,6 @@
 /* What a rule can say of a packet's addresses, ports and protocol. */
-#ifndef IOFLOW_CONNECTION_H
-#define IOFLOW_CONNECTION_H
+#ifndef IOFLOW_ENDPOINTS_H
+#define IOFLOW_ENDPOINTS_H
 
 #include "wire.h"
 

@@ -1,4 +1,4 @@
-#include "connection.h"
+#include "endpoints.h"
 
 static bool read_endpoint(ioflow_endpoint_pattern *pattern, ioflow_reader *fields) {
     for (size_t i = 0; i < sizeof pattern->address; i++) {
