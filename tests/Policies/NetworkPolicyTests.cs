@@ -57,7 +57,7 @@ public sealed class NetworkPolicyTests
     [InlineData("match: {network: {}, disks: a.vhdx}", "'disks' does not go with 'network'")]
     [InlineData("match: [{network: {}}, {vms: a}]", "cannot share a budget")]
     [InlineData("match: {network: {}}, latency: 5 ms", "'latency' is for storage")]
-    [InlineData("match: {network: {}}, max: 5 IOPS", "IOPS")]
+    [InlineData("match: {network: {}}, max: 5 IOPS", "must be in bits or bytes a second")]
     [InlineData("match: {network: {}}, mark: {dscp: 64}", "63")]
     [InlineData("match: {network: {}}, mark: {}", "neither 'dscp' nor 'pcp'")]
     [InlineData("match: {}, mark: {dscp: 1}", "needs 'network'")]

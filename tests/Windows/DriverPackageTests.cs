@@ -49,7 +49,7 @@ public sealed class DriverPackageTests : LabTest
 
     [Theory]
     [InlineData("ioflow.sys", "fltmgr.sys", "FltRegisterFilter", "__C_specific_handler memcpy memset strlen")]
-    [InlineData("ioflownet.sys", "ndis.sys", "NdisFRegisterFilterDriver", "memcpy memset strlen")]
+    [InlineData("ioflownet.sys", "ndis.sys", "NdisFRegisterFilterDriver", "memcmp memcpy memset strlen")]
     public async Task Imports_OfEachDriver_AreFromTheKernelTheHalAndItsOwnManagerOfServer2016(
         string driver,
         string manager,

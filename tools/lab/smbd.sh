@@ -30,4 +30,5 @@ END
 for user in vm1 vm2; do
     printf 'secret\nsecret\n' | smbpasswd -c "$samba/smb.conf" -s -a "$user" >&2
 done
-exec /usr/sbin/smbd --configfile "$samba/smb.conf" --foreground >&2
+# It would end at the end of a pipe.
+exec /usr/sbin/smbd --configfile "$samba/smb.conf" --foreground </dev/null >&2

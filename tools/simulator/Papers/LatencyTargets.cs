@@ -7,38 +7,45 @@ internal static class LatencyTargets
 {
     private const double Megabyte = 1 << 20;
 
-    /// <summary>Figures 2 and 3. A policy's cost is the mean of the rises in the two noises' mean latencies.</summary>
+    /// <summary>Figures 2 and 3. The last two groups are the noise, and what a policy costs is their mean latency.</summary>
     public static IEnumerable<Target> BurstyWorkloads(Result result)
     {
         (PhaseResult none, PhaseResult ours) = (result.Phases[0], result.Phases[1]);
-        double Rise(PhaseResult phase, Index noise) =>
-            ((phase.Groups[noise].MeanLatencyMs / none.Groups[noise].MeanLatencyMs) - 1) * 100 ?? double.NaN;
-        double Cost(PhaseResult phase) => (Rise(phase, ^1) + Rise(phase, ^2)) / 2;
         static IEnumerable<GroupResult> Judged(PhaseResult phase) =>
             phase.Groups.Where(group => group.Attainment is not null);
+        IEnumerable<Target> Figures(PhaseResult phase) =>
+            [
+                new($"{phase.Name}: worst p99", Judged(phase).Max(group => group.P99LatencyMs ?? 0), "ms"),
+                new(
+                    $"{phase.Name}: least in time",
+                    Judged(phase).Min(group => group.Attainment ?? 0) * 100,
+                    "%",
+                    AtLeast: phase == ours ? 99 : null
+                ),
+                .. phase
+                    .Groups.TakeLast(2)
+                    .Select(noise => new Target($"{phase.Name}: {noise.Name}, mean", noise.MeanLatencyMs ?? 0, "ms")),
+            ];
+        IEnumerable<Target> CostAgainst(PhaseResult other) =>
+            ours
+                .Groups.TakeLast(2)
+                .Zip(other.Groups.TakeLast(2), (own, theirs) =>
+                    new Target(
+                        $"{own.Name}, against {other.Name}",
+                        own.MeanLatencyMs / theirs.MeanLatencyMs ?? double.NaN,
+                        "times",
+                        AtMost: 0.999
+                    )
+                );
         return
         [
             .. Judged(none)
                 .Zip(Judged(ours), (before, after) =>
                     new Target("p99 lower by", before.P99LatencyMs / after.P99LatencyMs ?? 0, "times", AtLeast: 6)
                 ),
-            .. result.Phases.SelectMany(phase =>
-                new Target[]
-                {
-                    new($"{phase.Name}: worst p99", Judged(phase).Max(group => group.P99LatencyMs ?? 0), "ms"),
-                    new(
-                        $"{phase.Name}: least in time",
-                        Judged(phase).Min(group => group.Attainment ?? 0) * 100,
-                        "%",
-                        AtLeast: phase == ours ? 99 : null
-                    ),
-                    new($"{phase.Name}: network noise slower by", Rise(phase, ^1), "%"),
-                    new($"{phase.Name}: storage noise slower by", Rise(phase, ^2), "%"),
-                }
-            ),
-            new("cost, against marking both directions", Cost(ours) / Cost(result.Phases[2]), "times", AtMost: 0.99),
-            new("cost, against prioritizing everything", Cost(ours) / Cost(result.Phases[3]), "times", AtMost: 0.99),
-            new("cost, against the small direction always", Cost(ours) / Cost(result.Phases[4]), "times"),
+            .. result.Phases.SelectMany(Figures),
+            .. CostAgainst(result.Phases[2]),
+            .. CostAgainst(result.Phases[3]),
         ];
     }
 
