@@ -9,6 +9,8 @@
 #include "nodes.h"
 #include "operations.h"
 
+#define ACL_PREFIX "system.posix_acl_"
+
 static void reply_attributes(fuse_req_t fuse, node *self, int result) {
     struct stat attributes;
     if (result != 0 || fstat(self->descriptor, &attributes) != 0) {
@@ -92,7 +94,10 @@ static void read_extended(fuse_req_t fuse, fuse_ino_t id, const char *name, size
         length = (ssize_t)hide_trusted(bytes, (size_t)length);
     }
     if (length < 0) {
-        fuse_reply_err(fuse, errno);
+        /* The kernel asks for a file's ACL to check access, and would refuse it where the backing folder has no ACLs.
+         */
+        bool has_no_acls = errno == EOPNOTSUPP && name != NULL && strncmp(name, ACL_PREFIX, strlen(ACL_PREFIX)) == 0;
+        fuse_reply_err(fuse, has_no_acls ? ENODATA : errno);
     } else if (capacity == 0) {
         fuse_reply_xattr(fuse, (size_t)length);
     } else if ((size_t)length > capacity) {

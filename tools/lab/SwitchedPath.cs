@@ -135,7 +135,7 @@ public sealed class SwitchedPath(
             network,
             "-f",
             "-o",
-            $"allow_other,direct_io,config={settings}"
+            $"allow_other,umask=0,direct_io,config={settings}"
         );
         string share = $"{network}/{ServerAddress}/vms";
         await lab.UntilAsync(smb, () => File.Exists($"{share}/disk0.vhdx"));
