@@ -17,9 +17,12 @@ $env:UseSharedCompilation = 'false'
 
 function Write-Note([string]$Text) { [Console]::Error.WriteLine($Text) }
 
+$clock = [Diagnostics.Stopwatch]::StartNew()
+function Write-Heading([string]$Text) { Write-Note "== $($clock.Elapsed.ToString('mm\:ss')) $Text" }
+
 # Shows a step's output only if it fails.
 function Invoke-Step([string]$Name, [scriptblock]$Command) {
-    Write-Note "== $Name"
+    Write-Heading $Name
     $output = & $Command 2>&1
     if ($LASTEXITCODE -ne 0) {
         $output | ForEach-Object { Write-Note "$_" }
@@ -82,7 +85,7 @@ function Test-Check([string]$Name, [scriptblock]$Command) {
 
 # Runs a program that writes JUnit files named $Name*.xml, and adds up their test cases.
 function Test-Suite([string]$Name, [scriptblock]$Command) {
-    Write-Note "== Test $Name"
+    Write-Heading "Test $Name"
     $env:CMOCKA_MESSAGE_OUTPUT = 'xml'
     $env:CMOCKA_XML_FILE = "$results/$Name-%g.xml"
     & $Command
