@@ -30,9 +30,21 @@ VOID IofClassifierAwait(IOF_MODULE *Module, IOF_PACKET *Packet) {
     if (!Connection->InLine) {
         Connection->InLine = TRUE;
         Connection->References++;
-        InsertTailList(&Module->Unclassified, &Connection->Link);
+        if (IsListEmpty(&Connection->Source->Unclassified)) {
+            InsertTailList(&Module->Unclassified, &Connection->Source->InLine);
+        }
+        InsertTailList(&Connection->Source->Unclassified, &Connection->Link);
         (VOID) KeSetEvent(&Module->Work, IO_NO_INCREMENT, FALSE);
     }
+}
+
+/* [device] NULL if none is. */
+static IOF_CONNECTION *IofFirstInLine(_In_ const IOF_MODULE *Module) {
+    if (IsListEmpty(&Module->Unclassified)) {
+        return NULL;
+    }
+    const IOF_SOURCE *Source = CONTAINING_RECORD(Module->Unclassified.Flink, IOF_SOURCE, InLine);
+    return CONTAINING_RECORD(Source->Unclassified.Flink, IOF_CONNECTION, Link);
 }
 
 /* [device] With no handle, its packets go around the queues, and its next one asks again. */
@@ -41,6 +53,10 @@ static VOID IofEndWait(_Inout_ IOF_MODULE *Module, _Inout_ IOF_CONNECTION *Conne
     Connection->Core = Handle;
     Connection->InLine = FALSE;
     (VOID) RemoveEntryList(&Connection->Link);
+    (VOID) RemoveEntryList(&Connection->Source->InLine);
+    if (!IsListEmpty(&Connection->Source->Unclassified)) {
+        InsertTailList(&Module->Unclassified, &Connection->Source->InLine);
+    }
     while (!IsListEmpty(&Connection->Waiting)) {
         IOF_PACKET *Packet = CONTAINING_RECORD(RemoveHeadList(&Connection->Waiting), IOF_PACKET, Link);
         Connection->Source->WaitingPackets--;
@@ -56,8 +72,7 @@ static VOID IofEndWait(_Inout_ IOF_MODULE *Module, _Inout_ IOF_CONNECTION *Conne
 _IRQL_requires_(PASSIVE_LEVEL)
 static BOOLEAN IofClassifyOne(_Inout_ IOF_MODULE *Module) {
     IofQueueLock(Module);
-    IOF_CONNECTION *Connection =
-        IsListEmpty(&Module->Unclassified) ? NULL : CONTAINING_RECORD(Module->Unclassified.Flink, IOF_CONNECTION, Link);
+    IOF_CONNECTION *Connection = IofFirstInLine(Module);
     IofQueueUnlock(Module);
     if (Connection == NULL) {
         return FALSE;
@@ -162,7 +177,7 @@ VOID IofClassifierStop(IOF_MODULE *Module) {
     }
     IofQueueLock(Module);
     while (!IsListEmpty(&Module->Unclassified)) {
-        IofEndWait(Module, CONTAINING_RECORD(Module->Unclassified.Flink, IOF_CONNECTION, Link), NULL);
+        IofEndWait(Module, IofFirstInLine(Module), NULL);
     }
     for (PLIST_ENTRY Link = Module->Sources.Flink; Link != &Module->Sources; Link = Link->Flink) {
         CONTAINING_RECORD(Link, IOF_SOURCE, InModule)->Retired = TRUE;

@@ -125,7 +125,9 @@ static VOID IofParseTransport(_Inout_ IOF_CURSOR *Cursor, _Inout_ IOF_FRAME *Fra
     }
     Frame->Connection.from.port = IofReadBig16(Header);
     Frame->Connection.to.port = IofReadBig16(Header + 2);
-    if (Protocol == IofTcp && IofCursorRead(Cursor, Header + 4, sizeof Header - 4) && Header[12] >> 4 > 5) {
+    if (Protocol == IofUdp) {
+        (VOID) IofCursorRead(Cursor, NULL, 4);
+    } else if (Protocol == IofTcp && IofCursorRead(Cursor, Header + 4, sizeof Header - 4) && Header[12] >> 4 > 5) {
         (VOID) IofCursorRead(Cursor, NULL, 4U * (Header[12] >> 4) - (ULONG)sizeof Header);
     }
 }
@@ -161,17 +163,24 @@ VOID IofFrameParse(const NET_BUFFER *Buffer, IOF_FRAME *Frame) {
     Frame->HeaderBytes = Buffer->DataLength - Cursor.Left;
 }
 
+/* Both versions of LSO keep it in the same bits, and so does UDP's offload, in the slot that it shares with RSC. */
+_Use_decl_annotations_
+ULONG IofSegmentBytes(const NET_BUFFER_LIST *List, const IOF_FRAME *Frame) {
+    NDIS_TCP_LARGE_SEND_OFFLOAD_NET_BUFFER_LIST_INFO Large;
+    Large.Value = NET_BUFFER_LIST_INFO(List, Frame->Connection.protocol == IofUdp ? TcpRecvSegCoalesceInfo
+                                                                                  : TcpLargeSendNetBufferListInfo);
+    return Large.LsoV2Transmit.MSS;
+}
+
 _Use_decl_annotations_
 ULONG IofWireBytes(const NET_BUFFER_LIST *List, const IOF_FRAME *First) {
     ULONG64 Bytes = 0;
     for (const NET_BUFFER *Buffer = List->FirstNetBuffer; Buffer != NULL; Buffer = Buffer->Next) {
         Bytes += Buffer->DataLength;
     }
-    /* Both versions keep the segment size in the same bits. */
-    NDIS_TCP_LARGE_SEND_OFFLOAD_NET_BUFFER_LIST_INFO Large;
-    Large.Value = NET_BUFFER_LIST_INFO(List, TcpLargeSendNetBufferListInfo);
-    if (Large.LsoV2Transmit.MSS != 0 && Bytes > First->HeaderBytes) {
-        Bytes += (Bytes - First->HeaderBytes - 1) / Large.LsoV2Transmit.MSS * First->HeaderBytes;
+    ULONG Segment = IofSegmentBytes(List, First);
+    if (Segment != 0 && Bytes > First->HeaderBytes) {
+        Bytes += (Bytes - First->HeaderBytes - 1) / Segment * First->HeaderBytes;
     }
     return Bytes < MAXULONG ? (ULONG)Bytes : MAXULONG;
 }

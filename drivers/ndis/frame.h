@@ -33,6 +33,9 @@ BOOLEAN IofCursorRead(_Inout_ IOF_CURSOR *Cursor, _Out_writes_bytes_opt_(Length)
 _IRQL_requires_max_(DISPATCH_LEVEL)
 VOID IofFrameParse(_In_ const NET_BUFFER *Buffer, _Out_ IOF_FRAME *Frame);
 
+/* The payload of each frame into which the adapter will cut this one; 0 if it will not. */
+ULONG IofSegmentBytes(_In_ const NET_BUFFER_LIST *List, _In_ const IOF_FRAME *Frame);
+
 /* The bytes of all the frames that the list will become, given the first. A large send repeats its headers. */
 ULONG IofWireBytes(_In_ const NET_BUFFER_LIST *List, _In_ const IOF_FRAME *First);
 

@@ -141,6 +141,7 @@ static BOOLEAN IofCloneFrames(_In_ const IOF_MODULE *Module, _Inout_ PNET_BUFFER
         IOF_FRAME Frame;
         IofFrameParse(Buffer, &Frame);
         Edit.TagIsOutOfBand = Edit.TagIsOutOfBand || !Frame.Tagged;
+        Edit.AdapterSumsHeader = Edit.AdapterSumsHeader || IofSegmentBytes(Original, &Frame) != 0;
         PVOID Parts[IofOwnPartialMdl + 1] = {NULL};
         *Last = IofMakeParts(Buffer, &Frame, &Edit, Parts)
                     ? NdisAllocateNetBuffer(Module->BufferPool, Parts[IofOwnHeadMdl], 0, Buffer->DataLength)

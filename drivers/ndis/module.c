@@ -98,3 +98,20 @@ NDIS_STATUS IofPause(NDIS_HANDLE Context, PNDIS_FILTER_PAUSE_PARAMETERS Paramete
     }
     return NDIS_STATUS_SUCCESS;
 }
+
+/* An adapter can be suspended with no pause. Its senders stop by themselves, but nothing may go down from here. */
+_Use_decl_annotations_
+NDIS_STATUS IofNetPnPEvent(NDIS_HANDLE Context, PNET_PNP_EVENT_NOTIFICATION Notification) {
+    IOF_MODULE *Module = Context;
+    if (Module->Switch != NULL && Notification->NetPnPEvent.NetEvent == NetEventSwitchActivate) {
+        IofSwitchSurvey(Module);
+    }
+    if (Notification->NetPnPEvent.NetEvent == NetEventSetPower &&
+        Notification->NetPnPEvent.BufferLength >= sizeof(LONG) &&
+        *(const LONG *)Notification->NetPnPEvent.Buffer != NdisDeviceStateD0) {
+        IofQueueLock(Module);
+        IofPacketsWithdraw(Module, NULL, NULL, NDIS_STATUS_LOW_POWER_STATE);
+        IofQueueUnlock(Module);
+    }
+    return NdisFNetPnPEvent(Module->Filter, Notification);
+}

@@ -45,6 +45,8 @@ typedef struct IOF_SOURCE {
     LIST_ENTRY InPorts;
     BOOLEAN Retired; /* It is out of the module's ports, and goes with its last connection. */
     ULONG WaitingPackets;
+    LIST_ENTRY Unclassified; /* Its connections that are in line for the classifier. */
+    LIST_ENTRY InLine;       /* While it has any. */
     ULONG ConnectionCount;
     LIST_ENTRY Idle; /* Its connections with no references, the longest idle first. */
     IOF_DATAGRAM Datagrams[IOF_DATAGRAMS];
@@ -64,7 +66,7 @@ typedef struct IOF_CONNECTION {
     ioflow_file File;
     ULONG References; /* One for each packet, and one while it is in line for the classifier. */
     BOOLEAN InLine;
-    LIST_ENTRY Link; /* In that line, or among the idle. */
+    LIST_ENTRY Link; /* In its source's line, or among the idle. */
     LIST_ENTRY Waiting;
     ULONG64 IdleSinceNs;
     ULONG64 LastRound; /* The round in which the last of its ready packets goes down. */
@@ -119,7 +121,7 @@ typedef struct IOF_MODULE {
 
     LIST_ENTRY Sources;
     LIST_ENTRY Ports[IOF_PORT_BUCKETS];
-    LIST_ENTRY Unclassified;
+    LIST_ENTRY Unclassified; /* Sources. They take turns, so that no VM delays the new connections of others. */
 
     LIST_ENTRY Kept;
     LIST_ENTRY Ready;

@@ -25,6 +25,7 @@ NDIS_STATUS IofSourceAdd(IOF_MODULE *Module, NDIS_SWITCH_PORT_ID Port, BOOLEAN E
     Source->External = External;
     RtlCopyMemory(Source->Vm, Vm, strlen(Vm) + 1);
     InitializeListHead(&Source->Idle);
+    InitializeListHead(&Source->Unclassified);
 
     IofQueueLock(Module);
     BOOLEAN Known = IofSourceFind(Module, Port) != NULL;

@@ -5,6 +5,8 @@
 #include "trace.h"
 
 #define IOF_LOCATION_LIMIT 1024
+/* Or one VM that Hyper-V or a slow uplink holds back would fill the window of a whole switch. */
+#define IOF_STUCK_AFTER_NS (20 * IOF_MILLISECOND_NS)
 
 _IRQL_raises_(DISPATCH_LEVEL)
 static void IofHostLock(_In_ void *Module) {
@@ -29,6 +31,7 @@ NTSTATUS IofStageStart(VOID) {
     Host.unlock_device = IofHostUnlock;
     Host.raise_event = IofHostRaise;
     Host.default_hop = IofText("network");
+    Host.stuck_after_ns = IOF_STUCK_AFTER_NS;
     IofDriver.Core = ioflow_stage_create(&Host);
     if (IofDriver.Core == NULL) {
         return STATUS_INSUFFICIENT_RESOURCES;

@@ -40,8 +40,8 @@ static VOID IofAddNic(_Inout_ IOF_MODULE *Module, _In_ NDIS_SWITCH_NIC_PARAMETER
 }
 
 /* The answer may be older than a notification that has come meanwhile, so it only fills in ports that are unknown. */
-_IRQL_requires_(PASSIVE_LEVEL)
-static VOID IofSurvey(_Inout_ IOF_MODULE *Module) {
+_Use_decl_annotations_
+VOID IofSwitchSurvey(IOF_MODULE *Module) {
     const NDIS_OBJECT_HEADER Header = IOF_OBJECT_HEADER(NDIS_OBJECT_TYPE_DEFAULT, NDIS_SWITCH_NIC_ARRAY_REVISION_1,
                                                         NDIS_SIZEOF_NDIS_SWITCH_NIC_ARRAY_REVISION_1);
     PVOID Answer = NULL;
@@ -79,7 +79,7 @@ VOID IofSwitchRetrySurvey(IOF_MODULE *Module) {
     IofQueueUnlock(Module);
     if (Due) {
         WriteRelease(&Module->NeedsSurvey, FALSE);
-        IofSurvey(Module);
+        IofSwitchSurvey(Module);
         InterlockedDecrement(&Module->Busy);
     }
 }
@@ -97,20 +97,11 @@ NDIS_STATUS IofSwitchDescribe(IOF_MODULE *Module) {
         UNICODE_STRING FriendlyName = IofStringOf(&Parameters->SwitchFriendlyName);
         Status = IofStageNameDevice(Module, &Name, &FriendlyName);
         if (Parameters->IsActive) {
-            IofSurvey(Module);
+            IofSwitchSurvey(Module);
         }
         IofFree(Answer);
     }
     return Status;
-}
-
-_Use_decl_annotations_
-NDIS_STATUS IofNetPnPEvent(NDIS_HANDLE Context, PNET_PNP_EVENT_NOTIFICATION Notification) {
-    IOF_MODULE *Module = Context;
-    if (Module->Switch != NULL && Notification->NetPnPEvent.NetEvent == NetEventSwitchActivate) {
-        IofSurvey(Module);
-    }
-    return NdisFNetPnPEvent(Module->Filter, Notification);
 }
 
 _Use_decl_annotations_

@@ -4,7 +4,6 @@
 #include "objects.h"
 
 FILTER_OID_REQUEST IofOidRequest;
-FILTER_NET_PNP_EVENT IofNetPnPEvent;
 
 /* At the attach. Sets Module->Switch, unless the module is on an adapter. */
 _IRQL_requires_(PASSIVE_LEVEL)
@@ -17,3 +16,7 @@ NDIS_STATUS IofSwitchDescribe(_Inout_ IOF_MODULE *Module);
 /* For the classifier, in case a port was missed for want of memory. */
 _IRQL_requires_(PASSIVE_LEVEL)
 VOID IofSwitchRetrySurvey(_Inout_ IOF_MODULE *Module);
+
+/* Asks an active switch for its ports. */
+_IRQL_requires_(PASSIVE_LEVEL)
+VOID IofSwitchSurvey(_Inout_ IOF_MODULE *Module);

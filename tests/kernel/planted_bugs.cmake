@@ -78,7 +78,7 @@ plant(planted_packet_completed_twice address ${paused}
 plant(planted_false_dispatch_flag address ${held}
   "wrong IRQL" send.c "&Arrivals.Passed, Flags)" "&Arrivals.Passed, NDIS_SEND_FLAGS_DISPATCH_LEVEL)")
 plant(planted_offloaded_checksum_adjusted address ${marked}
-  "its IPv4 checksum" mark.c "Large || Checksums" "Checksums")
+  "its IPv4 checksum" mark.c "!Edit->AdapterSumsHeader" "TRUE")
 plant(planted_ecn_cleared address ${marked}
   "more than its marks differ" mark.c "(Ip[1] & 0x3f)" "(Ip[1] & 0xf)")
 plant(planted_unreported_drop address packets_past_the_queues_size_or_the_hold_limit_are_dropped_and_counted

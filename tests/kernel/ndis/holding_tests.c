@@ -160,3 +160,15 @@ TEST(connections_that_have_been_idle_for_half_a_minute_are_freed) {
     Expect(Begin(&Ethernet, (SIM_SEND){.Udp = true}), NDIS_STATUS_SUCCESS);
     assert_true(SimEventually(HasFewerBlocksThan, &(long){Spares + 10}, PATIENCE_NS));
 }
+
+TEST(a_udp_send_that_the_adapter_segments_is_charged_for_each_segments_headers) {
+    Load();
+    SIM_PACKET *Packet = SimMakePacket((SIM_SEND){Vm1Port, 5000, .Udp = true});
+    NET_BUFFER_LIST_INFO(&Packet->Own.List, TcpRecvSegCoalesceInfo) = (PVOID)1000;
+    Packet->ListAsSent = Packet->Own.List;
+
+    SimSend(&Switch, &Packet, 1);
+    Expect(Packet, NDIS_STATUS_SUCCESS);
+
+    assert_int_equal(report_of(VM1).written_bytes, 5 * (1000 + 14 + 20 + 8));
+}

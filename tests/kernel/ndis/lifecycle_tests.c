@@ -43,6 +43,19 @@ static void Pause(void *Adapter) {
     SimPauseModule(Adapter);
 }
 
+TEST(a_suspend_with_no_pause_returns_what_is_held) {
+    SIM_PACKET *Packets[HELD];
+    Load();
+    Limit(VM1);
+    HoldMany(Packets);
+
+    SimNotify(&Switch, NetEventSetPower, NdisDeviceStateD0);
+    assert_false(Packets[HELD - 1]->Completed);
+    SimNotify(&Switch, NetEventSetPower, NdisDeviceStateD0 + 3);
+
+    ExpectAllBack(Packets, NDIS_STATUS_LOW_POWER_STATE);
+}
+
 TEST(a_pause_waits_for_what_is_below) {
     Load();
     Mark(Expedited);

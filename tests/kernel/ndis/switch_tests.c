@@ -43,7 +43,7 @@ TEST(a_vm_that_disconnects_has_its_packets_back_and_its_port_can_go_to_another) 
 
 TEST(a_nic_whose_vm_name_is_no_guid_counts_as_the_hosts_and_is_traced) {
     const char *const Names[] = {"", "sql1", "5D9E9825-1973-4B27-9AF1-BA77940A406G",
-                                 "5D9E9825+1973-4B27-9AF1-BA77940A4066", "{" VM1_ID "0"};
+                                 "5D9E9825+1973-4B27-9AF1-BA77940A4066", ("{" VM1_ID "0")};
     Load();
     MarkBySender();
     for (size_t Index = 0; Index < RTL_NUMBER_OF(Names); Index++) {
@@ -75,4 +75,39 @@ TEST(a_port_that_was_missed_for_want_of_memory_is_found_later) {
     /* A new connection wakes the classifier, which would otherwise take up to a second. */
     assert_int_equal(SenderAt(Vm2Port), 2);
     assert_true(SimEventually(IsVm1At40, NULL, PATIENCE_NS));
+}
+
+TEST(a_vm_that_sprays_new_connections_does_not_delay_anothers) {
+    static SIM_PACKET *Packets[201];
+    Load();
+    for (size_t Index = 0; Index < RTL_NUMBER_OF(Packets); Index++) {
+        Packets[Index] = SimMakePacket((SIM_SEND){Index < 200 ? Vm1Port : Vm2Port, .FromPort = (USHORT)Index});
+    }
+
+    SimSend(&Switch, Packets, RTL_NUMBER_OF(Packets));
+
+    assert_int_equal(Await(Packets[200], NDIS_STATUS_SUCCESS)->Place, 1);
+    for (size_t Index = 0; Index < RTL_NUMBER_OF(Packets); Index++) {
+        Expect(Packets[Index], NDIS_STATUS_SUCCESS);
+    }
+}
+
+TEST(packets_that_stay_below_leave_the_window_to_other_vms) {
+    Load();
+    begin_batch();
+    add_costs((costs_call){.window_ns = 1, .hold_limit_ns = SECOND});
+    commit();
+    Switch.Stalls = true;
+    SIM_PACKET *Slow = Begin(&Switch, (SIM_SEND){Vm1Port});
+    AwaitFlag(&Slow->WentDown);
+    SIM_PACKET *Other = BeginHeld(&Switch, (SIM_SEND){Vm2Port});
+
+    SimAdvanceClock(25 * MS);
+
+    AwaitFlag(&Other->WentDown);
+    while (!Other->Completed) {
+        SimCompleteSends(&Switch, 2, NDIS_STATUS_SUCCESS);
+    }
+    Expect(Slow, NDIS_STATUS_SUCCESS);
+    Expect(Other, NDIS_STATUS_SUCCESS);
 }

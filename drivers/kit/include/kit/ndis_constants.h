@@ -10,6 +10,7 @@
 #define NDIS_STATUS_BUFFER_TOO_SHORT ((NDIS_STATUS)0xc0010016)
 #define NDIS_STATUS_SEND_ABORTED ((NDIS_STATUS)0xc023000c)
 #define NDIS_STATUS_PAUSED ((NDIS_STATUS)0xc023002a)
+#define NDIS_STATUS_LOW_POWER_STATE ((NDIS_STATUS)0xc023002f)
 
 #define NDIS_RUNTIME_VERSION_630 0x6001e
 #define NDIS_OBJECT_TYPE_DEFAULT 0x80
@@ -58,7 +59,9 @@
 #define NdisMediumWan 3
 #define NdisRequestQueryInformation 0
 #define NdisRequestSetInformation 1
+#define NetEventSetPower 0
 #define NetEventSwitchActivate 17
+#define NdisDeviceStateD0 1
 #define NdisSwitchNicTypeExternal 0
 #define NdisSwitchNicTypeSynthetic 1
 #define NdisSwitchNicTypeEmulated 2

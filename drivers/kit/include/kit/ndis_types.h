@@ -140,6 +140,8 @@ typedef struct NET_PNP_EVENT_NOTIFICATION {
     NDIS_PORT_NUMBER PortNumber;
     struct {
         int NetEvent;
+        PVOID Buffer;
+        ULONG BufferLength;
     } NetPnPEvent;
 } NET_PNP_EVENT_NOTIFICATION, *PNET_PNP_EVENT_NOTIFICATION;
 

@@ -170,3 +170,18 @@ VOID NdisFDeregisterFilterDriver(NDIS_HANDLE Handle) {
     SimNdisDriver.Object = NULL;
     SimCount(SimNdisRegistration, -1);
 }
+
+NDIS_STATUS NdisFNetPnPEvent(NDIS_HANDLE Filter, PNET_PNP_EVENT_NOTIFICATION Notification) {
+    SIM_AT_MOST(PASSIVE_LEVEL);
+    ((SIM_ADAPTER *)Filter)->PassedEvent = true;
+    return NDIS_STATUS_SUCCESS;
+}
+
+void SimNotify(SIM_ADAPTER *Adapter, int Event, LONG Value) {
+    NET_PNP_EVENT_NOTIFICATION Notification = {.NetPnPEvent = {Event, &Value, sizeof Value}};
+    Adapter->PassedEvent = false;
+    SIM_THREAD Before = SimEnterDriver();
+    (void)SimNdisDriver.Handlers.NetPnPEventHandler(Adapter->Context, &Notification);
+    SimLeaveDriver(Before, "FilterNetPnPEvent");
+    SimRequire(Adapter->PassedEvent, "a PnP event is not passed on");
+}

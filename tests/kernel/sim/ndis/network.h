@@ -59,6 +59,8 @@ NDIS_STATUS SimRestartModule(SIM_ADAPTER *Adapter);
 void SimPauseModule(SIM_ADAPTER *Adapter);
 /* Pauses it first, if it is running. */
 void SimDetachModule(SIM_ADAPTER *Adapter);
+/* A PnP event, with the value in its buffer. */
+void SimNotify(SIM_ADAPTER *Adapter, int Event, LONG Value);
 
 /* As one chain, at the calling thread's IRQL. With no module they go straight to the wire. */
 void SimSend(SIM_ADAPTER *Adapter, SIM_PACKET *const *Packets, size_t Count);

@@ -134,19 +134,9 @@ void SimDisconnectNic(SIM_ADAPTER *Switch, NDIS_SWITCH_PORT_ID Port) {
     Notify(Switch, OID_SWITCH_NIC_DISCONNECT, &Nic);
 }
 
-NDIS_STATUS NdisFNetPnPEvent(NDIS_HANDLE Filter, PNET_PNP_EVENT_NOTIFICATION Notification) {
-    SIM_AT_MOST(PASSIVE_LEVEL);
-    ((SIM_ADAPTER *)Filter)->PassedEvent = true;
-    return NDIS_STATUS_SUCCESS;
-}
-
 void SimActivateSwitch(SIM_ADAPTER *Switch) {
     host_enter(&Switch->Monitor);
-    Switch->Inactive = Switch->PassedEvent = false;
+    Switch->Inactive = false;
     host_leave(&Switch->Monitor);
-    NET_PNP_EVENT_NOTIFICATION Notification = {.NetPnPEvent.NetEvent = NetEventSwitchActivate};
-    SIM_THREAD Before = SimEnterDriver();
-    (void)SimNdisDriver.Handlers.NetPnPEventHandler(Switch->Context, &Notification);
-    SimLeaveDriver(Before, "FilterNetPnPEvent");
-    SimRequire(Switch->PassedEvent, "a PnP event is not passed on");
+    SimNotify(Switch, NetEventSwitchActivate, 0);
 }
