@@ -130,7 +130,7 @@ internal sealed class StageKeeper(
             next = page.NextFlow;
         } while (next != 0);
 
-        (report.Device, report.WithHistograms) = (device, histograms);
+        (report.Device, report.WithHistograms, report.Complete) = (device, histograms, unchangedToo);
         await _oneChange.WaitAsync(cancellation);
         bool watched = cache.ReportsActivity(device);
         _oneChange.Release();

@@ -156,6 +156,8 @@ public static class StageCalls
         fields.Write(settings.MinimumPieces);
         fields.Write(settings.WindowIsAverage);
         fields.Write(settings.SqueezeBytes);
+        fields.Write(settings.TurnNs);
+        fields.Write(settings.RunStartNs);
     }
 
     private static void WriteBucket(BinaryWriter fields, Bucket bucket)

@@ -113,8 +113,18 @@ public sealed class StageReply
             (flow.LateNs, flow.LateHeldNs) = (fields.ReadUInt64(), fields.ReadUInt64());
         }
 
+        flow.DiskBytes = fields.BaseStream.Position < end ? fields.ReadUInt64() : 0;
         return flow;
     }
+
+    private static Work ReadWork(BinaryReader fields) =>
+        new()
+        {
+            SaturatedNs = fields.ReadUInt64(),
+            RunStarts = fields.ReadUInt64(),
+            CacheHits = fields.ReadUInt64(),
+            Weights = { Enumerable.Range(0, 4 * fields.ReadByte()).Select(_ => fields.ReadUInt64()) },
+        };
 
     private void Read(WireRecord kind, BinaryReader fields, long end)
     {
@@ -161,6 +171,8 @@ public sealed class StageReply
 
                 (Report.RecentWaitNs, Report.RecentBelowNs) =
                     fields.BaseStream.Position < end ? (fields.ReadUInt64(), fields.ReadUInt64()) : default;
+                Report.FirstReportNs = fields.BaseStream.Position < end ? fields.ReadUInt64() : 0;
+                Report.Work = fields.BaseStream.Position < end ? ReadWork(fields) : null;
                 break;
             case WireRecord.FlowStats:
                 Report.Flows.Add(ReadFlow(fields, end));

@@ -100,8 +100,8 @@ void stage_unlock_device(void) {
     pthread_mutex_unlock(&device_lock);
 }
 
-ioflow_handle *stage_open_handle(const char *vm, const char *path, ioflow_file *file) {
-    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), false, text_of(IOFLOW_THIS_HOST), NULL};
+ioflow_handle *stage_open_handle(const char *vm, const char *path, uint64_t bytes, ioflow_file *file) {
+    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), false, text_of(IOFLOW_THIS_HOST), NULL, bytes};
     pthread_mutex_lock(&control_lock);
     ioflow_handle *handle = ioflow_handle_open(device, &header, file, stage_now_ns());
     pthread_mutex_unlock(&control_lock);
@@ -115,7 +115,7 @@ void stage_close_handle(ioflow_handle *handle) {
 }
 
 bool stage_tag_handle(ioflow_handle *handle, const char *vm, const char *host, const char *path) {
-    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), true, text_of(host), NULL};
+    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), true, text_of(host), NULL, 0};
     pthread_mutex_lock(&control_lock);
     bool tagged = ioflow_handle_identify(handle, &header, stage_now_ns());
     pthread_mutex_unlock(&control_lock);

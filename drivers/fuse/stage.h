@@ -15,7 +15,7 @@ ioflow_device *stage_lock_device(void);
 void stage_unlock_device(void);
 
 /* These take the control lock. After the last three, call calls_pump. */
-ioflow_handle *stage_open_handle(const char *vm, const char *path, ioflow_file *file);
+ioflow_handle *stage_open_handle(const char *vm, const char *path, uint64_t bytes, ioflow_file *file);
 void stage_close_handle(ioflow_handle *handle);
 bool stage_tag_handle(ioflow_handle *handle, const char *vm, const char *host, const char *path);
 size_t stage_control(const uint8_t *message, size_t length, uint8_t *reply, size_t capacity);

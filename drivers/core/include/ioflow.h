@@ -146,6 +146,7 @@ typedef struct ioflow_header {
     bool governed_upstream;
     ioflow_text host;                    /* Where its requests start: IOFLOW_THIS_HOST, a name or an address. */
     const ioflow_connection *connection; /* For IP packets; otherwise NULL. */
+    uint64_t file_bytes; /* Its size, for bills; 0 if that is not known. */
 } ioflow_header;
 
 typedef struct ioflow_link {
@@ -190,6 +191,8 @@ typedef struct ioflow_request {
     bool closing;
     bool stuck;
     bool sequential;
+    bool starts_run;
+    bool for_floor;
     bool outside_window;
     bool has_target;
     uint64_t submitted_ns;

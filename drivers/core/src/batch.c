@@ -67,7 +67,10 @@ static void apply_to_scheduler(const ioflow_change *change) {
     if (change->kind == IOFLOW_CONFIGURE_QUEUE_SERVICE) {
         ioflow_scheduler_set_service(change->device, change->queue, &change->value.service);
     } else if (change->kind == IOFLOW_CONFIGURE_TOKEN_BUCKET) {
+        bool was_for_time = ioflow_limits_device_time(change->bucket);
         ioflow_bucket_set_rates(change->device, change->bucket, change->value.rates);
+        change->device->must_reclassify =
+            change->device->must_reclassify || was_for_time != ioflow_limits_device_time(change->bucket);
     } else if (change->kind == IOFLOW_CONFIGURE_TOKEN_BUCKET_COSTS) {
         apply_settings(change->device, change->settings);
     }

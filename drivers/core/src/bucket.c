@@ -4,10 +4,12 @@
 #define DEPTH_NS (50 * IOFLOW_MILLISECOND_NS)
 #define COLD_DEPTH_NS (10 * IOFLOW_MILLISECOND_NS)
 #define COLD_AFTER_NS IOFLOW_SECOND_NS
+/* The longest pause in which a bucket repays a turn. */
+#define TURN_DEBT_NS (500 * IOFLOW_MILLISECOND_NS)
 
 static uint64_t opens_at_ns(const ioflow_bucket *bucket) {
     uint64_t opens_ns = 0;
-    for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
+    for (size_t currency = 0; currency < (bucket->runs_ahead ? IOFLOW_DEVICE_NS : IOFLOW_CURRENCIES); currency++) {
         opens_ns = ioflow_max(opens_ns, bucket->paid_until_ns[currency]);
     }
     return opens_ns;
@@ -53,6 +55,9 @@ bool ioflow_bucket_open(const ioflow_device *device, const ioflow_bucket *bucket
 
 static uint64_t pay(const ioflow_device *device, uint64_t paid_until_ns, uint64_t price_ns, bool used) {
     uint64_t now_ns = device->now_ns;
+    if (paid_until_ns > now_ns) {
+        return paid_until_ns + price_ns;
+    }
     uint64_t credit_ns = now_ns - paid_until_ns;
     uint64_t depth_ns = used && credit_ns <= COLD_AFTER_NS ? DEPTH_NS : COLD_DEPTH_NS;
     depth_ns = ioflow_max(depth_ns, ioflow_max(2 * device->host->timer_tick_ns, price_ns));
@@ -68,6 +73,11 @@ static uint64_t price_in_turns(const ioflow_bucket *bucket, const uint32_t amoun
     return dearest_ns;
 }
 
+static bool may_run_ahead(const ioflow_device *device, const ioflow_bucket *bucket) {
+    uint64_t debt_ns = ioflow_rate_time_ns(&bucket->rates[IOFLOW_DEVICE_NS], (uint32_t)device->settings.turn_ns);
+    return bucket->paid_until_ns[IOFLOW_DEVICE_NS] < device->now_ns + ioflow_min(debt_ns, TURN_DEBT_NS);
+}
+
 void ioflow_gate_pay(ioflow_device *device, ioflow_gate *gate, const ioflow_request *request) {
     ioflow_bucket *bucket = gate->bucket;
     for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
@@ -77,19 +87,26 @@ void ioflow_gate_pay(ioflow_device *device, ioflow_gate *gate, const ioflow_requ
         }
     }
     bucket->used = true;
+    bucket->runs_ahead = device->settings.turn_ns != 0 && may_run_ahead(device, bucket);
     bucket->turn = ioflow_later(bucket->turn, gate->turn);
     gate->turn = bucket->turn + price_in_turns(bucket, request->amounts);
     bucket->latest_turn = ioflow_later(bucket->latest_turn, gate->turn);
     set_timer(device, bucket);
 }
 
-void ioflow_gate_refund(ioflow_device *device, ioflow_gate *gate, const uint32_t paid[IOFLOW_CURRENCIES],
+void ioflow_gate_settle(ioflow_device *device, ioflow_gate *gate, const uint32_t paid[IOFLOW_CURRENCIES],
                         const ioflow_request *request) {
     ioflow_bucket *bucket = gate->bucket;
     for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
         uint32_t excess = paid[currency] - (uint32_t)ioflow_min(request->amounts[currency], paid[currency]);
         uint64_t *paid_until_ns = &bucket->paid_until_ns[currency];
         *paid_until_ns -= ioflow_min(ioflow_rate_time_ns(&bucket->rates[currency], excess), *paid_until_ns);
+    }
+    if (request->amounts[IOFLOW_DEVICE_NS] > paid[IOFLOW_DEVICE_NS] && ioflow_limits_device_time(bucket)) {
+        uint64_t *paid_until_ns = &bucket->paid_until_ns[IOFLOW_DEVICE_NS];
+        uint32_t more = request->amounts[IOFLOW_DEVICE_NS] - paid[IOFLOW_DEVICE_NS];
+        *paid_until_ns = pay(device, *paid_until_ns, ioflow_rate_time_ns(&bucket->rates[IOFLOW_DEVICE_NS], more), true);
+        bucket->runs_ahead = bucket->runs_ahead && may_run_ahead(device, bucket);
     }
     gate->turn -= price_in_turns(bucket, paid) - price_in_turns(bucket, request->amounts);
     set_timer(device, bucket);

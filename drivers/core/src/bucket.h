@@ -7,14 +7,14 @@
 /* A rate of 0 is unlimited. Debt carries over as tokens. */
 void ioflow_bucket_set_rates(ioflow_device *device, ioflow_bucket *bucket, const uint64_t rates[IOFLOW_CURRENCIES]);
 
-/* Whether a newcomer may pay now: there is no debt, and nobody is ahead of it. */
+/* Whether a newcomer may pay now: there is no debt to repay, and nobody is ahead of it. */
 bool ioflow_bucket_open(const ioflow_device *device, const ioflow_bucket *bucket);
 
-/* Only when the bucket has no debt. */
+/* Only when the bucket is open. */
 void ioflow_gate_pay(ioflow_device *device, ioflow_gate *gate, const ioflow_request *request);
 
-/* Gives back the difference between what a request paid and what it has turned out to cost. */
-void ioflow_gate_refund(ioflow_device *device, ioflow_gate *gate, const uint32_t paid[IOFLOW_CURRENCIES],
+/* Settles the difference between what a request paid and what it has turned out to cost. Only device time can rise. */
+void ioflow_gate_settle(ioflow_device *device, ioflow_gate *gate, const uint32_t paid[IOFLOW_CURRENCIES],
                         const ioflow_request *request);
 
 /*

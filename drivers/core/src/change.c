@@ -7,6 +7,7 @@
 #define HOLD_LIMIT_LIMIT_NS (20 * IOFLOW_SECOND_NS)
 #define PACKET_HOLD_LIMIT_LIMIT_NS IOFLOW_SECOND_NS
 #define TARGET_LIMIT_NS (60 * IOFLOW_SECOND_NS)
+#define TURN_LIMIT_NS IOFLOW_SECOND_NS
 #define DSCP_VALUES 64
 #define ALL_OPERATIONS ((1U << IOFLOW_RULED_OPERATIONS) - 1)
 #define ALL_DEVICE_FLAGS                                                                                               \
@@ -148,8 +149,12 @@ static ioflow_status prepare_settings(ioflow_change *change, ioflow_reader *fiel
     settings->minimum_pieces = valid && fields->left != 0 ? ioflow_read_u32(fields) : 0;
     settings->window_is_average = valid && fields->left != 0 && ioflow_read_u8(fields) != 0;
     settings->squeeze_bytes = valid && fields->left != 0 ? ioflow_read_u64(fields) : 0;
+    if (valid && fields->left != 0) {
+        settings->turn_ns = ioflow_read_u64(fields);
+        settings->costs.run_start_ns = ioflow_read_u32(fields);
+    }
     uint64_t longest_hold_ns = ioflow_is_network(change->device) ? PACKET_HOLD_LIMIT_LIMIT_NS : HOLD_LIMIT_LIMIT_NS;
-    return verdict(valid && (settings->flags & ~ALL_DEVICE_FLAGS) == 0 &&
+    return verdict(valid && (settings->flags & ~ALL_DEVICE_FLAGS) == 0 && settings->turn_ns <= TURN_LIMIT_NS &&
                        settings->hold_limit_ns >= IOFLOW_MILLISECOND_NS && settings->hold_limit_ns <= longest_hold_ns,
                    true);
 }

@@ -2,6 +2,8 @@
 
 #include "basics.h"
 
+#define WHOLE_WEIGHT 1024U
+
 /* Enough to order requests until the controller sends the device's table. */
 void ioflow_costs_set_default(ioflow_costs *costs) {
     costs->normalization = 8192;
@@ -28,10 +30,30 @@ static uint64_t device_time_ns(const ioflow_costs *costs, uint32_t size, size_t 
            (above->size - below->size);
 }
 
+static size_t class_of(const ioflow_request *request) {
+    return (request->operation == IOFLOW_READ ? 0U : 1U) + (request->sequential ? 2U : 0U);
+}
+
 void ioflow_costs_price(const ioflow_costs *costs, ioflow_request *request, uint32_t size) {
-    size_t cost_class = (request->operation == IOFLOW_READ ? 0U : 1U) + (request->sequential ? 2U : 0U);
+    uint64_t time_ns = device_time_ns(costs, size, class_of(request)) + (request->starts_run ? costs->run_start_ns : 0);
     request->amounts[IOFLOW_NORMALIZED_IOS] =
         costs->normalization == 0 || size == 0 ? 1 : (size - 1) / costs->normalization + 1;
     request->amounts[IOFLOW_BYTES] = size;
-    request->amounts[IOFLOW_DEVICE_NS] = (uint32_t)ioflow_min(device_time_ns(costs, size, cost_class), UINT32_MAX);
+    request->amounts[IOFLOW_DEVICE_NS] = (uint32_t)ioflow_min(time_ns, UINT32_MAX);
+}
+
+void ioflow_costs_weigh(const ioflow_costs *costs, const ioflow_request *request, ioflow_cost_weights weights) {
+    uint64_t size = ioflow_max(request->amounts[IOFLOW_BYTES], costs->points[0].size);
+    size_t point = 0;
+    while (point + 1 < costs->point_count && costs->points[point + 1].size <= size) {
+        point++;
+    }
+    uint64_t from = costs->points[point].size;
+    if (point + 1 == costs->point_count) {
+        weights[point][class_of(request)] += WHOLE_WEIGHT * size / from;
+        return;
+    }
+    uint64_t above = WHOLE_WEIGHT * (size - from) / (costs->points[point + 1].size - from);
+    weights[point][class_of(request)] += WHOLE_WEIGHT - above;
+    weights[point + 1][class_of(request)] += above;
 }

@@ -37,6 +37,17 @@ static ioflow_identity *create_identity(const ioflow_host *host, const ioflow_he
     return identity;
 }
 
+static ioflow_bucket *only_for_device_time(ioflow_bucket *buckets) {
+    for (ioflow_bucket **place = &buckets; *place != NULL;) {
+        if (ioflow_limits_device_time(*place)) {
+            place = &(*place)->next_matched;
+        } else {
+            *place = (*place)->next_matched;
+        }
+    }
+    return buckets;
+}
+
 static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *identity, ioflow_operation operation,
                                  ioflow_route *route, uint64_t now_ns) {
     ioflow_route_search search = {0};
@@ -50,11 +61,13 @@ static ioflow_flow *acquire_flow(ioflow_device *device, const ioflow_identity *i
         (device->settings.flags & IOFLOW_DEVICE_SERVER_CHARGES_USERS) != 0 && ioflow_is_user_sid(identity->vm);
     bool charged_elsewhere = identity->governed_upstream || left_to_server;
     if (charged_elsewhere) {
-        key.buckets = NULL;
+        key.buckets = only_for_device_time(key.buckets);
         key.flags |= IOFLOW_FLOW_GOVERNED_UPSTREAM;
     }
-    for (size_t i = 0; i < key.queue->bucket_count && (!charged_elsewhere || key.queue->always_charges); i++) {
-        ioflow_bucket_list_add(&key.buckets, key.queue->buckets[i]);
+    for (size_t i = 0; i < key.queue->bucket_count; i++) {
+        if (!charged_elsewhere || key.queue->always_charges || ioflow_limits_device_time(key.queue->buckets[i])) {
+            ioflow_bucket_list_add(&key.buckets, key.queue->buckets[i]);
+        }
     }
     bool ask = (device->settings.flags & IOFLOW_DEVICE_ASK_UNKNOWN_VMS) != 0 && identity->vm.length != 0 &&
                !ioflow_is_account_sid(identity->vm);
@@ -96,6 +109,9 @@ static void classify(ioflow_handle *handle, uint64_t now_ns) {
         ioflow_route route = {0};
         ioflow_flow *old = handle->flows[operation];
         ioflow_flow *flow = acquire_flow(device, handle->identity, operation, &route, now_ns);
+        if (flow != NULL && flow->disk.length != 0) {
+            flow->disk_bytes = ioflow_max(flow->disk_bytes, handle->file_bytes);
+        }
         bool routed = operation != IOFLOW_CREATE && (has_detour(&route) || has_detour(&handle->routes[operation]));
         if (flow != old || routed) {
             ioflow_device_lock(device, now_ns);
@@ -133,6 +149,7 @@ ioflow_handle *ioflow_handle_open(ioflow_device *device, const ioflow_header *he
     }
     handle->device = device;
     handle->file = file;
+    handle->file_bytes = header->file_bytes;
     ioflow_list_initialize(&handle->held);
     ioflow_list_initialize(&handle->scanned_writes);
     handle->identity = identity;

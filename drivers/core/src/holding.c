@@ -1,6 +1,7 @@
 #include "holding.h"
 
 #include "backlog.h"
+#include "turn.h"
 
 void ioflow_holding_begin(ioflow_device *device, ioflow_request *request) {
     request->forced = false;
@@ -26,7 +27,9 @@ void ioflow_holding_make_overdue(ioflow_device *device, ioflow_request *request)
 void ioflow_holding_queue(ioflow_device *device, ioflow_request *request) {
     ioflow_handle *handle = request->handle;
     ioflow_flow *flow = handle->flows[request->operation];
-    request->sequential = request->offset == handle->next_offset;
+    request->sequential = ioflow_turn_is_near(device, request, handle->next_offset);
+    request->starts_run = false;
+    request->for_floor = false;
     ioflow_costs_price(&device->settings.costs, request, request->length);
     handle->next_offset = request->offset + request->length;
     request->state = IOFLOW_REQUEST_HELD;

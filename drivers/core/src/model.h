@@ -17,6 +17,8 @@
 #define IOFLOW_RULED_OPERATIONS 3
 #define IOFLOW_ANCHOR_KINDS 4
 #define IOFLOW_ANCHOR_LIMIT 255
+/* A device with this many requests is taken to be saturated, even if none waits. */
+#define IOFLOW_SATURATING_DEPTH 24
 
 typedef struct ioflow_bucket {
     ioflow_entry by_id;                 /* [control] */
@@ -31,6 +33,7 @@ typedef struct ioflow_bucket {
     uint64_t turn;
     uint64_t latest_turn;
     bool used;
+    bool runs_ahead; /* It stays open in debt, so that its flows get the device for a whole turn at a time. */
 } ioflow_bucket;
 
 /* A latency target, as one stage sees it (JoiNS, section IV). */
@@ -142,6 +145,8 @@ typedef struct ioflow_flow {
     ioflow_link unused;       /* [control] Listed while no handle has it. */
     uint64_t unused_since_ns; /* [control] */
     size_t references;        /* [control] */
+    uint64_t disk_bytes;      /* [control] The largest of its files, while any is open. */
+    uint64_t reported_bytes;  /* [control] */
     uint64_t id;              /* [fixed] */
     uint64_t created_ns;      /* [fixed] */
     uint64_t rule_due_ns;     /* [fixed] Until when a rule miss waits. */
@@ -193,6 +198,7 @@ struct ioflow_handle {
     ioflow_file *file;         /* [fixed] */
     ioflow_link in_device;     /* [control] */
     ioflow_identity *identity; /* [control] */
+    uint64_t file_bytes; /* [control] */
     /* Written under both locks. Only the flow for creates can be NULL. */
     ioflow_flow *flows[IOFLOW_RULED_OPERATIONS];
     ioflow_route routes[2]; /* For reads and for writes; written under both locks. */
@@ -222,8 +228,30 @@ typedef struct ioflow_device_settings {
     bool window_is_average;
     /* Queues with no latency target have at most this in flight, beyond what their floors need. 0 is no limit. */
     uint64_t squeeze_bytes;
+    uint64_t turn_ns; /* For a device whose time is divided: see turn.h. 0 for no turns. */
     ioflow_costs costs;
 } ioflow_device_settings;
+
+typedef struct ioflow_turn {
+    ioflow_flow *flow; /* NULL between turns. */
+    bool sequential;
+    bool for_floor;
+    bool flowing; /* One of its requests has completed, so what was ahead of it has. */
+    uint64_t used_ns;
+    uint64_t ends_by_ns;
+    /* The last request sent down, in any turn. Its file is only compared. */
+    uintptr_t file;
+    uint64_t next_offset;
+    uint64_t run_length;
+} ioflow_turn;
+
+/* What the controller learns costs from (QBox, section 3.1). It is counted while the device has turns. */
+typedef struct ioflow_work {
+    uint64_t saturated_ns;
+    uint64_t run_starts;
+    uint64_t cache_hits;
+    ioflow_cost_weights weights;
+} ioflow_work;
 
 struct ioflow_device {
     ioflow_stage *stage;     /* [fixed] */
@@ -248,6 +276,7 @@ struct ioflow_device {
     ioflow_link unused_flows;
     ioflow_link handles;
     uint64_t flows_created;
+    uint64_t first_report_ns; /* Tells this device from an earlier one with its id. */
     bool in_batch;
     bool must_reclassify;
     bool has_routed;
@@ -286,6 +315,8 @@ struct ioflow_device {
     int64_t overshoot_limit;
     uint64_t overshoot_booked_ns;
     uint64_t pause_ends_ns;
+    ioflow_turn turn;
+    ioflow_work work;
     uint32_t raised_events;
     bool draining;
     uint64_t bypassed[IOFLOW_BYPASS_REASONS];
@@ -321,9 +352,21 @@ static inline bool ioflow_is_network(const ioflow_device *device) {
     return device->host->role == IOFLOW_ROLE_NETWORK;
 }
 
+/* Such a bucket is charged where the device is ordered, since only that stage sees which requests seek. */
+static inline bool ioflow_limits_device_time(const ioflow_bucket *bucket) {
+    return bucket->rates[IOFLOW_DEVICE_NS].millitokens_per_second != 0;
+}
+
 /* Callers read the clock before they get the lock, so their times can arrive out of order. */
 static inline void ioflow_device_set_time(ioflow_device *device, uint64_t now_ns) {
-    device->now_ns = ioflow_max(device->now_ns, now_ns);
+    if (now_ns <= device->now_ns) {
+        return;
+    }
+    if (device->settings.turn_ns != 0 && (device->in_window >= IOFLOW_SATURATING_DEPTH ||
+                                          (device->ready_priorities != 0 && device->settings.squeeze_bytes == 0))) {
+        device->work.saturated_ns += now_ns - device->now_ns;
+    }
+    device->now_ns = now_ns;
 }
 
 static inline void ioflow_device_lock(ioflow_device *device, uint64_t now_ns) {

@@ -149,6 +149,7 @@ ioflow_flow *ioflow_flow_acquire(ioflow_device *device, const ioflow_flow_key *k
 void ioflow_flow_release(ioflow_device *device, ioflow_flow *flow, uint64_t now_ns) {
     if (flow != NULL && --flow->references == 0) {
         flow->unused_since_ns = now_ns;
+        flow->disk_bytes = 0;
         ioflow_list_insert_before(&device->unused_flows, &flow->unused);
     }
 }
@@ -172,6 +173,7 @@ void ioflow_flows_sweep(ioflow_device *device, uint64_t now_ns) {
         }
         ioflow_device_lock(device, now_ns);
         bool busy = flow->held != 0 || flow->in_flight != 0;
+        device->turn.flow = device->turn.flow == flow ? NULL : device->turn.flow;
         ioflow_device_unlock(device);
         if (busy) {
             flow->unused_since_ns = now_ns;

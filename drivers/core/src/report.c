@@ -34,6 +34,18 @@ void ioflow_get_queue_info(ioflow_stage *stage, ioflow_writer *reply) {
     }
 }
 
+static void write_work(ioflow_writer *reply, const ioflow_device *device) {
+    ioflow_write_u64(reply, device->work.saturated_ns);
+    ioflow_write_u64(reply, device->work.run_starts);
+    ioflow_write_u64(reply, device->work.cache_hits);
+    ioflow_write_u8(reply, (uint8_t)device->settings.costs.point_count);
+    for (size_t point = 0; point < device->settings.costs.point_count; point++) {
+        for (size_t cost_class = 0; cost_class < IOFLOW_COST_CLASSES; cost_class++) {
+            ioflow_write_u64(reply, device->work.weights[point][cost_class]);
+        }
+    }
+}
+
 static void write_device(ioflow_writer *reply, const ioflow_device *device) {
     size_t record = ioflow_write_record(reply, IOFLOW_DEVICE_STATS);
     ioflow_write_u64(reply, device->now_ns);
@@ -47,6 +59,10 @@ static void write_device(ioflow_writer *reply, const ioflow_device *device) {
     }
     ioflow_write_u64(reply, device->held != 0 ? device->recent_wait_ns : 0);
     ioflow_write_u64(reply, device->recent_below_ns);
+    ioflow_write_u64(reply, device->first_report_ns);
+    if (device->settings.turn_ns != 0) {
+        write_work(reply, device);
+    }
     ioflow_write_end(reply, record);
 }
 
@@ -103,13 +119,14 @@ static bool write_flow(ioflow_writer *reply, const ioflow_flow *flow, bool histo
     ioflow_write_u64(reply, counters->late);
     ioflow_write_u64(reply, counters->late_ns);
     ioflow_write_u64(reply, counters->late_held_ns);
+    ioflow_write_u64(reply, flow->disk_bytes);
     return ioflow_write_end(reply, record);
 }
 
 /* False when the reply is full. */
 static bool report_flow(ioflow_writer *reply, const ioflow_device *device, ioflow_flow *flow, uint32_t flags) {
     bool histograms = (flags & IOFLOW_STATS_HISTOGRAMS) != 0;
-    bool news = flow->changed || flow->held != 0 || flow->in_flight != 0 || (histograms && flow->histograms_changed);
+    bool news = flow->changed || flow->held != 0 || flow->in_flight != 0 || (histograms && flow->histograms_changed) || flow->disk_bytes != flow->reported_bytes;
     if (!news && (flags & IOFLOW_STATS_UNCHANGED_TOO) == 0) {
         return true;
     }
@@ -118,6 +135,7 @@ static bool report_flow(ioflow_writer *reply, const ioflow_device *device, ioflo
         return false;
     }
     flow->changed = false;
+    flow->reported_bytes = flow->disk_bytes;
     flow->histograms_changed = !histograms;
     return true;
 }
@@ -134,6 +152,7 @@ ioflow_status ioflow_get_queue_stats(ioflow_stage *stage, ioflow_reader *fields,
     if (device == NULL) {
         return IOFLOW_NO_SUCH_DEVICE;
     }
+    device->first_report_ns = device->first_report_ns != 0 ? device->first_report_ns : now_ns;
     ioflow_flows_sweep(device, now_ns);
     ioflow_device_lock(device, now_ns);
     if (first_flow == 0) {

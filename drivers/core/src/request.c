@@ -5,6 +5,7 @@
 #include "latency.h"
 #include "scan.h"
 #include "scheduler.h"
+#include "turn.h"
 #include "window.h"
 
 void ioflow_file_initialize(ioflow_file *file) {
@@ -256,11 +257,20 @@ uint64_t ioflow_wake_time_ns(const ioflow_device *device) {
     return wake_ns;
 }
 
-static void charge_for_short_read(ioflow_device *device, ioflow_request *request, uint32_t transferred) {
+/* Charges for what a read has returned, and for the time that a cache hit has taken. */
+static void charge_for_outcome(ioflow_device *device, ioflow_request *request, uint32_t transferred) {
     const uint32_t paid[IOFLOW_CURRENCIES] = {request->amounts[0], request->amounts[1], request->amounts[2]};
-    ioflow_costs_price(&device->settings.costs, request, transferred);
-    for (uint32_t gate = 0; !request->forced && gate < request->flow->gate_count; gate++) {
-        ioflow_gate_refund(device, &request->flow->gates[gate], paid, request);
+    bool is_short = request->operation == IOFLOW_READ && transferred < request->length;
+    if (is_short) {
+        ioflow_costs_price(&device->settings.costs, request, transferred);
+    }
+    bool is_hit = device->settings.turn_ns != 0 && ioflow_turn_note_completion(device, request);
+    if (is_hit) {
+        request->amounts[IOFLOW_DEVICE_NS] = (uint32_t)(device->now_ns - request->since_ns);
+        ioflow_scheduler_refund(device, request, paid[IOFLOW_DEVICE_NS]);
+    }
+    for (uint32_t gate = 0; (is_short || is_hit) && !request->forced && gate < request->flow->gate_count; gate++) {
+        ioflow_gate_settle(device, &request->flow->gates[gate], paid, request);
     }
 }
 
@@ -277,9 +287,7 @@ void ioflow_complete(ioflow_device *device, ioflow_request *request, uint32_t tr
         } else {
             leave_window(device, request);
         }
-        if (request->operation == IOFLOW_READ && transferred < request->length) {
-            charge_for_short_read(device, request, transferred);
-        }
+        charge_for_outcome(device, request, transferred);
         flow->counters.requests[request->operation]++;
         flow->counters.written_bytes += request->operation == IOFLOW_WRITE ? request->length : 0;
         ioflow_latency_note_completion(device, request);

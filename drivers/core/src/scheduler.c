@@ -1,6 +1,7 @@
 #include "scheduler.h"
 
 #include "latency.h"
+#include "turn.h"
 #include "window.h"
 
 /* A queue that comes back from idle may claim this much of its floor at once... */
@@ -15,6 +16,8 @@
  */
 #define WEIGHT_CREDIT_NS (20 * IOFLOW_MILLISECOND_NS)
 #define WEIGHT_CREDIT_REQUESTS 4
+/* A floor falls behind by this many turns in the ordinary course. */
+#define FLOOR_LAG_TURNS 6
 
 static uint64_t floor_clock_ns(const ioflow_device *device) {
     return device->now_ns - device->floor_slip_ns;
@@ -48,7 +51,7 @@ static void note_idle(const ioflow_device *device, ioflow_queue *queue) {
 }
 
 static void come_back(ioflow_device *device, ioflow_queue *queue) {
-    uint64_t credit_ns = ioflow_max(queue->floor_lag_ns, FLOOR_CREDIT_NS);
+    uint64_t credit_ns = ioflow_max(queue->floor_lag_ns, FLOOR_CREDIT_NS) + FLOOR_LAG_TURNS * device->settings.turn_ns;
     queue->by_floor.key = ioflow_later(queue->by_floor.key, floor_clock_ns(device) - credit_ns);
 
     /* A key more than its last request ahead of the clock is one that the clock has lapped. */
@@ -112,20 +115,47 @@ bool ioflow_scheduler_is_fast(const ioflow_device *device, const ioflow_flow *fl
     return flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY || ioflow_latency_at_risk(device, flow);
 }
 
+static bool floor_is_due(const ioflow_device *device, const ioflow_queue *queue) {
+    return has_floor(queue) && ioflow_distance(queue->by_floor.key, floor_clock_ns(device)) >= 0;
+}
+
+/* Whether the flow would be chosen for its floor, if it had a request ready. */
+static bool is_furthest_behind(const ioflow_device *device, const ioflow_flow *flow) {
+    const ioflow_queue *queue = flow->queue;
+    return floor_is_due(device, queue) && (queue->ready_flows.top == NULL || first_flow(queue) == flow) &&
+           (device->by_floor.top == NULL || ioflow_distance(queue->by_floor.key, device->by_floor.top->key) >= 0);
+}
+
+static bool turn_goes_on(const ioflow_device *device) {
+    const ioflow_turn *turn = &device->turn;
+    return ioflow_turn_is_used(device) && !ioflow_latency_squeezes(device) &&
+           ((turn->sequential && turn->used_ns < device->settings.turn_ns) || is_furthest_behind(device, turn->flow));
+}
+
+/* Who is next, if the window has room. */
+static ioflow_flow *first_in_order(ioflow_device *device) {
+    if (device->turn.flow != NULL && turn_goes_on(device)) {
+        return device->turn.flow->state == IOFLOW_FLOW_READY ? device->turn.flow : NULL;
+    }
+    device->turn.flow = NULL;
+    return ioflow_heap_due(&device->by_floor, floor_clock_ns(device))
+               ? first_flow(IOFLOW_CONTAINER(device->by_floor.top, ioflow_queue, by_floor))
+               : first_beyond_floors(device);
+}
+
 ioflow_flow *ioflow_scheduler_choose(ioflow_device *device) {
     if (device->ready_priorities == 0) {
         return NULL;
     }
-    bool floor_due = ioflow_heap_due(&device->by_floor, floor_clock_ns(device));
-    ioflow_flow *flow = floor_due ? first_flow(IOFLOW_CONTAINER(device->by_floor.top, ioflow_queue, by_floor))
-                                  : first_beyond_floors(device);
+    ioflow_flow *flow = first_in_order(device);
     if (flow == NULL || !ioflow_window_admits(device, flow->head)) {
         flow = first_beyond_floors(device);
         return flow != NULL && ioflow_scheduler_is_fast(device, flow) && fast_lane_has_room(device) ? flow : NULL;
     }
-    if (floor_due) {
+    if (ioflow_heap_due(&device->by_floor, floor_clock_ns(device))) {
         uint64_t lag_ns = floor_clock_ns(device) - device->by_floor.top->key;
-        device->floor_slip_ns += lag_ns - ioflow_min(lag_ns, FLOOR_LAG_LIMIT_NS);
+        uint64_t limit_ns = FLOOR_LAG_LIMIT_NS + FLOOR_LAG_TURNS * device->settings.turn_ns;
+        device->floor_slip_ns += lag_ns - ioflow_min(lag_ns, limit_ns);
     }
     return flow;
 }
@@ -139,7 +169,9 @@ uint64_t ioflow_scheduler_wake_time_ns(const ioflow_device *device) {
     uint64_t floor_ns = ioflow_latency_squeezes(device)
                             ? falls_due_ns(device, &device->by_floor, floor_clock_ns(device))
                             : IOFLOW_NEVER;
-    return ioflow_min(floor_ns, falls_due_ns(device, &device->by_risk, device->now_ns));
+    uint64_t turn_ns =
+        device->turn.flow != NULL && device->ready_priorities != 0 ? device->turn.ends_by_ns : IOFLOW_NEVER;
+    return ioflow_min(ioflow_min(floor_ns, turn_ns), falls_due_ns(device, &device->by_risk, device->now_ns));
 }
 
 /* Weights divide what is left when floors and latency targets are met, so service for those is not charged to them. */
@@ -149,7 +181,13 @@ void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow) {
     const uint32_t *amounts = flow->head->amounts;
     leave(device, queue);
     queue->being_served = true;
-    if (has_floor(queue) && ioflow_distance(queue->by_floor.key, floor_clock_ns(device)) >= 0) {
+    bool for_floor = floor_is_due(device, queue);
+    if (device->settings.turn_ns != 0) {
+        ioflow_turn_note_service(device, flow, for_floor);
+        for_floor = for_floor || (device->turn.flow == flow && device->turn.for_floor && has_floor(queue));
+    }
+    flow->head->for_floor = for_floor;
+    if (for_floor) {
         queue->by_floor.key += ioflow_rate_time_ns(&service->floor, amounts[service->floor_currency]);
     } else if (!ioflow_latency_at_risk(device, flow) && !ioflow_latency_squeezes(device)) {
         uint64_t *clock = &device->weight_clocks[service->priority];
@@ -168,6 +206,18 @@ void ioflow_scheduler_end_service(ioflow_device *device, ioflow_queue *queue) {
         enter(device, queue);
     } else {
         note_idle(device, queue);
+    }
+}
+
+void ioflow_scheduler_refund(ioflow_device *device, const ioflow_request *request, uint32_t paid_ns) {
+    ioflow_queue *queue = request->flow->queue;
+    if (request->for_floor && queue->service.floor_currency == IOFLOW_DEVICE_NS) {
+        leave(device, queue);
+        queue->by_floor.key -= ioflow_rate_time_ns(
+            &queue->service.floor, paid_ns - (uint32_t)ioflow_min(paid_ns, request->amounts[IOFLOW_DEVICE_NS]));
+        if (queue->ready_flows.top != NULL) {
+            enter(device, queue);
+        }
     }
 }
 

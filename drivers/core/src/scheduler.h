@@ -1,7 +1,7 @@
 /*
  * Who gets the device's window, among flows under their ceilings: queues whose floors are behind, then requests
  * at risk of missing their latency target, then the highest priority, then weighted fair order. A queue's flows take
- * turns by device time. All [device].
+ * turns by device time. Whoever holds the device's turn (turn.h) comes before them all. All [device].
  */
 #ifndef IOFLOW_SCHEDULER_H
 #define IOFLOW_SCHEDULER_H
@@ -26,6 +26,9 @@ uint64_t ioflow_scheduler_wake_time_ns(const ioflow_device *device);
  */
 void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow);
 void ioflow_scheduler_end_service(ioflow_device *device, ioflow_queue *queue);
+
+/* Gives a floor in device time back what a request has not used of `paid_ns`. */
+void ioflow_scheduler_refund(ioflow_device *device, const ioflow_request *request, uint32_t paid_ns);
 
 void ioflow_scheduler_set_service(ioflow_device *device, ioflow_queue *queue, const ioflow_service *service);
 
