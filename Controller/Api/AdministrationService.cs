@@ -52,6 +52,7 @@ internal sealed partial class AdministrationService(ControlLoop loop, Controller
                     : fleet.CurrentPlan(now);
                 IEnumerable<Problem> unmatched = plan.UnmatchedSelectors(file.Policies)
                     .Concat(plan.Paths.Unprobed(file.Policies))
+                    .Concat(plan.Paths.Unmarked(file.Policies))
                     .Concat(plan.UnmetPlacements(file.Policies));
                 reply.Problems.AddRange(revision.Warnings.Concat(unmatched).Select(Describe));
                 reply.Pending.AddRange(

@@ -83,9 +83,12 @@ internal static class Attainment
             );
         (double queued, double device) = (Slowest(flow => flow.TimeHeld), Slowest(flow => flow.TimeBelow));
         double rest = lateMs - heldMs - queued - device;
+
+        // A mark is taken to work, unless the time is explained only if it does not.
+        bool marksHelp = rest < (latency.RequestPathMs + latency.ReturnPathMs) / 2;
         (double request, double back) = (
-            latency.RequestsMarked ? 0 : latency.RequestPathMs,
-            latency.ResponsesMarked ? 0 : latency.ReturnPathMs
+            latency.RequestsMarked && marksHelp ? 0 : latency.RequestPathMs,
+            latency.ResponsesMarked && marksHelp ? 0 : latency.ReturnPathMs
         );
         string between =
             first.Site.Role != SiteRole.Client ? "device"

@@ -141,12 +141,25 @@ internal sealed partial class MatchReader(ProblemList problems)
 
         selector.Refuse("does not go with 'network'", "disks", "files", "shares", "operations", "users");
         Fields fields = new(node, problems, "'network'", ["from", "to", "ports", "protocols"]);
-        return new NetworkMatch(
+        NetworkMatch match = new(
             [.. ReadList(fields, "from", NetworkReader.ParseSubnet).OfType<IPNetwork>()],
             [.. ReadList(fields, "to", NetworkReader.ParseSubnet).OfType<IPNetwork>()],
             [.. ReadList(fields, "ports", NetworkReader.ParsePorts).OfType<PortRange>()],
             [.. ReadList(fields, "protocols", NetworkReader.ParseProtocol).OfType<IpProtocol>()]
         );
+        if (
+            match is { From.Count: > 0, To.Count: > 0 }
+            && !match
+                .From.IntersectBy(match.To.Select(to => to.BaseAddress.AddressFamily), from =>
+                    from.BaseAddress.AddressFamily
+                )
+                .Any()
+        )
+        {
+            fields.Refuse("and 'from' can never both fit: one is IPv4 and the other IPv6", "to");
+        }
+
+        return match;
     }
 
     private List<T> ReadList<T>(Fields fields, string key, Func<string, T> parse)

@@ -41,7 +41,13 @@ internal static class NetworkReader
         int[] ends =
         [
             .. text.Split(["..", "-"], 2, StringSplitOptions.TrimEntries)
-                .Select(end => (int)Units.ParseWhole(end, 1, ushort.MaxValue)),
+                .Select(end =>
+                    end.Length > 0 && end.All(char.IsAsciiDigit)
+                        ? (int)Units.ParseWhole(end, 1, ushort.MaxValue)
+                        : throw new ProblemException(
+                            $"'{text}' is not a port or a range; write several as a list, like [80, 8000..8099]"
+                        )
+                ),
         ];
         return ends[0] <= ends[^1]
             ? new PortRange(ends[0], ends[^1])

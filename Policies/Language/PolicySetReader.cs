@@ -101,6 +101,17 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
                 );
             }
 
+            if (
+                policy.Latency is not null
+                && tree.AncestorsOf(policy).Concat(tree.Subtree(policy)).All(each => each.Max.IsZero)
+            )
+            {
+                problems.Warn(
+                    policy.Position,
+                    $"'{policy.Name}' has a latency target and no 'max', so it can starve others of all but their floors"
+                );
+            }
+
             if (policy.Enforce != Enforce.Auto && tree.Subtree(policy).All(each => each.Max.IsZero))
             {
                 problems.Warn(

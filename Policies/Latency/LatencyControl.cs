@@ -101,13 +101,15 @@ public sealed class LatencyControl
                     .Where(stage => plan.Sites[stage].Queues.ContainsKey(queue))
             )
             {
-                Slack slack = Slack.Of(
-                    each.Target,
-                    plan.Placement.Orders(stage),
-                    Left(false),
-                    Left(true),
-                    each.Estimate.SecondsPerByte
-                );
+                Slack slack = history.IsGivenUp
+                    ? Slack.Unlimited(each.Target)
+                    : Slack.Of(
+                        each.Target,
+                        plan.Placement.Orders(stage),
+                        Left(false),
+                        Left(true),
+                        each.Estimate.SecondsPerByte
+                    );
                 slacks[(stage, queue)] = slacks.GetValueOrDefault((stage, queue))?.Tighter(slack) ?? slack;
             }
         }
@@ -184,18 +186,18 @@ public sealed class LatencyControl
         (Dictionary<string, Squeeze> before, _squeezes) = (_squeezes, []);
         foreach (
             IGrouping<string, Watched> path in watched
-                .Where(each => each.Flow.Site.Role == SiteRole.Client && !each.IsHeldToItsCeiling)
+                .Where(each => each.Flow.Site.Role == SiteRole.Client)
                 .GroupBy(each => plan.Paths.BottleneckOf(each.Flow.Site))
         )
         {
             Squeeze squeeze = _squeezes[path.Key] = before.GetValueOrDefault(path.Key) ?? new Squeeze();
             Site[] sites = [.. rivals[path.Key].Select(flow => flow.Site).Distinct()];
             squeeze.Follow(
-                missed: path.Any(each => each.Flow.History.Late > Math.Max(1, ManyMisses * each.Flow.History.Judged)),
-                hasRoom: growth =>
-                    path.All(each =>
-                        growth * each.Flow.Demand.LatencySeconds < Congestion.Default.Factor * each.Target.TotalSeconds
-                    ),
+                missed: path.Any(each =>
+                    !each.IsHeldToItsCeiling
+                    && each.Flow.History.Late > Math.Max(1, ManyMisses * each.Flow.History.Judged)
+                ),
+                path.Max(each => each.Flow.Demand.LatencySeconds / each.Target.TotalSeconds),
                 rivals[path.Key].Sum(flow => flow.Demand.Rate.BytesPerSecond * flow.Demand.LatencySeconds),
                 sites.Length,
                 now

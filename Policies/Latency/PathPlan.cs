@@ -84,6 +84,25 @@ public sealed class PathPlan
             IsWarning: true
         );
 
+    /// <summary>Warnings for the policies that take SMB packets out of the queues in which they would be marked.</summary>
+    /// <inheritdoc cref="Unprobed"/>
+    public IEnumerable<Problem> Unmarked(PolicySet file) =>
+        from policy in _lanes.Count > 0 ? file.Policies : []
+        where
+            policy.Match.Any(selector =>
+                selector.NetworkDevice(policy.Per) == "adapter"
+                && selector.Network is { } packets
+                && packets.Protocols.DefaultIfEmpty(IpProtocol.Tcp).Contains(IpProtocol.Tcp)
+                && packets
+                    .Ports.DefaultIfEmpty(PortRange.Any)
+                    .Any(ports => ports is { First: <= SmbPort, Last: >= SmbPort })
+            )
+        select new Problem(
+            policy.Position,
+            $"the SMB packets that '{policy.Name}' matches are not marked for latency targets",
+            IsWarning: true
+        );
+
     /// <summary>Each of a Windows host's addresses counts, since SMB Multichannel may use them all.</summary>
     internal IEnumerable<(Lane Lane, ConnectionPattern Packets)> PacketsFrom(string host) =>
         from lane in _lanes[host]

@@ -16,6 +16,9 @@ public sealed record Slack(TimeSpan Target, TimeSpan Read, TimeSpan Write, uint 
         return Of(target, orders, left, left, 0);
     }
 
+    /// <summary>A stage takes the whole target to mean that no request is hastened.</summary>
+    internal static Slack Unlimited(TimeSpan target) => new(target, target, target, 0);
+
     /// <summary>From the seconds that are left for waiting on the whole path. Most go to the stage that orders the device.</summary>
     internal static Slack Of(TimeSpan target, bool orders, double read, double write, double secondsPerByte)
     {

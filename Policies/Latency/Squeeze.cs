@@ -10,6 +10,10 @@ internal sealed class Squeeze
     public const double LeastBytes = 64 << 10;
 
     private const double Growth = 1.25;
+    private const double SafeStrain = 0.8;
+
+    /// <summary>A flow that is this close to its best has no congestion, however close that is to its target.</summary>
+    private const double NearlyBest = 1.1;
     private static readonly TimeSpan ShrinkPeriod = TimeSpan.FromMilliseconds(250);
     private static readonly TimeSpan GrowPeriod = TimeSpan.FromMilliseconds(500);
 
@@ -17,6 +21,7 @@ internal sealed class Squeeze
     private static readonly TimeSpan Patience = TimeSpan.FromSeconds(3);
     private static readonly TimeSpan Pause = TimeSpan.FromSeconds(30);
 
+    private double _leastStrain = double.PositiveInfinity;
     private TimeSpan _changedAt;
     private TimeSpan _missedAt;
     private TimeSpan _pausedUntil;
@@ -26,12 +31,16 @@ internal sealed class Squeeze
     public double? Bytes { get; private set; }
 
     /// <param name="missed">Whether targets are being missed.</param>
-    /// <param name="hasRoom">Whether they would still be safe with <see cref="Growth"/> times their latency.</param>
+    /// <param name="strain">The highest latency of a flow with a target, as a part of that target.</param>
     /// <param name="inFlight">What the flows with no target have in flight, on this many hosts.</param>
-    public void Follow(bool missed, Func<double, bool> hasRoom, double inFlight, int hosts, TimeSpan now)
+    public void Follow(bool missed, double strain, double inFlight, int hosts, TimeSpan now)
     {
         double least = LeastBytes * Math.Max(1, hosts);
         _missedAt = missed ? now : _missedAt;
+
+        // A flow's best can rise, as with larger requests, so that of a squeeze which has long stood still is forgotten.
+        bool isStale = Bytes is not null && now - _changedAt > Pause && now - _missedAt > Pause;
+        _leastStrain = isStale ? strain : Math.Min(_leastStrain, strain > 0 ? strain : _leastStrain);
         _tightestSince = missed && Bytes <= least ? _tightestSince ?? now : null;
         if (now - _tightestSince > Patience)
         {
@@ -45,7 +54,7 @@ internal sealed class Squeeze
             Bytes is { } bytes
             && now - _changedAt >= GrowPeriod
             && now - _missedAt >= GrowPeriod
-            && hasRoom(Growth)
+            && strain <= Math.Max(SafeStrain / Growth, NearlyBest * _leastStrain)
         )
         {
             (Bytes, _changedAt) = (bytes > 4 * inFlight ? null : bytes * Growth, now);

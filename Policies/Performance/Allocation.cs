@@ -247,7 +247,11 @@ public sealed class Allocation
         );
 
     // A floor that is not used costs nothing, so no leaf gets less than is planned, and none has to wait for a round.
-    private void LendFloors(PoolPlan pool, Dictionary<ulong, double> floors, ILookup<ulong, (Site, FlowDemand)> flows)
+    private void LendFloors(
+        PoolPlan pool,
+        Dictionary<ulong, double> floors,
+        ILookup<ulong, (Site Site, FlowDemand)> flows
+    )
     {
         foreach ((ulong queue, double floor) in floors)
         {
@@ -257,6 +261,12 @@ public sealed class Allocation
             )
             {
                 DivideFloor(planned with { Total = Rates.Of(new Rate(pool.Unit, floor)) }, flows[queue]);
+
+                // A client that does not order the device can still squeeze, down to the floor that it has.
+                foreach (Site site in flows[queue].Select(flow => flow.Site).Except(planned.Sites))
+                {
+                    Amend(site, queue, service => service with { Floor = new Rate(pool.Unit, floor) });
+                }
             }
         }
     }

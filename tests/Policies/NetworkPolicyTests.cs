@@ -52,6 +52,8 @@ public sealed class NetworkPolicyTests
     [InlineData("match: {network: {to: 10.0.1.0/33}}", "32")]
     [InlineData("match: {network: {ports: 90..80}}", "runs backwards")]
     [InlineData("match: {network: {ports: 70000}}", "65")]
+    [InlineData("match: {network: {ports: 53 123}}", "write several as a list")]
+    [InlineData("match: {network: {from: 10.0.0.0/8, to: 'fd00::/64'}}", "can never both fit")]
     [InlineData("match: {network: {protocols: tpc}}", "tcp")]
     [InlineData("match: {network: }", "write 'network: {}'")]
     [InlineData("match: {network: {}, disks: a.vhdx}", "'disks' does not go with 'network'")]

@@ -5,6 +5,9 @@
 static uint64_t at_risk_from_ns(const ioflow_flow *flow) {
     const ioflow_latency *latency = &flow->queue->service.latency;
     uint64_t slack_ns = latency->slack_ns[flow->head->operation == IOFLOW_READ ? 0 : 1];
+    if (slack_ns == latency->target_ns) {
+        return flow->head->submitted_ns + IOFLOW_LONGEST_NS;
+    }
     uint64_t transfer_ns = (uint64_t)latency->ns_per_kb * (flow->head->length / 1024);
     return flow->head->submitted_ns + slack_ns - ioflow_min(slack_ns, transfer_ns);
 }
