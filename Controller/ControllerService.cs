@@ -1,6 +1,7 @@
 using System.Net;
 using System.Text;
 using IOFlow.Controller.Api;
+using IOFlow.Controller.Metering;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
@@ -112,6 +113,9 @@ public sealed class ControllerService : IAsyncDisposable
             .AddSingleton(fleet)
             .AddSingleton<ControlLoop>()
             .AddHostedService(services => services.GetRequiredService<ControlLoop>())
+            .AddSingleton(new UsageLedger(store.UsageBookmarks()))
+            .AddSingleton<UsageKeeper>()
+            .AddHostedService(services => services.GetRequiredService<UsageKeeper>())
             .AddSingleton<AdministrationService>()
             .AddSingleton<StageControlService>();
         WebApplication application = builder.Build();

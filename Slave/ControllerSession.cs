@@ -22,6 +22,9 @@ internal sealed class ControllerSession(
 {
     private static readonly TimeSpan FarewellPatience = TimeSpan.FromSeconds(1);
 
+    /// <summary>Only a complete report tells the controller which flows have ended.</summary>
+    private static readonly TimeSpan CompletePeriod = TimeSpan.FromMinutes(5);
+
     private readonly SemaphoreSlim _oneWriter = new(1);
     private readonly NameFeed _names = new(stage.NameAsync, time);
     private StageReply _registered = keeper.Info;
@@ -44,6 +47,12 @@ internal sealed class ControllerSession(
     public async Task SayFarewellAsync()
     {
         using CancellationTokenSource patience = new(FarewellPatience, time);
+        foreach (Device device in stage.IsInDriver ? [] : _registered.Devices)
+        {
+            Report last = (await keeper.ReportAsync(device.Id, unchangedToo: true, histograms: false, patience.Token)).Report;
+            await SendAsync(new StageMessage { Report = last }, patience.Token);
+        }
+
         await SendAsync(new StageMessage { Farewell = new Farewell() }, patience.Token);
 
         // The controller ends the call once it has forgotten the stage.
@@ -137,6 +146,7 @@ internal sealed class ControllerSession(
     private async Task ReportAsync(CancellationToken cancellation)
     {
         ReportPacing pacing = new(time);
+        long lastComplete = time.GetTimestamp();
         while (true)
         {
             await Task.Delay(ReportPacing.Spacing, time, cancellation);
@@ -150,6 +160,8 @@ internal sealed class ControllerSession(
             }
 
             bool full = pacing.Begin(afterEvent: events.TryRead(out _));
+            bool complete = time.GetElapsedTime(lastComplete) >= CompletePeriod;
+            lastComplete = complete ? time.GetTimestamp() : lastComplete;
             if (keeper.Info != _registered)
             {
                 await RegisterAsync(cancellation);
@@ -166,7 +178,7 @@ internal sealed class ControllerSession(
             {
                 (Report report, bool watched) = await keeper.ReportAsync(
                     device.Id,
-                    unchangedToo: false,
+                    complete,
                     full,
                     cancellation
                 );

@@ -1,5 +1,6 @@
 using Grpc.Core;
 using IOFlow.Controller.Flows;
+using IOFlow.Controller.Metering;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
@@ -9,7 +10,7 @@ using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Controller.Api;
 
-internal sealed partial class AdministrationService(ControlLoop loop, ControllerStore store, TimeProvider time)
+internal sealed partial class AdministrationService(ControlLoop loop, ControllerStore store, UsageKeeper usage, TimeProvider time)
     : Administration.AdministrationBase
 {
     private readonly object _oneApply = new();
@@ -105,6 +106,22 @@ internal sealed partial class AdministrationService(ControlLoop loop, Controller
         Store(() =>
             reply.Alerts.AddRange(store.Alerts(request.Limit == 0 ? int.MaxValue : int.CreateSaturating(request.Limit)))
         );
+        return Task.FromResult(reply);
+    }
+
+    public override Task<ListUsageReply> ListUsage(ListUsageRequest request, ServerCallContext context)
+    {
+        const long Hour = 3600;
+        (long from, long to) = (request.FromUnixSeconds, request.ToUnixSeconds);
+        if (from % Hour != 0 || to % Hour != 0 || from < 0 || from >= to || to > DateTimeOffset.MaxValue.ToUnixTimeSeconds())
+        {
+            throw new RpcException(
+                new Status(StatusCode.FailedPrecondition, "usage is kept by the hour, so the period must be one or more whole hours of UTC, after 1970")
+            );
+        }
+
+        ListUsageReply reply = new();
+        Store(() => reply = usage.Read(from / Hour, to / Hour));
         return Task.FromResult(reply);
     }
 

@@ -1,5 +1,6 @@
 using System.Threading.Channels;
 using Grpc.Core;
+using IOFlow.Controller.Metering;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
 using IOFlow.Protocol;
@@ -13,11 +14,14 @@ namespace IOFlow.Controller.Api;
 internal sealed class StageControlService(
     ControlLoop loop,
     ControllerStore store,
+    UsageLedger usage,
     IHostApplicationLifetime lifetime,
     TimeProvider time,
     ILogger log
 ) : StageControl.StageControlBase
 {
+    private long UnixMs => time.GetUtcNow().ToUnixTimeMilliseconds();
+
     public override async Task Attach(
         IAsyncStreamReader<StageMessage> requestStream,
         IServerStreamWriter<ControllerMessage> responseStream,
@@ -44,7 +48,11 @@ internal sealed class StageControlService(
         // The stage limits how many batches wait here.
         Channel<Batch> outbox = Channel.CreateUnbounded<Batch>();
         Stage stage = loop.Read(
-            (fleet, now) => fleet.Register(registration, batch => outbox.Writer.TryWrite(batch), now)
+            (fleet, now) =>
+            {
+                usage.Flows.Register(registration, UnixMs);
+                return fleet.Register(registration, batch => outbox.Writer.TryWrite(batch), now);
+            }
         );
         using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(
             context.CancellationToken,
@@ -71,6 +79,11 @@ internal sealed class StageControlService(
             loop.Change(
                 (fleet, _) =>
                 {
+                    if (leaving)
+                    {
+                        usage.Flows.Leave(stage.Registration);
+                    }
+
                     fleet.Disconnect(stage);
                     fleet.Forget(each => leaving && each == stage);
                     return true;
@@ -112,7 +125,15 @@ internal sealed class StageControlService(
                 case { Farewell: not null }:
                     return true;
                 case { Report: { } report }:
-                    loop.Change((fleet, now) => fleet.Learn(report.AccountNames) | stage.Take(report, now));
+                    loop.Change((fleet, now) =>
+                    {
+                        if (stage.IsConnected)
+                        {
+                            usage.Flows.Take(stage.Registration, report, UnixMs);
+                        }
+
+                        return fleet.Learn(report.AccountNames) | stage.Take(report, now);
+                    });
                     break;
                 case { Registration: { } again }:
                     if (
@@ -128,7 +149,11 @@ internal sealed class StageControlService(
                         );
                     }
 
-                    ChangeAndSave((fleet, now) => fleet.Reregister(stage, again, now));
+                    ChangeAndSave((fleet, now) =>
+                    {
+                        usage.Flows.Reregister(again);
+                        fleet.Reregister(stage, again, now);
+                    });
                     break;
                 case { Inventory: { } inventory }:
                     ChangeAndSave((fleet, _) => fleet.Take(stage.Registration.Host, inventory));

@@ -1,6 +1,7 @@
 using System.Reflection;
 using IOFlow.Controller.Stages;
 using IOFlow.Policies.Admission;
+using IOFlow.Policies.DeviceTime;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Admin;
@@ -11,6 +12,8 @@ namespace IOFlow.Controller.Api;
 /// <summary>The fleet as <c>ioflow status</c> shows it.</summary>
 internal static class StatusListing
 {
+    private static readonly string[] CostKinds = ["random-read", "random-write", "sequential-read", "sequential-write"];
+
     public static GetStatusReply Of(Fleet fleet, Plan plan, TimeSpan now)
     {
         FloorAdmission admission = new(fleet.Policies, plan.CopiesOf);
@@ -34,7 +37,7 @@ internal static class StatusListing
             Shares =
             {
                 plan.Shares.Select(share =>
-                    Of(share, admission.Reserved(plan.Storage.DeviceOf(share).Shares), sites[share.Name])
+                    Of(share, admission, plan, sites[share.Name], sites[share.Name].Select(site => fleet.Costs.At(plan, site)).FirstOrDefault(learner => learner is not null))
                 ),
             },
         };
@@ -70,14 +73,34 @@ internal static class StatusListing
         };
     }
 
-    private static ShareStatus Of(Share share, double reserved, IEnumerable<Site> sites) =>
+    private static LearnedCosts Of(CostLearner learner) =>
+        new()
+        {
+            SaturatedSeconds = Math.Round(learner.SaturatedSeconds, 1),
+            Costs =
+            {
+                learner.Table.Entries.Select(
+                    (cost, entry) =>
+                        new LearnedCost
+                        {
+                            Kind = entry == CostTable.RunStartIndex ? "run-start" : CostKinds[entry % CostTable.Kinds],
+                            Size = (uint)CostTable.Sizes.ElementAtOrDefault(entry / CostTable.Kinds),
+                            DeviceMs = Math.Round(cost / 1e6, 6),
+                            Error = Math.Round(learner.Errors[entry], 3),
+                        }
+                ),
+            },
+        };
+
+    private static ShareStatus Of(Share share, FloorAdmission admission, Plan plan, IEnumerable<Site> sites, CostLearner? learner) =>
         new()
         {
             Name = share.Name,
             CapacityIops = share.Capacity.Iops,
             CapacityBytesPerSecond = share.Capacity.BytesPerSecond,
-            FloorsVerified = !share.Capacity.IsZero,
-            Reserved = reserved,
+            FloorsVerified = admission.IsVerified(plan.Storage.DeviceOf(share).Shares),
+            Reserved = admission.Reserved(plan.Storage.DeviceOf(share).Shares),
+            Learned = learner is null ? null : Of(learner),
             Calibrated = share.Calibration is not null,
             Locations =
             {

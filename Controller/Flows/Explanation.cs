@@ -49,7 +49,7 @@ internal static class Explanation
                 rules
                     .SelectMany(site => site.Where(rule => rule.IsCap).Select(rule => rule.Target))
                     .Distinct()
-                    .Select(bucket => plan.Ceilings[bucket].Name),
+                    .Select(bucket => plan.Ceilings[bucket].Name).Distinct(),
             },
             Flows = { flows },
             Route = { RouteOf(identities, plan) },
@@ -92,10 +92,10 @@ internal static class Explanation
     {
         QueueService service = plan.Sites.Values.First(site => site.Queues.ContainsKey(queue)).Queues[queue];
         Policy? policy = plan.PoliciesByQueue.GetValueOrDefault(queue);
-        Budget[] ceilings = [.. service.Buckets.Select(plan.Ceilings.GetValueOrDefault).OfType<Budget>()];
+        Budget[] ceilings = [.. plan.Sites.Values.SelectMany(site => site.Queues.GetValueOrDefault(queue)?.Buckets ?? []).Select(plan.Ceilings.GetValueOrDefault).OfType<Budget>().DistinctBy(each => each.Name)];
         (Rates floor, Rates ceiling) = (
             plan.Floors.GetValueOrDefault(queue)?.Total ?? default,
-            Budget.Tightest(ceilings)
+            Budget.Tightest(ceilings.Select(each => each.Id == queue && policy?.Gears is { } gears ? each with { Total = each.Total.With(gears.RateOf(gears.Count - 1)) } : each))
         );
         return new PolicyInForce
         {
@@ -104,6 +104,8 @@ internal static class Explanation
             Ancestors = { policy is null ? [] : plan.Tree.AncestorsOf(policy).Select(pool => pool.Name) },
             FloorIops = Math.Round(floor.Iops, 1),
             FloorBytesPerSecond = Math.Round(floor.BytesPerSecond),
+            FloorDeviceTime = Math.Round(floor.DeviceNanoseconds / Rates.WholeDevice, 4),
+            CeilingDeviceTime = ceiling.DeviceNanoseconds / Rates.WholeDevice,
             CeilingIops = ceiling.Iops,
             CeilingBytesPerSecond = ceiling.BytesPerSecond,
             Ceilings = { ceilings.Select(each => each.Name) },

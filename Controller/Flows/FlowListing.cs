@@ -25,7 +25,8 @@ internal static class FlowListing
             .. parts
                 .GroupBy(part => part.Counters.Queue)
                 .Where(policy =>
-                    IsShort(plan.Floors.GetValueOrDefault(policy.Key)?.Total.NonZero().FirstOrDefault(), [.. policy])
+                    plan.Floors.GetValueOrDefault(policy.Key)?.Total.NonZero().FirstOrDefault() is { } floor
+                    && IsShort(floor, [.. policy], plan)
                 )
                 .Select(policy => policy.Key),
         ];
@@ -72,13 +73,22 @@ internal static class FlowListing
     private static double PerSecond(Part[] parts, Func<FlowCounters, ulong> counter) =>
         PerSecond([.. parts.Select(part => part.Flow)], counter);
 
-    private static bool IsShort(Rate? floor, Part[] policy) =>
-        floor is { } rate
-        && policy.Any(part => part.Recent.WindowWait > 0.95)
+    // The site that orders a device sees which requests seek.
+    private static double DeviceNanoseconds(IEnumerable<Part> parts, Plan plan) =>
+        parts.Where(part => Orders(part, plan)).Sum(part => part.Recent.PerSecond(flow => flow.DeviceNs));
+
+    private static bool Orders(Part part, Plan plan) => part.Flow.Site.Role != SiteRole.Network && plan.Placement.Orders(part.Flow.Site);
+
+    // Turns are long beside the span of these figures, so a floor in device time has a wider margin.
+    private static bool IsShort(Rate floor, Part[] policy, Plan plan) =>
+        floor.Currency == Policies.Language.Currency.DeviceNanoseconds
+            ? policy.Where(part => Orders(part, plan)).GroupBy(part => plan.ScopeOf(floor.Currency, part.Flow.Site)).Any(device =>
+                device.Any(part => part.Recent.WindowWait > 0.95) && DeviceNanoseconds(device, plan) < (0.95 * floor.PerSecond) - (0.1 * Rates.WholeDevice))
+            : policy.Any(part => part.Recent.WindowWait > 0.95)
         && PerSecond(policy, flow =>
-            rate.Currency == Policies.Language.Currency.Bytes ? flow.Bytes : flow.NormalizedIos
+            floor.Currency == Policies.Language.Currency.Bytes ? flow.Bytes : flow.NormalizedIos
         )
-            < 0.95 * rate.PerSecond;
+            < 0.95 * floor.PerSecond;
 
     private static double MeanMs(
         IEnumerable<Part> parts,
@@ -104,9 +114,11 @@ internal static class FlowListing
         ];
         (string limit, Stage? limitStage) = LimitOf(parts, plan, fleet);
         FlowLatency? latency = Attainment.Of([.. parts.Select(part => part.Flow)], fleet, plan, now);
-        return new Flow
+        Policy? policy = plan.PoliciesByQueue.GetValueOrDefault(any.Queue);
+        Flow row = new()
         {
-            Policy = plan.PoliciesByQueue.GetValueOrDefault(any.Queue)?.Name ?? "",
+            Policy = policy?.Name ?? "",
+            DeviceTime = Math.Round(DeviceNanoseconds(parts, plan) / Rates.WholeDevice, 4),
             Vm = VmOf(any.Vm, plan),
             User = UserOf(any.Vm, plan),
             Host = parts.Where(part => part.Host.Length > 0).MaxBy(part => part.Recent.Requests)?.Host ?? "",
@@ -139,6 +151,16 @@ internal static class FlowListing
                     .Select(stage => AtStage(stage.Key, [.. stage])),
             },
         };
+        if (policy?.Gears is not null)
+        {
+            row.Gear = (uint)fleet.Elastic.GearOf(any.Queue);
+        }
+        else if (policy?.Burst is not null)
+        {
+            row.BurstSeconds = Math.Round(fleet.Elastic.BurstSecondsOf(any.Queue, policy), 1);
+        }
+
+        return row;
     }
 
     private static (string Name, Stage? Stage) LimitOf(Part[] parts, Plan plan, Fleet fleet) =>

@@ -28,6 +28,11 @@ internal sealed class FlowTable
         {
             // Of a flow that was there before, the first report is only a starting point.
             bool isNew = Latest.TimeNs != 0 && report.TimeNs - Math.Min(flow.CreatedNs, report.TimeNs) < MemoryNs;
+            if (report.Complete && Latest.TimeNs != 0 && !isNew && flow.Held + flow.InFlight == 0)
+            {
+                continue;
+            }
+
             _flows[flow.Id] = isNew
                 ? new FlowMeter(new FlowCounters(), Latest.TimeNs)
                 : new FlowMeter(flow, report.TimeNs);

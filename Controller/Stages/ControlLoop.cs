@@ -1,4 +1,5 @@
 using System.Threading.Channels;
+using IOFlow.Controller.Metering;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Control;
 using Microsoft.Extensions.Hosting;
@@ -6,7 +7,7 @@ using Microsoft.Extensions.Hosting;
 namespace IOFlow.Controller.Stages;
 
 /// <summary>Owns the fleet, and runs a round every second and whenever something has happened.</summary>
-internal sealed class ControlLoop(Fleet fleet, TimeProvider time) : BackgroundService
+internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider time) : BackgroundService
 {
     private readonly long _start = time.GetTimestamp();
     private readonly Channel<bool> _roundWanted = Channel.CreateBounded<bool>(1);
@@ -62,10 +63,18 @@ internal sealed class ControlLoop(Fleet fleet, TimeProvider time) : BackgroundSe
         );
         await foreach (bool _ in _roundWanted.Reader.ReadAllAsync(stoppingToken))
         {
-            Round round = Read((state, now) => new Round(state, time.GetUtcNow(), now));
+            Round round = Read(Begin);
             await WaitAsync(_ => round.IsLowered, Round.LoweringPatience, stoppingToken);
             Change((_, now) => round.Finish(now));
             await WaitAsync(_ => round.IsOvertaken, round.Rest(time.GetElapsedTime(_start)), stoppingToken);
         }
+    }
+
+    private Round Begin(Fleet state, TimeSpan now)
+    {
+        DateTimeOffset wallClock = time.GetUtcNow();
+        Round round = new(state, wallClock, now);
+        usage.Observe(state, wallClock, now);
+        return round;
     }
 }

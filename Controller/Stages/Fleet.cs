@@ -1,6 +1,7 @@
 using System.Net;
 using IOFlow.Policies.Admission;
 using IOFlow.Policies.Discovery;
+using IOFlow.Policies.Elastic;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Latency;
 using IOFlow.Policies.Performance;
@@ -44,6 +45,10 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 
     /// <summary>Of the last round.</summary>
     public LatencyOrders Latency { get; private set; } = new();
+
+    public ElasticControl Elastic { get; } = new();
+
+    public CostLearning Costs { get; } = new();
 
     public IEnumerable<Stage> Stages => _stages.Values;
 
@@ -107,7 +112,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             set.Policies.Any(policy => policy.Min is not null)
             && (
                 _calibrations.Count + Topology.Links.Count + Topology.Devices.Count > 0
-                || set.Policies.Any(policy => policy.Per != Per.Policy)
+                || set.Policies.Any(policy => policy.Per != Per.Policy || policy.Min?.Currency == Currency.DeviceNanoseconds)
             );
         return
         [
@@ -216,20 +221,18 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         Plan plan = CurrentPlan(wallClock);
         _windows.BeginRound(now);
         _ledger.BeginRound(now);
+        Costs.Follow(plan, site => _stages[(site.Host, site.Stage)] is var stage && stage.IsLost(now) ? null : stage.Flows[site].Latest, now);
         Allocation allocation = new(
             plan,
-            [
-                .. from stage in Stages
-                from site in stage.Flows
-                from flow in site.Value.Flows
-                select (site.Key, flow.Counters.Queue, flow.Demand),
-            ],
+            Demands(Stages),
             Stages
                 .Where(stage => stage.IsLost(now))
                 .SelectMany(stage => stage.Flows.Keys.Select(site => (site, stage.SlicesAt(site))))
                 .ToDictionary(),
             _windows,
-            _ledger
+            _ledger,
+            Elastic.Steer(plan, plan.HasElasticCeilings ? Demands(Stages.Where(stage => !stage.IsLost(now))) : [], now),
+            site => Costs.At(plan, site)?.Table
         );
         _latency.Steer(
             plan,
@@ -262,6 +265,14 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             stage.Update(plan, allocation, Inventories.Peers, paths.For(stage), version, Generation, now);
         }
     }
+
+    private static (Site, ulong, FlowDemand)[] Demands(IEnumerable<Stage> stages) =>
+        [
+            .. from stage in stages
+            from site in stage.Flows
+            from flow in site.Value.Flows
+            select (site.Key, flow.Counters.Queue, flow.Demand),
+        ];
 
     private Census CensusWith(VmBindings bindings) =>
         new()

@@ -1,10 +1,11 @@
+using System.Text.RegularExpressions;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol.Control;
 
 namespace IOFlow.Controller.Stages;
 
 /// <summary>The hosts' inventories put together, at one moment. It does not change, so it may leave the fleet's lock.</summary>
-internal sealed class Inventories
+internal sealed partial class Inventories
 {
     public Inventories(IEnumerable<Stage> stages)
     {
@@ -39,6 +40,13 @@ internal sealed class Inventories
             from location in each.Vm.Locations
             select (each.Id, each.Host, location),
         ];
+        DiskSizes =
+        [
+            .. from each in placed.DistinctBy(each => each.Id)
+            from disk in each.Vm.DiskBytes
+            group disk.Value by (each.Id, Name: Checkpoint().Replace(disk.Key.Split('\\', '/')[^1], ".$1")) into alike
+            select (Identity.OfVm(alike.Key.Id), alike.Key.Name, alike.Aggregate((a, b) => a + b)),
+        ];
         Peers = new Peers
         {
             Hosts =
@@ -66,7 +74,13 @@ internal sealed class Inventories
 
     public IReadOnlyList<(Guid Vm, string Host, string Location)> Disks { get; }
 
+    /// <summary>By the name of the base disk, as stages have it.</summary>
+    public IReadOnlyList<(string Identity, string Name, ulong Bytes)> DiskSizes { get; }
+
     public Peers Peers { get; }
+
+    [GeneratedRegex(@"_[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\.a(vhdx?)$", RegexOptions.IgnoreCase)]
+    private static partial Regex Checkpoint();
 
     /// <summary>A file that several VMs use is none's.</summary>
     private static IEnumerable<VmDisk> MapDisks(Placed[] placed) =>

@@ -14,6 +14,8 @@ internal static class Messages
         new()
         {
             SqueezeBytes = (ulong)squeezeBytes,
+            TurnNs = settings.HasTurns ? (ulong)settings.Model.Window.TotalNanoseconds : 0,
+            RunStartNs = settings.Model.Learned?.RunStart ?? 0,
             ReportActivity = settings.ReportActivity,
             AskUnknownVms = settings.AskUnknownVms,
             ServerChargesUsers = settings.ServerChargesUsers,
@@ -143,5 +145,5 @@ internal static class Messages
         };
 
     private static Wire.BucketRates Of(Rates rates) =>
-        new() { NormalizedIos = rates.Iops, Bytes = rates.BytesPerSecond };
+        new() { NormalizedIos = rates.Iops, Bytes = rates.BytesPerSecond, DeviceNs = rates.DeviceNanoseconds };
 }

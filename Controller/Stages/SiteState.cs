@@ -1,3 +1,4 @@
+using IOFlow.Policies.DeviceTime;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using Wire = IOFlow.Protocol.Control;
@@ -13,11 +14,16 @@ internal sealed class SiteState(Site site)
     /// <summary>A new weight costs a queue its place in the fair order.</summary>
     private const double WeightNoise = 0.01;
 
+    /// <summary>Learned costs that have moved by more than this are worth the slave's cache, and other sites' batches.</summary>
+    private const double LastingCostChange = 0.25;
+
     private readonly Dictionary<ulong, Slice> _buckets = [];
     private readonly Dictionary<ulong, QueueService> _queues = [];
     private SitePlan? _plan;
     private Window? _window;
     private double _squeeze;
+    private CostTable? _lastingCosts;
+    private CostTable? _costs;
     private ulong[] _allocatedBuckets = [];
     private ulong[] _allocatedQueues = [];
 
@@ -46,9 +52,15 @@ internal sealed class SiteState(Site site)
     {
         Wire.DeviceChanges changes = new() { Device = site.Device };
         bool newPlan = plan != _plan;
+        CostTable? costs = allocation.CostsAt(site);
+        DeviceSettings settings = plan.Settings.With(costs);
+        if (newPlan || costs?.IsWithin(LastingCostChange, _lastingCosts) == false)
+        {
+            (changes.Settings, _lastingCosts, _costs) = (Messages.Of(settings), costs, costs);
+        }
+
         if (newPlan)
         {
-            changes.Settings = Messages.Of(plan.Settings);
             changes.RemovedRules.AddRange(_plan?.Rules.Keys.Where(id => !plan.Rules.ContainsKey(id)) ?? []);
             changes.Rules.AddRange(
                 plan.Rules.Where(rule => rule.Value != _plan?.Rules.GetValueOrDefault(rule.Key))
@@ -60,12 +72,13 @@ internal sealed class SiteState(Site site)
         Window? window = allocation.WindowAt(site);
         double squeeze = allocation.Latency.Squeezes.GetValueOrDefault(site);
         if (
-            (window is null ? _window is not null : newPlan || !IsNear(window.Value, _window))
+            (window is null ? _window is not null : changes.Settings is not null || !IsNear(window.Value, _window))
             || squeeze != _squeeze
-            || (newPlan && squeeze > 0)
+            || (changes.Settings is not null && squeeze > 0)
+            || (settings.HasTurns && costs != _costs)
         )
         {
-            changes.LiveSettings = Messages.Of(plan.Settings, _window = window, _squeeze = squeeze);
+            (changes.LiveSettings, _costs) = (Messages.Of(settings, _window = window, _squeeze = squeeze), costs);
         }
 
         changes.Buckets.AddRange(
@@ -83,7 +96,7 @@ internal sealed class SiteState(Site site)
                 )
                 .Select(id => Messages.Of(id, _queues[id]))
         );
-        return newPlan || changes.LiveSettings is not null || changes.Buckets.Count + changes.Queues.Count > 0
+        return (changes.Settings ?? changes.LiveSettings) is not null || changes.Buckets.Count + changes.Queues.Count > 0
             ? changes
             : null;
     }

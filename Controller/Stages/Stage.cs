@@ -9,10 +9,11 @@ namespace IOFlow.Controller.Stages;
 /// <summary>A stage, from one call of its slave until the next. It stays after its slave is lost, until it is forgotten.</summary>
 internal sealed class Stage
 {
+    public static readonly TimeSpan SilenceLimit = TimeSpan.FromSeconds(5);
+
     /// <summary>A stage that is this far behind gets no more batches until it answers.</summary>
     private const int MostUnacknowledged = 4;
     private static readonly TimeSpan RetryAfterRefusal = TimeSpan.FromSeconds(1);
-    private static readonly TimeSpan SilenceLimit = TimeSpan.FromSeconds(5);
 
     private readonly Queue<(ulong Sequence, uint Generation, Plan? Plan)> _unacknowledged = [];
     private Action<Batch>? _send;

@@ -18,8 +18,12 @@ internal sealed class ControllerDatabase(DbContextOptions<ControllerDatabase> op
 
     public DbSet<StoredAlert> Alerts => Set<StoredAlert>();
 
+    public DbSet<StoredUsage> Usage => Set<StoredUsage>();
+
     protected override void OnModelCreating(ModelBuilder modelBuilder)
     {
+        modelBuilder.Entity<StoredUsage>().HasKey(usage => usage.Hour);
+        modelBuilder.Entity<StoredUsage>().Property(usage => usage.Hour).ValueGeneratedNever();
         modelBuilder.Entity<StoredAlert>().HasKey(alert => alert.Id);
         modelBuilder.Entity<StoredAlert>().Property(alert => alert.Id).ValueGeneratedNever();
         modelBuilder.Entity<StoredTopology>().HasKey(topology => topology.Id);
@@ -56,3 +60,7 @@ internal sealed record StoredTopology(int Id, string Document);
 /// <param name="Id">In the order of arrival.</param>
 /// <param name="Content">The protobuf message.</param>
 internal sealed record StoredAlert(long Id, byte[] Content);
+
+/// <param name="Hour">Since 1970; or -1 for the bookmarks.</param>
+/// <param name="Content">The protobuf message, in gzip.</param>
+internal sealed record StoredUsage(long Hour, byte[] Content);

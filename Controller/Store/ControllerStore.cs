@@ -12,8 +12,8 @@ using Calibration = IOFlow.Protocol.Admin.Calibration;
 
 namespace IOFlow.Controller.Store;
 
-/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, calibrations, the topology, alerts, and the stages that it waits for.</summary>
-internal sealed class ControllerStore(string stateFolder)
+/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, calibrations, the topology, alerts, usage, and the stages that it waits for.</summary>
+internal sealed partial class ControllerStore(string stateFolder)
 {
     private const int MostAlerts = 10_000;
 

@@ -77,11 +77,13 @@ public sealed class FloorAdmission
                 );
     }
 
-    /// <summary>The fraction of a device's capacity that the floors on its shares reserve; 0 if none is known.</summary>
+    /// <summary>The fraction of a device that the floors on its shares reserve. With no capacity, only percentages count.</summary>
     public double Reserved(IReadOnlyList<Share> device) =>
-        device[0].Capacity.IsZero
-            ? 0
-            : On(device).SelectMany(floors => floors.Sum.NonZero()).Sum(floor => Fraction(device[0], floor));
+        On(device).SelectMany(floors => floors.Sum.NonZero()).Sum(floor => Fraction(device[0], floor));
+
+    /// <summary>Whether all the floors on a device count.</summary>
+    public bool IsVerified(IReadOnlyList<Share> device) =>
+        !device[0].Capacity.IsZero || (On(device).Any() && On(device).All(floors => floors.Sum.WithoutTime.IsZero));
 
     internal static string Shortfall(string edge, Rate capacity, double reserved)
     {
@@ -109,10 +111,22 @@ public sealed class FloorAdmission
 
     internal void Check(ProblemList problems)
     {
-        foreach (Share share in _set.Shares.Where(share => Reserved([share]) > Whole))
+        // Percentages can be added up on shares that the file does not declare.
+        IEnumerable<Share> undeclared =
+            from pattern in _byPattern
+            where pattern.Any(floors => floors.Sum.DeviceNanoseconds > 0)
+            select new Share(pattern.Key, null, default);
+        HashSet<Position> blamed = [];
+        foreach ((Share share, bool isDeclared) in _set.Shares.Select(share => (share, true)).Concat(undeclared.Select(share => (share, false))))
         {
-            (Policy culprit, string text) = Shortfall([share], $"share '{share.Name}'");
-            problems.Error(culprit.Position, $"'{culprit.Name}' is not admitted: {text}");
+            if (Reserved([share]) > Whole)
+            {
+                (Policy culprit, string text) = Shortfall([share], share.Name == Everywhere ? "each device" : $"share '{share.Name}'");
+                if (blamed.Add(culprit.Position) || isDeclared)
+                {
+                    problems.Error(culprit.Position, $"'{culprit.Name}' is not admitted: {text}");
+                }
+            }
         }
     }
 
@@ -125,7 +139,7 @@ public sealed class FloorAdmission
             .Distinct();
 
     private double Fraction(Share share, Rate floor) =>
-        floor.PerSecond / share.CapacityIn(floor.Currency, _set.NormalizationBytes).PerSecond;
+        share.CapacityIn(floor.Currency, _set.NormalizationBytes).PerSecond is > 0 and var capacity ? floor.PerSecond / capacity : 0;
 
     /// <summary>Policies that name the same shares, so that their floors are added up once and not for each share.</summary>
     private sealed record Floors(Policy[] Policies, Rates Sum);

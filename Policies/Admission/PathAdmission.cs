@@ -6,7 +6,7 @@ namespace IOFlow.Policies.Admission;
 
 /// <summary>
 /// Admission over every edge of a flow's paths (IOFlow, section 4.1): its devices, and the links from its VMs' hosts.
-/// A floor counts whole on each edge that its IO can cross.
+/// A floor counts whole on each edge that its IO can cross; one in device time, on no link.
 /// </summary>
 public sealed class PathAdmission
 {
@@ -36,7 +36,7 @@ public sealed class PathAdmission
                 (
                     crossing.Policy,
                     crossing.Policy.Min!.Value.PerSecond
-                        * (crossing.Policy.Min.Value.Currency == Currency.Bytes ? 1 : ioBytes)
+                        * new Rates(ioBytes, 1)[crossing.Policy.Min.Value.Currency]
                 )
         );
     }

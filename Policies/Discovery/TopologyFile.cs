@@ -148,7 +148,7 @@ public sealed record TopologyFile(Topology? Topology, IReadOnlyList<Problem> Pro
             name,
             shares,
             fields.Get("server", text => text),
-            fields.GetRates("capacity", allowZero: false),
+            fields.GetRates("capacity", isBudget: false),
             fields.Get<TimeSpan?>("threshold", text => Units.ParseLatency(text))
         );
     }

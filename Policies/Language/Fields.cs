@@ -10,8 +10,7 @@ internal sealed class Fields
     private readonly Node _node;
 
     /// <param name="what">"a policy", for messages.</param>
-    /// <param name="later">Keys of the file format that this version cannot enforce.</param>
-    public Fields(Node node, ProblemList problems, string what, string[] keys, params string[] later)
+    public Fields(Node node, ProblemList problems, string what, string[] keys)
     {
         (_node, _problems) = (node, problems);
         foreach ((string key, Position position, Node value) in Entries(node, problems, what))
@@ -20,17 +19,13 @@ internal sealed class Fields
             {
                 _values[key] = value;
             }
-            else if (later.Contains(key, StringComparer.OrdinalIgnoreCase))
-            {
-                problems.Error(position, $"'{key}' in {what} is not yet supported");
-            }
             else
             {
                 string hint =
                     key.All(char.IsAsciiDigit) || key.StartsWith("000", StringComparison.Ordinal)
                         ? "a comma ends a value here, so write numbers without one"
                     : key.Contains(':') ? "a space must follow the colon"
-                    : Suggestion.For(key, [.. keys, .. later]);
+                    : Suggestion.For(key, keys);
                 problems.Error(position, $"unknown key '{key}' in {what}; {hint}");
             }
         }
@@ -136,7 +131,8 @@ internal sealed class Fields
         }
     }
 
-    public Rates GetRates(string key, bool allowZero)
+    /// <param name="isBudget">Otherwise it is a capacity, which is neither zero nor a percentage.</param>
+    public Rates GetRates(string key, bool isBudget)
     {
         Rates rates = default;
         Node? given = Given(key);
@@ -155,7 +151,11 @@ internal sealed class Fields
         foreach (Node item in given is Text ? [given] : Items(given))
         {
             Rate? rate = Read<Rate?>(item, _problems, $"'{key}'", text => Units.ParseRate(text));
-            if (rate is { PerSecond: 0 } && !allowZero)
+            if (rate is { Currency: Currency.DeviceNanoseconds } && !isBudget)
+            {
+                _problems.Error(item.Position, $"'{key}' takes IOPS or bytes a second, not a percentage");
+            }
+            else if (rate is { PerSecond: 0 } && !isBudget)
             {
                 _problems.Error(item.Position, $"'{key}' must be more than zero; leave it out if it is not known");
             }
@@ -165,7 +165,7 @@ internal sealed class Fields
                 {
                     _problems.Error(
                         item.Position,
-                        $"'{key}' has two values of one kind; give at most one in IOPS and one in bytes a second"
+                        $"'{key}' has two values of one kind; give at most one in each unit"
                     );
                 }
 

@@ -29,6 +29,11 @@ public static class Limits
     /// <summary>The different scanners that routes name. A stage has room for 31 while it runs.</summary>
     public const int Hops = 16;
 
+    public const int Gears = 16;
     public const int Weight = 1_000_000;
     public const int Errors = 10_000;
+
+    public static TimeSpan Burst { get; } = TimeSpan.FromDays(1);
+
+    public static TimeSpan Retention { get; } = TimeSpan.FromDays(3660);
 }

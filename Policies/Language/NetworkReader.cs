@@ -7,7 +7,7 @@ namespace IOFlow.Policies.Language;
 internal static class NetworkReader
 {
     private static readonly string[] ProtocolNames = ["tcp", "udp", "icmp", "icmpv6", "gre"];
-    private static readonly string[] StorageKeys = ["parent", "min", "latency", "route", "enforce", "spare"];
+    private static readonly string[] StorageKeys = ["parent", "min", "latency", "route", "enforce", "spare", "gears", "burst"];
 
     // IPAddress also takes 10.1 for 10.0.0.1, and 010 as octal.
     public static IPNetwork? ParseSubnet(string text)
@@ -100,7 +100,7 @@ internal static class NetworkReader
         {
             fields.Refuse("has alternatives for packets and for storage, which cannot share a budget", "match");
         }
-        else if (forPackets > 0 && max.Iops > 0)
+        else if (forPackets > 0 && max.Iops + max.DeviceNanoseconds > 0)
         {
             fields.Refuse("for packets must be in bits or bytes a second, like 1 Gbps", "max");
         }

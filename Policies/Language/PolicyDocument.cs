@@ -54,7 +54,9 @@ public static partial class PolicyDocument
             ("version", 1),
             ("normalization", set.NormalizationBytes == 0 ? "none" : Units.FormatSize(set.NormalizationBytes)),
             ("spare", Describe(set.Spare)),
-            ("congestion", set.Congestion == Congestion.Default ? null : Describe(set.Congestion))
+            ("congestion", set.Congestion == Congestion.Default ? null : Describe(set.Congestion)),
+            ("promotion", set.Promotion == Promotion.Default ? null : Describe(set.Promotion)),
+            ("retention", set.Retention == PolicySet.DefaultRetention ? null : Units.FormatDuration(set.Retention))
         );
 
     internal static JsonObject Describe(Share share) =>
@@ -74,8 +76,10 @@ public static partial class PolicyDocument
             ("parent", policy.Parent),
             ("match", Describe(policy.Match)),
             ("per", policy.Per == Per.Policy ? null : policy.Per.ToString().ToLowerInvariant()),
-            ("min", policy.Min is { } min ? Units.FormatExactly(min) : null),
+            ("min", policy is { Min: { } min, Gears: null } ? Units.FormatExactly(min) : null),
             ("max", Describe(policy.Max)),
+            ("gears", policy.Gears is { } gears ? Map(("base", Units.FormatExactly(gears.Base)), ("count", gears.Count)) : null),
+            ("burst", policy.Burst is { } burst ? Map(("rate", Units.FormatExactly(burst.Rate)), ("for", Units.FormatDuration(burst.For))) : null),
             ("weight", policy.Weight == Policy.DefaultWeight ? null : policy.Weight),
             (
                 "priority",
@@ -139,6 +143,12 @@ public static partial class PolicyDocument
             ("factor", congestion.Factor),
             ("mark", Describe(congestion.Mark)),
             ("directions", congestion.MarksBothDirections ? "both" : "small")
+        );
+
+    private static JsonObject Describe(Promotion promotion) =>
+        Map(
+            ("order", promotion.FairnessFirst ? "fairness-first" : "efficiency-first"),
+            ("below", Units.Format(new Rate(Currency.DeviceNanoseconds, promotion.Utilization * Rates.WholeDevice)))
         );
 
     private static JsonObject? Describe(Mark? mark) =>
@@ -221,6 +231,6 @@ public static partial class PolicyDocument
         }
     }
 
-    [GeneratedRegex("^(?!null$)[a-z0-9][a-z0-9 ./_:-]*$", RegexOptions.IgnoreCase)]
+    [GeneratedRegex("^(?!null$)[a-z0-9][a-z0-9 ./_:%-]*$", RegexOptions.IgnoreCase)]
     private static partial Regex SafeUnquoted();
 }

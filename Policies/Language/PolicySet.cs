@@ -15,6 +15,13 @@ public sealed record PolicySet(
 
     public Congestion Congestion { get; init; } = Congestion.Default;
 
+    public Promotion Promotion { get; init; } = Promotion.Default;
+
+    /// <summary>For how long usage is kept.</summary>
+    public TimeSpan Retention { get; init; } = DefaultRetention;
+
+    public static TimeSpan DefaultRetention { get; } = TimeSpan.FromDays(100);
+
     /// <summary>Those of the policies and the caps, each with its owner's place in the file.</summary>
     public IEnumerable<(Position Position, Selector Selector)> Selectors =>
         Policies
@@ -64,7 +71,8 @@ public sealed record Share(string Name, string? Path, Rates Capacity, TimeSpan? 
     public Rate CapacityIn(Currency currency, int normalizationBytes) =>
         new(
             currency,
-            Capacity[currency] != 0 ? Capacity[currency]
+            currency == Currency.DeviceNanoseconds ? Rates.WholeDevice
+                : Capacity[currency] != 0 ? Capacity[currency]
                 : currency == Currency.Bytes ? Capacity.Iops * BytesPerIo(normalizationBytes)
                 : Capacity.BytesPerSecond / BytesPerIo(normalizationBytes)
         );
@@ -114,6 +122,13 @@ public sealed record Policy(
     public TimeSpan? Latency { get; init; }
 
     public Mark? Mark { get; init; }
+
+    /// <summary>Their base is also its <see cref="Min"/>.</summary>
+    public Gears? Gears { get; init; }
+
+    public Burst? Burst { get; init; }
+
+    public bool HasCeiling => !Max.IsZero || Gears is not null;
 
     /// <summary>Whether it matches packets, and no storage IO.</summary>
     public bool IsNetwork => Match.Any(selector => selector.Network is not null);

@@ -13,6 +13,8 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         "normalization",
         "spare",
         "congestion",
+        "promotion",
+        "retention",
         "shares",
         "vms",
         "policies",
@@ -35,8 +37,9 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         "unscanned",
         "latency",
         "mark",
+        "gears",
+        "burst",
     ];
-    private static readonly string[] LaterPolicyKeys = ["burst", "gears"];
     private static readonly string[] PriorityNames = ["low", "normal", "high"];
 
     private readonly MatchReader _matches = new(problems);
@@ -73,6 +76,8 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         )
         {
             Congestion = Congestion.Read(file.Given("congestion"), problems),
+            Promotion = ElasticReader.ReadPromotion(file.Given("promotion"), problems),
+            Retention = file.Get<TimeSpan?>("retention", text => Units.ParseDuration(text, TimeSpan.FromDays(1), Limits.Retention)) ?? PolicySet.DefaultRetention,
         };
         if (_firstWeight is { } position && !set.Policies.Any(policy => policy.AsksForOrder))
         {
@@ -92,7 +97,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         {
             if (
                 policy.Priority >= Policy.HighPriority
-                && tree.AncestorsOf(policy).Append(policy).All(each => each.Max.IsZero)
+                && tree.AncestorsOf(policy).Append(policy).All(each => !each.HasCeiling)
             )
             {
                 problems.Warn(
@@ -103,7 +108,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
 
             if (
                 policy.Latency is not null
-                && tree.AncestorsOf(policy).Concat(tree.Subtree(policy)).All(each => each.Max.IsZero)
+                && tree.AncestorsOf(policy).Concat(tree.Subtree(policy)).All(each => !each.HasCeiling)
             )
             {
                 problems.Warn(
@@ -112,7 +117,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
                 );
             }
 
-            if (policy.Enforce != Enforce.Auto && tree.Subtree(policy).All(each => each.Max.IsZero))
+            if (policy.Enforce != Enforce.Auto && tree.Subtree(policy).All(each => !each.HasCeiling))
             {
                 problems.Warn(
                     policy.Position,
@@ -194,7 +199,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         Fields share = new(node, problems, "a share", ["path", "capacity", "threshold", "enforce"]);
         string? path = share.Get("path", text => text);
         CheckUnique(path is null || stored ? null : $"the path '{NamePattern.NormalizePath(path)}'", node.Position);
-        Rates capacity = share.GetRates("capacity", allowZero: false);
+        Rates capacity = share.GetRates("capacity", isBudget: false);
         return new Share(name, path, capacity, share.Get<TimeSpan?>("threshold", text => Units.ParseLatency(text)))
         {
             Enforce = share.Get("enforce", ParseEnforce),
@@ -221,7 +226,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
 
     private Policy ReadPolicy(Node node)
     {
-        Fields fields = new(node, problems, "a policy", PolicyKeys, LaterPolicyKeys);
+        Fields fields = new(node, problems, "a policy", PolicyKeys);
         fields.Require("name", "this policy has no 'name'");
         string? parent = fields.Get("parent", text => text);
         int errors = problems.ErrorCount;
@@ -232,18 +237,21 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         }
 
         int? priority = fields.Get<int?>("priority", text => ParsePriority(text));
+        Gears? gears = ElasticReader.ReadGears(fields.Given("gears"), problems);
         Policy policy = new(
             fields.Get("name", text => text) ?? "",
             fields.Get("id", ParseGuid),
             match,
-            ReadFloor(fields),
-            fields.GetRates("max", allowZero: true),
+            ReadFloor(fields) ?? gears?.Base,
+            fields.GetRates("max", isBudget: true),
             fields.Get<int?>("weight", text => (int)Units.ParseWhole(text, 1, Limits.Weight)) ?? Policy.DefaultWeight,
             priority ?? Policy.NormalPriority,
             node.Position
         )
         {
             Parent = parent,
+            Gears = gears,
+            Burst = ElasticReader.ReadBurst(fields.Given("burst"), problems),
             Per = (Per)fields.Get("per", text => Choose(text, "'per' value", "policy", "vm", "disk")),
             Spare = fields.Get<SpareRule?>("spare", text => ParseSpare(text)),
             Enforce = fields.Get("enforce", ParseEnforce),
@@ -269,6 +277,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         );
         CheckUnique(policy.Id is null ? null : $"the policy id {policy.Id}", fields.Given("id")?.Position ?? default);
         NetworkReader.Check(policy, fields);
+        ElasticReader.Check(policy, fields);
         if (policy is { Enforce: not Enforce.Auto, Parent: not null })
         {
             problems.Error(
@@ -286,7 +295,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             )
             {
                 problems.Error(
-                    fields.Given("min")!.Position,
+                    (fields.Given("min") ?? fields.Given("gears"))!.Position,
                     $"'min' ({min}) is more than 'max' ({policy.Max}) allows"
                 );
             }
@@ -305,7 +314,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         cap.Require("max", "this cap has no 'max'");
         Cap read = new(
             _matches.Read(cap.Given("match")),
-            cap.GetRates("max", allowZero: true),
+            cap.GetRates("max", isBudget: true),
             cap.Get("expires", ParseTime),
             node.Position
         );
@@ -315,10 +324,10 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
 
     private Rate? ReadFloor(Fields policy)
     {
-        Rate[] floors = [.. policy.GetRates("min", allowZero: true).NonZero()];
+        Rate[] floors = [.. policy.GetRates("min", isBudget: true).NonZero()];
         if (floors.Length > 1)
         {
-            problems.Error(policy.Given("min")!.Position, "'min' takes one unit: IOPS or bytes a second");
+            problems.Error(policy.Given("min")!.Position, "'min' takes one unit: IOPS, bytes a second or a percentage");
         }
 
         return floors.Length == 1 ? floors[0] : null;

@@ -7,6 +7,7 @@ namespace IOFlow.Policies.Language;
 public static partial class Units
 {
     private const double Kilo = 1024;
+    private const double Percent = Rates.WholeDevice / 100;
     private static readonly string[] SizeNames = ["B", "KB", "MB", "GB", "TB"];
     private static readonly string[] CommonRateUnits = ["IOPS", "MB/s", "KB/s", "GB/s", "B/s", "Mbps", "Gbps"];
 
@@ -33,6 +34,11 @@ public static partial class Units
     /// <summary>For people: rounded, in the largest unit that fits.</summary>
     public static string Format(Rate rate)
     {
+        if (rate.Currency == Currency.DeviceNanoseconds)
+        {
+            return string.Create(CultureInfo.InvariantCulture, $"{rate.PerSecond / Percent:0.##}%");
+        }
+
         int power = rate.Currency == Currency.Bytes ? (int)Math.Clamp(Math.Log2(rate.PerSecond + 1) / 10, 0, 4) : 0;
         string unit = rate.Currency == Currency.Bytes ? $"{SizeNames[power]}/s" : "IOPS";
         return string.Create(CultureInfo.InvariantCulture, $"{rate.PerSecond / Math.Pow(Kilo, power):0.##} {unit}");
@@ -41,9 +47,9 @@ public static partial class Units
     /// <summary>For files: reads back as the same rate.</summary>
     internal static string FormatExactly(Rate rate)
     {
-        if (rate.Currency == Currency.Bytes)
+        if (rate.Currency != Currency.NormalizedIos)
         {
-            return $"{FormatSize((long)rate.PerSecond)}/s";
+            return rate.Currency == Currency.Bytes ? $"{FormatSize((long)rate.PerSecond)}/s" : Format(rate);
         }
 
         // Three decimals would read as a thousands separator.
@@ -65,7 +71,7 @@ public static partial class Units
         return $"{bytes} {SizeNames[power]}";
     }
 
-    /// <summary>Zero needs no unit. Bytes are rounded to whole ones, and IOPS to thousandths.</summary>
+    /// <summary>Zero needs no unit. Bytes are rounded to whole ones, IOPS to thousandths, and percentages to hundredths.</summary>
     internal static Rate ParseRate(string text)
     {
         (double number, string unit) = Split(text, "500 IOPS or 20 MB/s");
@@ -78,7 +84,9 @@ public static partial class Units
 
         if (unit == "%")
         {
-            throw new ProblemException($"'{text}': a percentage of device time is not yet supported; use IOPS or MB/s");
+            return number is 0 or (>= 0.1 and <= 100)
+                ? new Rate(Currency.DeviceNanoseconds, Math.Round(number * 100) * (Percent / 100))
+                : throw new ProblemException($"'{text}' is out of range: 0.1% to 100%");
         }
 
         if (BitsOrBytes().IsMatch(unit))
@@ -132,6 +140,35 @@ public static partial class Units
             ? TimeSpan.FromMicroseconds(Math.Round(microseconds))
             : throw new ProblemException($"'{text}' is out of range: 50 us to 1 s");
     }
+
+    /// <summary>Rounded to whole seconds.</summary>
+    internal static TimeSpan ParseDuration(string text, TimeSpan least, TimeSpan most)
+    {
+        (double number, string unit) = Split(text, "60 s or 30 d");
+        double seconds = Math.Round(
+            number
+                * unit.ToLowerInvariant() switch
+                {
+                    "s" or "sec" or "second" or "seconds" => 1,
+                    "min" or "minute" or "minutes" => 60,
+                    "h" or "hour" or "hours" => 3600,
+                    "d" or "day" or "days" => 86400,
+                    _ => throw new ProblemException($"'{text}' needs a unit of time: s, min, h or d"),
+                }
+        );
+        return seconds >= least.TotalSeconds && seconds <= most.TotalSeconds
+            ? TimeSpan.FromSeconds(seconds)
+            : throw new ProblemException($"'{text}' is out of range: {FormatDuration(least)} to {FormatDuration(most)}");
+    }
+
+    internal static string FormatDuration(TimeSpan time) =>
+        time.Ticks % TimeSpan.TicksPerDay == 0 ? $"{time.Days} d" : $"{(long)time.TotalSeconds} s";
+
+    /// <summary>For a sum of money, which has no unit. The conversion restores any number of up to 15 digits exactly.</summary>
+    internal static decimal ParseDecimal(string text) =>
+        Split(text, "0.125") is { Unit: "", Number: <= 1e6 and var number }
+            ? (decimal)number
+            : throw new ProblemException($"'{text}' must be a plain number of at most 1000000, like 0.125");
 
     internal static long ParseWhole(string text, long least, long most)
     {

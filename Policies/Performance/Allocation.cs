@@ -1,4 +1,5 @@
 using System.Collections.ObjectModel;
+using IOFlow.Policies.DeviceTime;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Latency;
 
@@ -18,15 +19,20 @@ public sealed class Allocation
     private readonly Dictionary<Site, Window> _windows = [];
 
     /// <param name="lost">The sites out of contact, with the slices that they were last sent.</param>
+    /// <param name="totals">The ceilings that gears or credits have moved.</param>
+    /// <param name="learned">By site, where it differs from what the plan assumes.</param>
     public Allocation(
         Plan plan,
         IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows,
         IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost,
         DeviceWindows windows,
-        CeilingLedger? ledger = null
+        CeilingLedger? ledger = null,
+        IReadOnlyDictionary<ulong, Rates>? totals = null,
+        Func<Site, CostTable?>? learned = null
     )
     {
-        (_plan, _lost) = (plan, lost);
+        (_plan, _lost, CostsAt) = (plan, lost, learned ?? (_ => null));
+        totals ??= ReadOnlyDictionary<ulong, Rates>.Empty;
         _buckets = plan.Sites.Keys.ToDictionary(site => site, _ => new Dictionary<ulong, Slice>());
         _queues = plan.Sites.Keys.ToDictionary(site => site, _ => new Dictionary<ulong, QueueService>());
         _onCeilings = (
@@ -41,9 +47,19 @@ public sealed class Allocation
             where plan.Sites[flow.Site].Buckets.ContainsKey(bucket)
             select (bucket, flow.Demand)
         ).ToLookup(each => each.bucket, each => each.Demand);
-        foreach (IGrouping<ulong, Claim> claims in _onCeilings)
+        foreach (ulong id in _onCeilings.Select(claims => claims.Key).Union(totals.Keys))
         {
-            if (plan.Ceilings.GetValueOrDefault(claims.Key) is { Sites.Count: > 1 } budget)
+            Budget? budget = plan.Ceilings.GetValueOrDefault(id);
+            if (budget is not null && totals.TryGetValue(id, out Rates total))
+            {
+                budget = budget with { Total = total };
+            }
+
+            if (budget is { Sites: [Site only] } && totals.ContainsKey(id))
+            {
+                _buckets[only][id] = new Slice(budget.Total, budget.Resting);
+            }
+            else if (budget is { Sites.Count: > 1 })
             {
                 double factor = budget.IsMoving
                     ? 1
@@ -99,7 +115,7 @@ public sealed class Allocation
         foreach (SharedDevice device in plan.Devices.Where(device => device.IsSteered))
         {
             Steer(
-                device,
+                CostsAt(device.Sites[0]) is { } costs ? device with { Model = device.Model with { Learned = costs } } : device,
                 device.Sites.Where(site => !lost.ContainsKey(site)).SelectMany(site => bySite[site]),
                 windows
             );
@@ -107,6 +123,9 @@ public sealed class Allocation
     }
 
     public LatencyOrders Latency { get; } = new();
+
+    /// <summary>Null for the planned ones.</summary>
+    public Func<Site, CostTable?> CostsAt { get; }
 
     public IReadOnlyDictionary<ulong, Slice> BucketsAt(Site site) => _buckets[site];
 
@@ -198,7 +217,12 @@ public sealed class Allocation
             flow.Demand.OfDevice(),
             flow.Demand.RequestSize
         ));
-        foreach ((Site site, Slice slice) in Divide(floor, claims, ReadOnlyDictionary<Site, Slice?>.Empty))
+        Currency currency = floor.Total.NonZero().First().Currency;
+        foreach (
+            (Site site, Slice slice) in floor
+                .Sites.GroupBy(site => _plan.ScopeOf(currency, site))
+                .SelectMany(sites => Divide(floor with { Sites = [.. sites] }, claims, ReadOnlyDictionary<Site, Slice?>.Empty))
+        )
         {
             QueueService planned = _plan.Sites[site].Queues[floor.Id];
             _queues[site][floor.Id] = planned with

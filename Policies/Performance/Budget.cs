@@ -12,6 +12,11 @@ public sealed record Budget(ulong Id, string Name, Rates Total, IReadOnlyList<Si
     /// <summary>The sites that hold the disks of its VMs. Empty if its IO may start anywhere.</summary>
     public IReadOnlySet<Site> Homes { get; init; } = new HashSet<Site>();
 
+    /// <summary>What gears and bursts fall back to when the controller is away; null for the total.</summary>
+    public Rates? Base { get; init; }
+
+    public Rates Resting => Base ?? Total;
+
     /// <summary>Whether it is charged at the client stages and again at the server stages.</summary>
     public bool IsMoving { get; init; }
 

@@ -51,15 +51,12 @@ public static class BudgetDivision
         ];
         Slice SliceOf(Site site)
         {
-            Rates resting =
-                budget.Total
-                * (
-                    used.Contains(site) ? available / used.Count : Budget.Unexpected / (budget.Sites.Count - used.Count)
-                );
-            Rates planned = budget.Total * budget.PlannedAt(site);
+            double idle = used.Contains(site) ? available / used.Count : Budget.Unexpected / (budget.Sites.Count - used.Count);
+            Rates resting = budget.Resting * idle;
+            Rates planned = budget.Resting * budget.PlannedAt(site);
             Rates part = parts.GetValueOrDefault(site);
             return lost.TryGetValue(site, out Slice? held) ? held ?? new Slice(planned, planned)
-                : parts.Count == 0 ? new Slice(resting, resting)
+                : parts.Count == 0 ? new Slice(budget.Total * idle, resting)
                 : new Slice(
                     Rates.From(currency => budget.Total[currency] * Math.Max(part[currency], Trickle * even)),
                     resting
@@ -104,7 +101,7 @@ public static class BudgetDivision
         );
     }
 
-    private static double Largest(Rates rates) => Math.Max(rates.Iops, rates.BytesPerSecond);
+    private static double Largest(Rates rates) => Math.Max(Math.Max(rates.Iops, rates.BytesPerSecond), rates.DeviceNanoseconds);
 
     // Creates move no bytes, and so cost nothing of a budget in bytes.
     private static Rates ShapeOf(Rates cost) => Largest(cost) > 0 ? cost * (1 / Largest(cost)) : default;

@@ -11,6 +11,7 @@ public sealed class FlowDemand
     private const double Noticeable = 0.1;
     private const double SmoothingSeconds = 0.25;
     private const double BacklogSeconds = 0.1;
+    private const double Deviations = 2;
 
     private IReadOnlyDictionary<ulong, double> _bucketWaits = new Dictionary<ulong, double>();
     private double _waiting;
@@ -19,6 +20,8 @@ public sealed class FlowDemand
     private bool _wasActive;
     private Rates _rate;
     private Rates _backlog;
+    private long _outstanding;
+    private int _timesAlike;
 
     /// <summary>The flow's average request, in each currency.</summary>
     public Rates RequestSize { get; private set; } = new(1, PolicySet.DefaultNormalizationBytes);
@@ -34,6 +37,22 @@ public sealed class FlowDemand
 
     /// <summary>What it has lately been given.</summary>
     public Rates Rate => _rate;
+
+    /// <summary>What it was given in the last interval, as an amount.</summary>
+    public Rates Latest { get; private set; }
+
+    /// <summary>All that it has been given since it was first seen.</summary>
+    public Rates Given { get; private set; }
+
+    /// <summary>What it asked for in the last interval, less what chance could account for.</summary>
+    public Rates LeastArrivalRate { get; private set; }
+
+    public Rates Held { get; private set; }
+
+    public bool BacklogShrinks { get; private set; }
+
+    /// <summary>It always waits, with as many requests as before; so it would ask for more if it were given more.</summary>
+    public bool IsClosedLoop => _timesAlike >= 2;
 
     public IEnumerable<ulong> Buckets => _bucketWaits.Keys;
 
@@ -61,11 +80,17 @@ public sealed class FlowDemand
             : begun ? 1
             : windowWait
         );
-        LatestRate = amounts * (1 / seconds);
+        (Latest, LatestRate) = (amounts, amounts * (1 / seconds));
         if (requests > 0)
         {
             RequestSize = amounts * (1 / requests);
         }
+
+        long growth = held + inFlight - _outstanding;
+        double arrivals = Math.Max(0, requests + growth);
+        LeastArrivalRate = RequestSize * (Math.Max(0, arrivals - (Deviations * Math.Sqrt(arrivals))) / seconds);
+        (Given, Held, BacklogShrinks, _outstanding) = (Given + amounts, RequestSize * held, growth < -1, held + inFlight);
+        _timesAlike = waiting >= Hungry && Math.Abs(growth) <= 1 ? _timesAlike + 1 : 0;
 
         // The past says nothing of a flow that was held back, or of a busy one that has stopped dead.
         bool heldBack = waiting >= Hungry / 2;

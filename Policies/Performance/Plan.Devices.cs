@@ -60,7 +60,7 @@ public sealed partial class Plan
         where threshold is not null || sites.Any(_ordered.Contains)
         select new SharedDevice(
             [.. sites],
-            new DeviceModel(Sites[sites.First()].Share, Set.NormalizationBytes),
+            ModelOf(sites),
             threshold
         );
 
@@ -92,7 +92,7 @@ public sealed partial class Plan
         AddDefaults(plan, [.. unnamed]);
 
         // A window costs a deep device some throughput, so there is one only where a policy asks for an order.
-        DeviceModel model = new(plan.Share, Set.NormalizationBytes);
+        DeviceModel model = Learners.GetValueOrDefault(site)?.Model ?? new(plan.Share, Set.NormalizationBytes);
 
         // Without one at the client too, an urgent request would wait for SMB credits behind all the host's others.
         int windows =
@@ -111,6 +111,6 @@ public sealed partial class Plan
             _divided.Contains(site),
             asks,
             Placement.HasServerBelow(site)
-        );
+        ) { HasTurns = model.Learned is not null && _schedulers.Contains(site) };
     }
 }

@@ -21,7 +21,7 @@ public sealed partial class Plan
         Dictionary<ulong, double> floors = pool.Floors(_ => double.PositiveInfinity);
         Dictionary<ulong, double> weights = pool.WeightParts(1, _ => double.PositiveInfinity, _ => 1);
         Dictionary<string, Budget> ceilings = members
-            .Where(policy => Tree.IsPool(policy) && !policy.Max.IsZero)
+            .Where(policy => Tree.IsPool(policy) && !policy.Max.WithoutTime.IsZero)
             .ToDictionary(policy => policy.Name, policy => AddPoolCeiling(policy, targets));
         pool.Ceilings.AddRange(ceilings.Values);
         bool ordered = members.Any(policy => policy.AsksForOrder);
@@ -91,7 +91,7 @@ public sealed partial class Plan
             {
                 Floor = policy.Min?.PerSecond ?? children.Sum(child => child.Floor),
                 SetsFloor = policy.Min is not null,
-                Max = policy.Max,
+                Max = policy.Max.WithoutTime,
                 Bucket = BucketOf(policy),
                 Weight = policy.Weight,
                 ByMin = spare == SpareRule.ByMin,
@@ -109,7 +109,7 @@ public sealed partial class Plan
             IsMoving = leaves.Any(leaf => leaf.IsMoving),
             Identities = [.. leaves.SelectMany(leaf => leaf.Identities)],
         };
-        return AddCeiling(all, $"max {pool.Max} of {pool.Name}", pool.Max);
+        return AddCeiling(all, $"max {pool.Max.WithoutTime} of {pool.Name}", pool.Max.WithoutTime);
     }
 
     private ulong[] AddShare(PoolPlan pool, Target leaf, Budget[] above)

@@ -22,6 +22,7 @@ public sealed partial class Plan
     private readonly HashSet<Site> _ordered = [];
     private readonly HashSet<Site> _divided = [];
     private readonly Dictionary<string, int> _copies = [];
+    private readonly Dictionary<ulong, Owner> _owners = [];
 
     /// <param name="set">Its policies have ids.</param>
     public Plan(PolicySet set, IEnumerable<Site> sites, Census census, DateTimeOffset now)
@@ -58,6 +59,7 @@ public sealed partial class Plan
             Add(cap);
         }
 
+        AddTimeCeilings();
         Routes = new RoutePlan(set, Tree, _resolution, census);
         foreach ((Site site, Rule rule) in Routes.Rules())
         {
@@ -67,6 +69,7 @@ public sealed partial class Plan
         Devices = [.. FindDevices()];
         _ordered.UnionWith(Devices.SelectMany(device => device.Sites));
         _divided.UnionWith(Devices.Where(device => device.IsSteered).SelectMany(device => device.Sites));
+        FindFollowers();
         HashSet<string> orderedShares = new(
             _ordered.Select(site => Sites[site].Share.Name),
             StringComparer.OrdinalIgnoreCase
@@ -197,9 +200,9 @@ public sealed partial class Plan
             target.Add(site, rule.Vm);
         }
 
-        foreach (Target target in targets.Values)
+        foreach ((Owner owner, Target target) in targets)
         {
-            PoliciesByQueue[target.Id] = policy;
+            (PoliciesByQueue[target.Id], _owners[target.Id]) = (policy, owner);
         }
 
         if (policy.Per != Per.Policy)
@@ -244,9 +247,6 @@ public sealed partial class Plan
     private Rate TopWeightOf(Policy policy) =>
         Set.Spare == SpareRule.ByMin && policy.Min is { } floor ? floor : WeightOf(policy.Weight);
 
-    private ulong[] OwnCeiling(Policy policy, Target target) =>
-        policy.Max.IsZero ? [] : [AddCeiling(target, $"max {policy.Max}", policy.Max).Id];
-
     private void AddQueue(Target target, Policy policy, Rate floor, Rate weight, int priority, ulong[] buckets)
     {
         Site[] schedulers = [.. target.Sites.Where(_schedulers.Contains)];
@@ -263,14 +263,16 @@ public sealed partial class Plan
             _divided.UnionWith(target.Sites);
         }
 
+        ILookup<string, Site> sharers = schedulers.ToLookup(site => ScopeOf(floor.Currency, site));
         foreach (Site site in target.Sites)
         {
             bool charges = Placement.Charges(site, target.Enforce);
             Rate part = floor with
             {
-                PerSecond = floor.PerSecond / (_schedulers.Contains(site) ? schedulers.Length : 1),
+                PerSecond = floor.PerSecond / (_schedulers.Contains(site) ? sharers[ScopeOf(floor.Currency, site)].Count() : 1),
             };
-            Sites[site].Queues[target.Id] = new QueueService(part, weight, priority, QueueSize, charges ? buckets : [])
+            ulong[] timeBuckets = AddTimeBuckets(site, policy, target, floor);
+            Sites[site].Queues[target.Id] = new QueueService(part, weight, priority, QueueSize, [.. charges ? buckets : [], .. timeBuckets])
             {
                 AlwaysCharges = charges && target.AlwaysCharges,
                 Mark = policy.Mark,
@@ -296,30 +298,44 @@ public sealed partial class Plan
             )
         )
         {
-            AddRule(Sites[site], rule);
-            target.Add(site, rule.Vm);
+            if (!cap.Max.WithoutTime.IsZero)
+            {
+                AddRule(Sites[site], rule);
+                target.Add(site, rule.Vm);
+            }
+
+            if (TimeBucket(site, id, "cap", cap.Max) is { } bucket)
+            {
+                AddRule(Sites[site], rule with { Target = bucket });
+            }
         }
 
-        AddCeiling(target, $"cap {cap.Max}", cap.Max);
+        AddCeiling(target, $"cap {cap.Max.WithoutTime}", cap.Max.WithoutTime);
         Caps++;
         ValidUntil = cap.Expires < ValidUntil ? cap.Expires.Value : ValidUntil;
     }
 
-    private Budget AddCeiling(Target target, string name, Rates total)
+    private Budget AddCeiling(Target target, string name, Rates total, Rates? resting = null)
     {
         Budget budget = new(target.Id, name, total, ChargersOf(target))
         {
+            Base = resting,
             IsMoving = target.IsMoving,
             Homes = _resolution
                 .HomesOf(target.Identities)
                 .Where(site => target.Sites.Contains(site) && Placement.Charges(site, target.Enforce))
                 .ToHashSet(),
         };
+        return AddCeiling(budget);
+    }
+
+    private Budget AddCeiling(Budget budget)
+    {
         AddBudget(Ceilings, budget);
         foreach (Site site in budget.Sites)
         {
-            Rates slice = budget.Total * budget.PlannedAt(site);
-            Sites[site].Buckets[budget.Id] = new Slice(slice, slice);
+            double part = budget.PlannedAt(site);
+            Sites[site].Buckets[budget.Id] = new Slice(budget.Total * part, budget.Resting * part);
         }
 
         return budget;

@@ -9,7 +9,7 @@ internal sealed class PoolAllocation(PoolPlan pool, ILookup<ulong, (Site Site, F
     /// <summary>Below this many normalized IOs a second, a flow counts as idle.</summary>
     private const double Idle = 0.1;
 
-    private static readonly Rates Unlimited = new(double.PositiveInfinity, double.PositiveInfinity);
+    private static readonly Rates Unlimited = Rates.From(_ => double.PositiveInfinity);
 
     /// <summary>The totals of the busy leaves' shares of the ceilings, by queue. Zero is unlimited.</summary>
     public Dictionary<ulong, Rates> Shares(Func<Pool, double> available)

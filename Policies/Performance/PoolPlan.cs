@@ -69,7 +69,7 @@ public sealed record PoolPlan(Pool Root, Currency Unit, Rate Weight)
         Dictionary<Pool, double> bytes = Beside(Currency.Bytes, Currency.NormalizedIos, ios);
         return demands.Keys.ToDictionary(
             leaf => leaf.Queue!.Value,
-            leaf => new Rates(ios.GetValueOrDefault(leaf), bytes.GetValueOrDefault(leaf, double.PositiveInfinity))
+            leaf => new Rates(ios.GetValueOrDefault(leaf), bytes.GetValueOrDefault(leaf, double.PositiveInfinity), double.PositiveInfinity)
         );
     }
 

@@ -100,4 +100,12 @@ public sealed record DeviceSettings(
     bool ReportActivity,
     bool AskUnknownVms,
     bool ServerChargesUsers
-);
+)
+{
+    /// <summary>It orders a device whose time is divided.</summary>
+    public bool HasTurns { get; init; }
+
+    /// <summary>With as many of the device's windows as before.</summary>
+    public DeviceSettings With(DeviceTime.CostTable? learned) =>
+        learned is null ? this : this with { Model = Model with { Learned = learned }, Window = learned.Window * (Window / Model.Window) };
+}

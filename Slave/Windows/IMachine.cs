@@ -9,6 +9,9 @@ internal interface IMachine
     /// <summary>\Device\HarddiskVolume3\vms for the folder D:\vms, through any link. Null if it cannot be opened.</summary>
     string? NtPath(string folder);
 
+    /// <summary>A virtual disk's size as its VM sees it. Null if it cannot be read.</summary>
+    ulong? VirtualBytes(string disk);
+
     /// <summary>DOMAIN\name, or null.</summary>
     string? AccountName(string sid);
 

@@ -108,6 +108,7 @@ internal sealed class MachineWatcher : IDisposable
                 Publish(_surveyor.WithAccount(Survey));
                 lastFull = _time.GetTimestamp();
                 _surveyed.TrySetResult();
+                Publish(_surveyor.WithSizes(Survey));
             }
 
             await _wanted

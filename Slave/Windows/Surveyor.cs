@@ -9,9 +9,14 @@ namespace IOFlow.Slave.Windows;
 /// <summary>Makes the next survey of a machine from the last. A part that cannot be read stays as it was.</summary>
 internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger log)
 {
+    /// <summary>A disk is seldom resized, and must be opened to find out.</summary>
+    private const int SurveysBetweenSizes = 60;
+
     private readonly HashSet<string> _failing = [];
     private readonly Dictionary<string, string> _ntPaths = [];
+    private readonly Dictionary<string, ulong?> _sizes = [];
     private bool _accountKnown;
+    private int _surveys;
 
     /// <param name="full">Otherwise only the list of VMs is read, unless that has changed.</param>
     public Survey Next(Survey last, bool full)
@@ -52,6 +57,28 @@ internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger l
         return next;
     }
 
+    /// <summary>Apart from the rest, since it may wait for a file server.</summary>
+    public Survey WithSizes(Survey last)
+    {
+        Survey next = last.Clone();
+        if (_surveys++ % SurveysBetweenSizes == 0)
+        {
+            _sizes.Clear();
+        }
+
+        Try("the disks' sizes", () =>
+        {
+            foreach ((HostedVm vm, string disk) in next.Inventory.Vms.SelectMany(vm => vm.Disks, ValueTuple.Create))
+            {
+                if ((_sizes.TryGetValue(disk, out ulong? known) ? known : _sizes[disk] = machine.VirtualBytes(disk)) is { } bytes)
+                {
+                    vm.DiskBytes[disk] = bytes;
+                }
+            }
+        });
+        return next;
+    }
+
     private static void Set<T>(RepeatedField<T> field, IEnumerable<T> items)
     {
         T[] all = [.. items];
@@ -70,6 +97,11 @@ internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger l
         {
             ILookup<string?, string>? disks = vms.Count > 0 ? HyperV.ReadDisks(machine) : null;
             vms.ForEach(vm => vm.Disks.Add(disks![vm.Id]));
+            foreach ((HostedVm vm, HostedVm was) in vms.Join(survey.Inventory.Vms, vm => vm.Id, vm => vm.Id, ValueTuple.Create))
+            {
+                vm.DiskBytes.Add(was.DiskBytes.IntersectBy(vm.Disks, size => size.Key).ToDictionary());
+            }
+
             Set(survey.Inventory.Vms, vms);
             survey.HasHyperV = found is not null;
         }

@@ -64,6 +64,25 @@ internal sealed class WindowsMachine : IMachine
         return length > 0 && length < path.Length ? new string(path, 0, (int)length) : null;
     }
 
+    public ulong? VirtualBytes(string disk)
+    {
+        const uint NoParents = 1;
+
+        // Any type of disk; version 2 of the parameters, with GetInfoOnly, which a running VM does not conflict with.
+        if (OpenVirtualDisk(new uint[5], disk, 0, NoParents, [2, 1, 0, 0, 0, 0, 0], out SafeFileHandle handle) != 0)
+        {
+            return null;
+        }
+
+        using (handle)
+        {
+            // GET_VIRTUAL_DISK_INFO_SIZE, whose first field is VirtualSize.
+            ulong[] information = [1, 0, 0, 0];
+            uint length = (uint)(information.Length * sizeof(ulong));
+            return GetVirtualDiskInformation(handle, ref length, information, 0) == 0 ? information[1] : null;
+        }
+    }
+
     public string? AccountName(string sid) => Translate<NTAccount>(new SecurityIdentifier(sid));
 
     public string? AccountSid(string name) => Translate<SecurityIdentifier>(new NTAccount(name));
@@ -85,6 +104,12 @@ internal sealed class WindowsMachine : IMachine
             return null;
         }
     }
+
+    [DllImport("virtdisk", CharSet = CharSet.Unicode, ExactSpelling = true)]
+    private static extern uint OpenVirtualDisk(uint[] type, string path, uint access, uint flags, uint[] parameters, out SafeFileHandle disk);
+
+    [DllImport("virtdisk", ExactSpelling = true)]
+    private static extern uint GetVirtualDiskInformation(SafeFileHandle disk, ref uint length, [In, Out] ulong[] information, nint used);
 
     [DllImport("kernel32", CharSet = CharSet.Unicode, ExactSpelling = true)]
     private static extern SafeFileHandle CreateFileW(

@@ -52,6 +52,27 @@ public sealed class PaperTests
         Assert.All(judged, target => Assert.True(target.Met, $"{target}"));
     }
 
+    /// <summary>Each of these runs its scenario in several forms.</summary>
+    [Theory]
+    [InlineData("qbox-2")]
+    [InlineData("qbox-8")]
+    [InlineData("qbox-10")]
+    [InlineData("qbox-12")]
+    [InlineData("qbox-13")]
+    [InlineData("qbox-writes")]
+    [InlineData("iotune-4")]
+    [InlineData("iotune-5")]
+    [InlineData("gear-shifts")]
+    public void Experiment_WithOneSeed_MeetsItsTargets(string scenario)
+    {
+        ScenarioFolder.RequireCore();
+
+        Target[] judged = [.. Experiment.All.Where(each => each.Scenario == scenario).SelectMany(each => each.Measure(1)).Where(target => target.Met is not null)];
+
+        Assert.NotEmpty(judged);
+        Assert.All(judged, target => Assert.True(target.Met, $"{target}"));
+    }
+
     [Theory]
     [InlineData(new[] { true, true }, 0)]
     [InlineData(new[] { false, true, false, true }, 30)]

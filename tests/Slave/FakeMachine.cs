@@ -28,6 +28,9 @@ internal sealed class FakeMachine(string name) : IMachine
 
     public string[] IpAddresses { get; set; } = [];
 
+    /// <summary>Of the virtual disks, by path.</summary>
+    public ConcurrentDictionary<string, ulong> Sizes { get; } = [];
+
     public string? Cluster { get; set; }
 
     /// <summary>What every WMI query throws.</summary>
@@ -52,6 +55,8 @@ internal sealed class FakeMachine(string name) : IMachine
             ))
             .ToList();
     }
+
+    public ulong? VirtualBytes(string disk) => Sizes.TryGetValue(disk, out ulong bytes) ? bytes : null;
 
     public string? NtPath(string folder) =>
         Volumes

@@ -19,6 +19,8 @@ Dictionary<string, Func<Deployment, IAsyncEnumerable<Figure>>> experiments = new
     ["routed"] = ScanExperiments.RoutedAsync,
     ["unrouted"] = ScanExperiments.UnroutedAsync,
     ["latency"] = LatencyExperiments.RunAsync,
+    ["gears"] = GearExperiments.StaircaseAsync,
+    ["bursts"] = GearExperiments.SameBillAsync,
 };
 string[] chosen = [.. args.Skip(1).Where(argument => argument != "--json")];
 string[] scenarios = [.. Experiment.All.Select(experiment => experiment.Scenario).Distinct()];
@@ -95,7 +97,7 @@ try
         return 0;
     }
 
-    table.WriteLine("Real IO through FUSE stages on Linux, as fio counts it.");
+    table.WriteLine("Real IO through FUSE stages on Linux, as the load counts it.");
     foreach (string name in chosen.Length > 0 ? chosen : [.. experiments.Keys])
     {
         await using Deployment lab = new(stop.Token);

@@ -16,6 +16,7 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
     ExplainCommand.Create(),
     StatusCommands.Status(),
     AlertsCommand.Create(),
+    BillCommand.Create(),
     TopologyCommands.Create(),
     CalibrateCommand.Create(),
     StatusCommands.Forget(),

@@ -116,5 +116,24 @@ internal static class StatusCommands
                 )
             )
         );
+        status.Shares.Where(share => share.Learned is not null).ToList().ForEach(PrintCosts);
+    }
+
+    private static void PrintCosts(ShareStatus share)
+    {
+        static string Cell(LearnedCost cost) => $"{cost.DeviceMs:0.####} {(cost.Error > 0.5 ? "(a guess)" : $"+-{cost.Error * 100:0}%")}";
+        ILookup<uint, LearnedCost> bySize = share.Learned.Costs.ToLookup(cost => cost.Size);
+        Output.Result("");
+        Output.Result(
+            $"Device time of a request on {share.Name}, in ms: "
+                + (share.Learned.SaturatedSeconds > 0 ? $"learned from {share.Learned.SaturatedSeconds} s of saturation." : "only assumed, since it has not been saturated yet.")
+                + string.Concat(bySize[0].Select(cost => $" A sequential run adds {Cell(cost)}."))
+        );
+        Output.Write(
+            Output.Table(
+                [">SIZE", ">RANDOM READ", ">RANDOM WRITE", ">SEQUENTIAL READ", ">SEQUENTIAL WRITE"],
+                bySize.Where(row => row.Key > 0).Select(row => (string[])[$"{row.Key >> 10} KB", .. row.Select(Cell)])
+            )
+        );
     }
 }

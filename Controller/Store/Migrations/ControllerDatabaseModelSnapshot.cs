@@ -100,6 +100,20 @@ namespace IOFlow.Controller.Store.Migrations
                     b.ToTable("Topologies");
                 });
 
+            modelBuilder.Entity("IOFlow.Controller.Store.StoredUsage", b =>
+                {
+                    b.Property<long>("Hour")
+                        .HasColumnType("INTEGER");
+
+                    b.Property<byte[]>("Content")
+                        .IsRequired()
+                        .HasColumnType("BLOB");
+
+                    b.HasKey("Hour");
+
+                    b.ToTable("Usage");
+                });
+
             modelBuilder.Entity("IOFlow.Controller.Store.StoredVmBinding", b =>
                 {
                     b.Property<string>("Name")

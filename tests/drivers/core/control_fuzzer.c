@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void write_batch(void) {
     begin_batch();
-    add_costs((costs_call){.window_ns = MS, .flow_depth = 2, .squeeze_bytes = 1});
+    add_costs((costs_call){.turn_ns = MS, .window_ns = MS, .flow_depth = 2, .squeeze_bytes = 1});
     add_bucket(1, 100, 0, 0);
     add_policy("a", (service_call){.queue = 1, .floor = 10, .buckets = {1, 2}, .target_ns = SECOND, .slack_ns = MS});
     add_rule((rule_call){.id = 2, .cap = 2, .file = "**/d?sk*", .disk = "*.vhdx"});

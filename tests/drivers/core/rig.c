@@ -229,10 +229,12 @@ void add_costs(costs_call costs) {
             ioflow_write_u32(&rig.message, multiple * 100000);
         }
     }
-    if (costs.minimum_pieces != 0 || costs.window_is_average || costs.squeeze_bytes != 0) {
+    if (costs.minimum_pieces != 0 || costs.window_is_average || costs.squeeze_bytes != 0 || costs.turn_ns != 0) {
         ioflow_write_u32(&rig.message, costs.minimum_pieces);
         ioflow_write_u8(&rig.message, costs.window_is_average);
         ioflow_write_u64(&rig.message, costs.squeeze_bytes);
+        ioflow_write_u64(&rig.message, costs.turn_ns);
+        ioflow_write_u32(&rig.message, 0);
     }
     ioflow_write_end(&rig.message, record);
 }

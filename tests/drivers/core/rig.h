@@ -94,6 +94,7 @@ typedef struct costs_call {
     uint32_t minimum_pieces;
     bool window_is_average;
     uint64_t squeeze_bytes;
+    uint64_t turn_ns;
     uint64_t hold_limit_ns; /* 0 stands for 10 s. */
 } costs_call;
 

@@ -20,6 +20,7 @@ static size_t workload_count;
 static STAILQ_HEAD(, transfer) in_device = STAILQ_HEAD_INITIALIZER(in_device);
 static uint64_t busy_until_ns;
 static uint64_t next_tick_ns;
+static const workload *last_sender;
 
 workload *start(workload settings) {
     workload *self = &workloads[workload_count++];
@@ -34,6 +35,8 @@ static void send_to_device(transfer *each) {
     owner->longest_hold_ns = ioflow_max(owner->longest_hold_ns, rig.now_ns - each->submitted_ns);
     owner->longest_gap_ns = ioflow_max(owner->longest_gap_ns, rig.now_ns - owner->last_release_ns);
     owner->last_release_ns = rig.now_ns;
+    owner->runs += owner != last_sender ? 1 : 0;
+    last_sender = owner;
     uint64_t size = ioflow_max(owner->size, 8192);
     each->done_ns = busy_until_ns = ioflow_max(busy_until_ns, rig.now_ns) + device_ns_per_8_kb * size / 8192;
     STAILQ_INSERT_TAIL(&in_device, each, link);
@@ -43,6 +46,7 @@ static void top_up(workload *self) {
     for (; self->outstanding < self->depth; self->outstanding++) {
         transfer *each = malloc(sizeof *each);
         *each = (transfer){.request = {self->handle, self->operation, self->size}, self, rig.now_ns};
+        each->request.offset = self->issued++ * self->size * (self->sequential ? 1 : 100);
         if (ioflow_submit(rig.device, &each->request, rig.now_ns)) {
             send_to_device(each);
         }
@@ -85,7 +89,7 @@ static uint64_t next_wake_ns(void) {
 void run_for(uint64_t duration_ns) {
     uint64_t end_ns = rig.now_ns + duration_ns;
     for (workload *each = workloads; each < workloads + workload_count; each++) {
-        each->completed = each->longest_hold_ns = each->longest_latency_ns = each->longest_gap_ns = 0;
+        each->completed = each->runs = each->longest_hold_ns = each->longest_latency_ns = each->longest_gap_ns = 0;
         each->last_release_ns = rig.now_ns;
         top_up(each);
     }

@@ -11,11 +11,14 @@ typedef struct workload {
     uint32_t size;
     uint32_t depth;   /* May be changed between runs. */
     uint32_t returns; /* What a read gets; 0 stands for all that it asks. */
+    bool sequential;
     uint32_t outstanding;
+    uint64_t issued;
 
     /* Over the last run. */
     double iops;
     uint64_t completed;
+    uint64_t runs; /* How often its requests have followed another workload's. */
     uint64_t longest_hold_ns;
     uint64_t longest_latency_ns;
     uint64_t longest_gap_ns; /* Between two releases. */

@@ -2,6 +2,7 @@ using IOFlow.Controller.Stages;
 using IOFlow.Policies.Admission;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
+using IOFlow.Simulator.Results;
 
 namespace IOFlow.Simulator.Control;
 
@@ -14,12 +15,15 @@ internal sealed class SimulatedController
     private bool _roundWanted;
     private bool _inRound;
     private int _policyIds;
+    private Dictionary<ulong, (string Policy, int Gear)> _raised = [];
 
     public SimulatedController(VirtualClock clock, Dice dice)
     {
         _clock = clock;
         clock.After(Round.Period * dice.Fraction(), Tick);
     }
+
+    public List<GearShift> Shifts { get; } = [];
 
     public void Apply(PolicySet file) =>
         Change(fleet =>
@@ -79,7 +83,21 @@ internal sealed class SimulatedController
     {
         _roundWanted = false;
         Round round = new(_fleet, _clock.GetUtcNow(), _clock.Now);
+        NoteShifts();
         Wait(() => round.IsLowered, Round.LoweringPatience, () => Finish(round));
+    }
+
+    private void NoteShifts()
+    {
+        Dictionary<ulong, (string Policy, int Gear)> before = _raised;
+        _raised = _fleet.Elastic.Raised.ToDictionary(each => each.Queue, each => (_fleet.CurrentPlan(_clock.GetUtcNow()).PoliciesByQueue[each.Queue].Name, each.Gear));
+        Shifts.AddRange(
+            from queue in before.Keys.Union(_raised.Keys)
+            let was = before.GetValueOrDefault(queue)
+            let now = _raised.GetValueOrDefault(queue)
+            where was.Gear != now.Gear
+            select new GearShift((_clock.NowNs - VirtualClock.OriginNs) / 1e9, was.Policy ?? now.Policy, was.Gear, now.Gear)
+        );
     }
 
     private void Finish(Round round)

@@ -20,11 +20,17 @@ internal static class DeviceReader
         "spindles",
         "seek",
         "transfer",
+        "cache",
     ];
 
     public static DeviceSpec Read(Node node, ProblemList problems)
     {
         Fields fields = new(node, problems, "a device", Keys);
+        return ReadMedium(fields, problems) with { CacheHits = fields.Get("cache", text => Values.ParsePercent(text, 0, 100)) };
+    }
+
+    private static DeviceSpec ReadMedium(Fields fields, ProblemList problems)
+    {
         fields.Require("kind", "this device has no 'kind': ram, ssd or disks");
         string server = fields.Get("server", text => text.ToLowerInvariant()) ?? "server";
         int stripe = fields.Get<int?>("stripe", text => (int)Values.ParseBytes(text, 4096, 1 << 30)) ?? DefaultStripe;

@@ -79,7 +79,11 @@ public sealed record Phase(string Name, TimeSpan From, TimeSpan To);
 /// <param name="Read">Of all units together. Its IOPS are requests, and zero is no limit.</param>
 /// <param name="Stripe">Null if the units share one line of requests.</param>
 /// <param name="Seek">The mean time to reach a piece that does not follow the last.</param>
-public sealed record DeviceSpec(string Server, int Units, Rates Read, Rates Write, int? Stripe, TimeSpan Seek);
+public sealed record DeviceSpec(string Server, int Units, Rates Read, Rates Write, int? Stripe, TimeSpan Seek)
+{
+    /// <summary>The part of its reads that never reach a unit.</summary>
+    public double CacheHits { get; init; }
+}
 
 /// <param name="BytesPerSecond">Each way.</param>
 /// <param name="HasSwitch">Whether a switch with two queues is in front of it.</param>

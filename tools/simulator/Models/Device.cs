@@ -9,6 +9,8 @@ namespace IOFlow.Simulator.Models;
 /// </summary>
 internal sealed class Device
 {
+    private const long CacheHitNs = 20_000;
+
     private readonly DeviceSpec _spec;
     private readonly VirtualClock _clock;
     private readonly Dice _dice;
@@ -35,6 +37,12 @@ internal sealed class Device
     {
         (long offset, int size, _) = request.Access;
         request.Route.Disk.Meter.AtDevice.Add(1, _clock.NowNs);
+        if (_spec.CacheHits > 0 && !request.Access.IsWrite && _dice.Fraction() < _spec.CacheHits)
+        {
+            _clock.At(_clock.NowNs + CacheHitNs, () => Leave(request));
+            return;
+        }
+
         if (_spec.Stripe is not { } stripe)
         {
             request.Pieces = 1;
@@ -79,6 +87,7 @@ internal sealed class Device
 
         long serviceNs = (long)Math.Clamp(Math.Round(seconds * 1e9 / Speed), 1, ScenarioLimits.Duration.Ns());
         _startedNs += serviceNs;
+        request.Route.Disk.Meter.ServiceNs += (double)serviceNs / _units.Length;
         (unit.Serving, unit.Head, unit.FreeNs) = (request, (file, position + size), _clock.NowNs + serviceNs);
         _clock.At(unit.FreeNs, unit.Finish);
     }
@@ -98,9 +107,14 @@ internal sealed class Device
 
         if (--request.Pieces == 0)
         {
-            request.Route.Disk.Meter.AtDevice.Add(-1, _clock.NowNs);
-            request.Route.LeaveDevice(request);
+            Leave(request);
         }
+    }
+
+    private void Leave(Request request)
+    {
+        request.Route.Disk.Meter.AtDevice.Add(-1, _clock.NowNs);
+        request.Route.LeaveDevice(request);
     }
 
     /// <param name="Position">Within the unit's part of the file.</param>

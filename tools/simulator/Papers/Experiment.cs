@@ -4,18 +4,17 @@ using IOFlow.Simulator.Results;
 namespace IOFlow.Simulator.Papers;
 
 /// <summary>A shipped scenario with a choice of stages, and how its result is judged.</summary>
-/// <param name="Runs">How many are judged together, for each seed.</param>
-public sealed record Experiment(
-    string Scenario,
-    Stages Stages,
-    int Runs,
-    Func<IReadOnlyList<Result>, IEnumerable<Target>> Judge
-)
+/// <param name="Trial">Runs the scenario with a seed, once or in several forms, and judges it.</param>
+public sealed record Experiment(string Scenario, Stages Stages, Func<Scenario, int, IEnumerable<Target>> Trial)
 {
     private static readonly Stages[] Placements = [Stages.Both, Stages.Server, Stages.Client];
 
     private Experiment(string scenario, Stages stages, Func<Result, IEnumerable<Target>> judge)
-        : this(scenario, stages, 1, runs => judge(runs[0])) { }
+        : this(scenario, stages, (read, seed) => judge(Simulation.Run(read, seed))) { }
+
+    /// <param name="runs">How many are judged together, for each seed.</param>
+    private Experiment(string scenario, Stages stages, int runs, Func<IReadOnlyList<Result>, IEnumerable<Target>> judge)
+        : this(scenario, stages, (read, seed) => judge([.. Enumerable.Range(0, runs).Select(run => Simulation.Run(read, seed + (1000 * run)))])) { }
 
     public static IReadOnlyList<Experiment> All { get; } =
     [
@@ -37,6 +36,12 @@ public sealed record Experiment(
         new("one-ceiling", Stages.Both, CeilingTargets.OneCeiling),
         new("joins-2", Stages.Both, LatencyTargets.BurstyWorkloads),
         new("squeeze", Stages.Both, LatencyTargets.Squeeze),
+        new("qbox-2", Stages.Both, DeviceTimeTargets.Isolation),
+        new("qbox-8", Stages.Both, DeviceTimeTargets.SplitsInEachForm),
+        .. ((string[])["qbox-10", "qbox-12", "qbox-13", "qbox-writes"]).Select(name => new Experiment(name, Stages.Both, DeviceTimeTargets.Splits)),
+        .. Each("iotune-4", GearTargets.Staircase),
+        new("iotune-5", Stages.Both, GearTargets.SameBill),
+        .. Each("gear-shifts", GearTargets.Shifts),
     ];
 
     /// <summary>Each figure at its worst over the seeds; one with no bound, at its mean.</summary>
@@ -47,13 +52,7 @@ public sealed record Experiment(
         [
             .. seeds.Select(seed =>
                 Task.Factory.StartNew(
-                    () =>
-                        Judge([
-                                .. Enumerable
-                                    .Range(0, Runs)
-                                    .Select(run => Simulation.Run(scenario, seed + (1000 * run))),
-                            ])
-                            .ToArray(),
+                    () => Trial(scenario, seed).ToArray(),
                     TaskCreationOptions.LongRunning
                 )
             ),

@@ -21,6 +21,9 @@ internal sealed class GroupMeter(string name)
 
     public long ForcedReleases { get; set; }
 
+    /// <summary>The time that its requests have truly taken of the mean unit of their devices.</summary>
+    public double ServiceNs { get; set; }
+
     public void Count(int size, long latencyNs, TimeSpan? target = null)
     {
         _judged += target is null ? 0 : 1;
@@ -39,7 +42,7 @@ internal sealed class GroupMeter(string name)
     /// <summary>Forgets the phase so far, except for forced releases, which a warm-up must not hide.</summary>
     public void Restart(long nowNs)
     {
-        (_firstStep, _judged, _late) = (_steps.Count, 0, 0);
+        (_firstStep, _judged, _late, ServiceNs) = (_steps.Count, 0, 0, 0);
         _latencies.Clear();
         Outstanding.Restart(nowNs);
         AtDevice.Restart(nowNs);
@@ -62,6 +65,7 @@ internal sealed class GroupMeter(string name)
         )
         {
             Attainment = _judged == 0 ? null : 1 - ((double)_late / _judged),
+            DeviceTime = ServiceNs / 1e9 / seconds,
         };
         ForcedReleases = 0;
         return result;

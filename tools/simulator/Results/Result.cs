@@ -23,6 +23,8 @@ public sealed record Result(
     [JsonPropertyOrder(-1)]
     public bool Simulated { get; } = true;
 
+    public IReadOnlyList<GearShift> Shifts { get; init; } = [];
+
     [JsonIgnore]
     public string Caption =>
         $"Simulated: {Scenario}, seed {Seed}, stages: {Stages.ToString().ToLowerInvariant()}."
@@ -30,6 +32,9 @@ public sealed record Result(
 
     public string ToJson() => JsonSerializer.Serialize(this, Json);
 }
+
+/// <summary>The controller's decision to put one of a policy's budgets in another gear.</summary>
+public sealed record GearShift(double Seconds, string Policy, int From, int To);
 
 public sealed record PhaseResult(
     string Name,
@@ -56,6 +61,9 @@ public sealed record GroupResult(
 {
     /// <summary>From 0 to 1: the part of its requests that met their workload's target. Null with none.</summary>
     public double? Attainment { get; init; }
+
+    /// <summary>From 0 to 1 for each device: the part of the time in which that truly served its requests.</summary>
+    public double DeviceTime { get; init; }
 }
 
 /// <param name="Utilization">From 0 to 1: the part of the time that its mean channel or spindle was busy.</param>

@@ -69,7 +69,7 @@ size_t simulator_control(ioflow_stage *stage, const uint8_t *message, size_t len
 
 ioflow_handle *simulator_open(ioflow_device *device, uint64_t file_key, const char *vm, const char *share,
                               const char *file, const char *host, bool governed_upstream, uint64_t now_ns) {
-    ioflow_header header = {text_of(vm), text_of(share), text_of(file), governed_upstream, text_of(host), NULL};
+    ioflow_header header = {text_of(vm), text_of(share), text_of(file), governed_upstream, text_of(host), NULL, 0};
     ioflow_file *shared = ioflow_file_acquire(device, file_key);
     return shared != NULL ? ioflow_handle_open(device, &header, shared, now_ns) : NULL;
 }

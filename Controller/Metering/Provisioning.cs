@@ -1,0 +1,57 @@
+using IOFlow.Controller.Flows;
+using IOFlow.Controller.Stages;
+using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Admin;
+using IOFlow.Protocol.Metering;
+
+namespace IOFlow.Controller.Metering;
+
+/// <summary>What is used by the mere passing of time: provisioned rates, and the sizes of disks.</summary>
+internal static class Provisioning
+{
+    public static Usage Row(Plan plan, string policyId, string policy, string identity, string disk) =>
+        new()
+        {
+            PolicyId = policyId,
+            Policy = policy,
+            Identity = identity,
+            Vm = FlowListing.VmOf(identity, plan),
+            User = identity.Length == 0 ? "" : FlowListing.UserOf(identity, plan),
+            Disk = disk,
+        };
+
+    /// <param name="raised">The part of the span that budgets have spent above their base, by queue.</param>
+    public static IEnumerable<Usage> Rates(Plan plan, ulong spanMs, ILookup<ulong, (int Gear, ulong Ms)> raised)
+    {
+        foreach ((ulong? queue, Policy policy, string vm, string disk, Rate rate) in plan.Provisions())
+        {
+            (int Gear, ulong Ms)[] above = queue is { } id ? [.. raised[id]] : [];
+            ulong atBase = spanMs - Math.Min(spanMs, (ulong)above.Sum(gear => (long)gear.Ms));
+            Usage row = Row(plan, $"{policy.Id}", policy.Name, vm, disk);
+            row.Gears.Add(
+                from gear in above.Prepend((Gear: 0, Ms: atBase))
+                let rates = Policies.Language.Rates.Of(policy.Gears?.RateOf(gear.Gear) ?? rate)
+                select new GearTime
+                {
+                    Gear = (uint)gear.Gear,
+                    Iops = rates.Iops,
+                    BytesPerSecond = rates.BytesPerSecond,
+                    DeviceTime = rates.DeviceNanoseconds / Policies.Language.Rates.WholeDevice,
+                    Ms = gear.Ms,
+                }
+            );
+            yield return row;
+        }
+    }
+
+    /// <summary>Each disk counts once, under the policy of its latest IO.</summary>
+    public static IEnumerable<Usage> Sizes(Plan plan, ulong spanMs, IEnumerable<FlowBookmark> flows, Inventories inventories) =>
+        from flow in flows.Concat(inventories.DiskSizes.Select(disk => new FlowBookmark { Identity = disk.Identity, Disk = disk.Name, DiskBytes = disk.Bytes, ActiveUnixMs = -1 }))
+        where flow.Disk.Length > 0
+        group flow by (flow.Identity, flow.Disk.ToUpperInvariant()) into disk
+        let megabytes = (disk.Max(each => each.DiskBytes) + (1 << 20) - 1) >> 20
+        let latest = disk.MaxBy(each => each.ActiveUnixMs)
+        where megabytes > 0 && latest.ActiveUnixMs != 0
+        select new Usage(Row(plan, latest.PolicyId, latest.Policy, latest.Identity, latest.Disk)) { MegabyteMs = megabytes * spanMs };
+}

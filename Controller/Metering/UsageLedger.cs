@@ -1,0 +1,91 @@
+using IOFlow.Controller.Stages;
+using IOFlow.Policies.Performance;
+using IOFlow.Protocol.Admin;
+using IOFlow.Protocol.Metering;
+
+namespace IOFlow.Controller.Metering;
+
+/// <summary>
+/// All usage that is not stored yet. Spans are measured on the monotonic clock, and only placed by the wall clock. Like
+/// the fleet, whose lock it shares, it reads no clock and does no IO.
+/// </summary>
+internal sealed class UsageLedger(Bookmarks stored)
+{
+    private readonly Dictionary<(ulong Queue, int Gear), ulong> _raisedMs = [];
+    private (ulong Queue, int Gear)[] _raised = [];
+    private HourlyUsage _hours = new();
+    private Plan? _plan;
+    private long _observedMs;
+    private long _settledMs;
+
+    public FlowLedger Flows { get; } = new(stored.Stages);
+
+    /// <summary>After each round's decisions.</summary>
+    public void Observe(Fleet fleet, DateTimeOffset wallClock, TimeSpan now)
+    {
+        (Plan plan, long wallMs, long nowMs) = (fleet.CurrentPlan(wallClock), wallClock.ToUnixTimeMilliseconds(), (long)now.TotalMilliseconds);
+        foreach ((ulong, int) gear in _raised)
+        {
+            _raisedMs[gear] = _raisedMs.GetValueOrDefault(gear) + (ulong)(nowMs - _observedMs);
+        }
+
+        (_raised, _observedMs) = ([.. fleet.Elastic.Raised], nowMs);
+        if (_plan is null)
+        {
+            Resume(plan, wallMs, nowMs);
+        }
+        else if (_plan != plan)
+        {
+            Settle(_plan, fleet, wallMs);
+        }
+
+        _plan = plan;
+    }
+
+    /// <summary>Gives up all that has been counted, with the bookmarks that go with it.</summary>
+    public (HourlyUsage Usage, Bookmarks Bookmarks) Drain(Fleet fleet, DateTimeOffset wallClock, TimeSpan now)
+    {
+        Observe(fleet, wallClock, now);
+        Settle(_plan!, fleet, wallClock.ToUnixTimeMilliseconds());
+        (HourlyUsage hours, _hours) = (_hours, new());
+        return (hours, new Bookmarks { SettledUnixMs = wallClock.ToUnixTimeMilliseconds(), Stages = { Flows.Bookmarks.Select(stage => stage.Clone()) } });
+    }
+
+    /// <summary>Takes back what could not be stored.</summary>
+    public void Restore(HourlyUsage unstored)
+    {
+        _hours.Hours.ToList().ForEach(hour => unstored.At(hour.Key).Add(hour.Value.ToReply()));
+        _hours = unstored;
+    }
+
+    // Stages keep their base rates while the controller is away, so that time is billed at those.
+    private void Resume(Plan plan, long wallMs, long nowMs)
+    {
+        long awayMs = stored.SettledUnixMs == 0 ? 0 : Math.Max(0, wallMs - stored.SettledUnixMs);
+        _settledMs = nowMs - Math.Min(awayMs, FlowLedger.LongestSpanMs);
+        if (awayMs > FlowLedger.LongestSpanMs || (awayMs > 0 && !stored.Closed && plan.Set.Policies.Any(policy => policy.Gears is not null)))
+        {
+            _hours.AddGap(
+                "",
+                awayMs > FlowLedger.LongestSpanMs ? "it was away, and only the last 31 days of that are counted" : "it failed, so some time in higher gears may count as time in the base gear",
+                Math.Max(stored.SettledUnixMs, wallMs - (long)plan.Set.Retention.TotalMilliseconds),
+                wallMs
+            );
+        }
+    }
+
+    private void Settle(Plan plan, Fleet fleet, long wallMs)
+    {
+        Flows.Settle(plan, fleet.Stages, _hours, wallMs);
+        (long spanMs, _settledMs) = (_observedMs - _settledMs, _observedMs);
+        IEnumerable<Usage> provisioned = Provisioning
+            .Rates(plan, (ulong)spanMs, _raisedMs.ToLookup(gear => gear.Key.Queue, gear => (gear.Key.Gear, gear.Value)))
+            .Concat(Provisioning.Sizes(plan, (ulong)spanMs, Flows.Flows, fleet.Inventories));
+        foreach (Usage usage in spanMs > 0 ? provisioned : [])
+        {
+            _hours.Add(usage, wallMs - spanMs, wallMs);
+        }
+
+        _raisedMs.Clear();
+    }
+}

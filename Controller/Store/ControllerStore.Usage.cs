@@ -1,0 +1,65 @@
+using System.IO.Compression;
+using Google.Protobuf;
+using IOFlow.Controller.Metering;
+using IOFlow.Protocol.Admin;
+using IOFlow.Protocol.Metering;
+using Microsoft.EntityFrameworkCore;
+
+namespace IOFlow.Controller.Store;
+
+// The part of the store that keeps usage: a row for each hour since 1970, and one of bookmarks.
+internal sealed partial class ControllerStore
+{
+    private const long BookmarksRow = -1;
+
+    public Bookmarks UsageBookmarks() => Use(database => ReadUsage(database, BookmarksRow, Bookmarks.Parser));
+
+    public long? FirstUsageHour() =>
+        Use(database => database.Usage.Where(row => row.Hour != BookmarksRow).Min(row => (long?)row.Hour));
+
+    /// <summary>In order, and one at a time, so that a long bill keeps no change of policy waiting.</summary>
+    public IEnumerable<ListUsageReply> Usage(long fromHour, long toHour) =>
+        Use(database =>
+                database.Usage.Select(row => row.Hour).Where(hour => hour != BookmarksRow && hour >= fromHour && hour < toHour).OrderBy(hour => hour).ToList()
+            )
+            .Select(hour => Use(database => ReadUsage(database, hour, ListUsageReply.Parser)));
+
+    /// <summary>All or nothing. It keeps a number of hours, and not an age, so that a wrong clock cannot erase them.</summary>
+    public void AddUsage(HourlyUsage usage, Bookmarks bookmarks, int mostHours) =>
+        Use(database =>
+        {
+            using var transaction = database.Database.BeginTransaction();
+            foreach ((long hour, UsageSum more) in usage.Hours)
+            {
+                WriteUsage(database, hour, new UsageSum().Add(ReadUsage(database, hour, ListUsageReply.Parser)).Add(more.ToReply()).ToReply());
+            }
+
+            WriteUsage(database, BookmarksRow, bookmarks);
+            database.SaveChanges();
+            IQueryable<long> kept = database.Usage.Select(row => row.Hour).OrderByDescending(hour => hour).Take(mostHours + 1);
+            int dropped = database.Usage.Where(row => row.Hour != BookmarksRow && !kept.Contains(row.Hour)).ExecuteDelete();
+            transaction.Commit();
+            return dropped;
+        });
+
+    private static T ReadUsage<T>(ControllerDatabase database, long hour, MessageParser<T> parser)
+        where T : IMessage<T>
+    {
+        byte[] content = database.Usage.Where(row => row.Hour == hour).Select(row => row.Content).SingleOrDefault() ?? [];
+        using GZipStream bytes = new(new MemoryStream(content), CompressionMode.Decompress);
+        return parser.ParseFrom(bytes);
+    }
+
+    private static void WriteUsage(ControllerDatabase database, long hour, IMessage message)
+    {
+        using MemoryStream content = new();
+        using (GZipStream bytes = new(content, CompressionLevel.Fastest))
+        {
+            message.WriteTo(bytes);
+        }
+
+        database.Entry(new StoredUsage(hour, content.ToArray())).State = database.Usage.Any(row => row.Hour == hour)
+            ? EntityState.Modified
+            : EntityState.Added;
+    }
+}

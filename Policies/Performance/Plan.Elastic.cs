@@ -1,0 +1,46 @@
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Policies.Performance;
+
+/// <summary>One budget that is billed for its rate. The VM and the disk are empty unless each has a budget of its own.</summary>
+/// <param name="Queue">Null for a pool.</param>
+/// <param name="Rate">Of gears, their base.</param>
+public sealed record Provision(ulong? Queue, Policy Policy, string Vm, string Disk, Rate Rate);
+
+// The part of a plan for a queue's own ceiling, which gears or credits may move, and for what is billed.
+public sealed partial class Plan
+{
+    public bool HasElasticCeilings { get; private set; }
+
+    /// <summary>A policy is billed for its gears, or else for its floor or ceiling unless a pool above it is.</summary>
+    public IEnumerable<Provision> Provisions()
+    {
+        static Rate? Fixed(Policy policy) => policy.Min ?? policy.Max.NonZero().Cast<Rate?>().FirstOrDefault();
+        ILookup<string, ulong> queues = PoliciesByQueue.ToLookup(queue => queue.Value.Name, queue => queue.Key);
+        return from policy in Set.Policies
+            where !policy.IsNetwork && Fixed(policy) is not null
+            where policy.Gears is not null || Tree.AncestorsOf(policy).All(pool => Fixed(pool) is null)
+            from queue in policy.Per == Per.Policy ? queues[policy.Name].Cast<ulong?>().DefaultIfEmpty() : queues[policy.Name].Cast<ulong?>()
+            let owner = queue is { } id ? _owners[id] : new Owner("", "")
+            where policy.Per == Per.Policy || (policy.Per == Per.Vm ? owner.Vm : owner.Disk).Length > 0
+            select new Provision(queue, policy, owner.Vm, owner.Disk, Fixed(policy)!.Value);
+    }
+
+    // A burst is planned at its full rate, so that it needs no round to begin.
+    private ulong[] OwnCeiling(Policy policy, Target target)
+    {
+        Rates max = policy.Max.WithoutTime;
+        if (policy.Gears is not null || policy.Burst is not null)
+        {
+            _divided.UnionWith(target.Sites);
+            HasElasticCeilings = true;
+        }
+
+        return policy switch
+        {
+            { Gears: { } gears } => [AddCeiling(target, $"{gears}", max.With(gears.Base), max.With(gears.Base)).Id],
+            { Burst: { } burst } => [AddCeiling(target, $"max {max}, bursting to {burst.Rate}", max.With(burst.Rate), max).Id],
+            _ => max.IsZero ? [] : [AddCeiling(target, $"max {max}", max).Id],
+        };
+    }
+}
