@@ -13,13 +13,13 @@ namespace IOFlow.Tests.Windows;
 
 /// <summary>
 /// The real controller and slaves, and the network driver's real sources in two simulated kernels: the hosts HV1, with
-/// vm1 and vm2, and HV2, with vm3 and vm4. Each VM is at the switch port of its number, and can send 2.5 Gbps.
+/// vm1 and vm2, and HV2, with vm3 and vm4. Each VM is at the switch port of its number, and can send 500 Mbps.
 /// </summary>
 [Trait("Lane", "1")]
 public sealed class SimulatedNetworkTests : LabTest
 {
     private const string Tenant =
-        "{ name: tenant, match: { vms: [vm1..3], network: { to: [10.0.1.0/24] } }, max: 1 Gbps }";
+        "{ name: tenant, match: { vms: [vm1..3], network: { to: [10.0.1.0/24] } }, max: 240 Mbps }";
 
     private static readonly string Programs = Path.Combine(Deployment.Programs, "../native/address/bin");
 
@@ -37,10 +37,10 @@ public sealed class SimulatedNetworkTests : LabTest
         Array.ForEach([vms[0], vms[1], vms[3]], vm => vm.Stop());
         Measured alone = (await MeasureAsync(vms[2]))[0];
 
-        AssertNear(1000, together[..3].Sum(vm => vm.Mbps));
-        Assert.All(together[..3], vm => AssertNear(333, vm.Mbps));
-        Assert.InRange(together[3].Mbps, 1300, double.MaxValue);
-        AssertNear(1000, alone.Mbps);
+        AssertNear(240, together[..3].Sum(vm => vm.Mbps));
+        Assert.All(together[..3], vm => AssertNear(80, vm.Mbps));
+        Assert.InRange(together[3].Mbps, 300, double.MaxValue);
+        AssertNear(240, alone.Mbps);
         Flow flow = await FlowAsync("vm3", flow => flow.Limit.Length > 0);
         Assert.Equal(
             ("tenant", true, "HV2 network"),

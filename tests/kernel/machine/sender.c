@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #define WINDOW 16
-#define SPACING_NS 205000ULL
+#define SPACING_NS 1024000ULL
 
 struct SENDER {
     host_monitor Monitor;
