@@ -28,7 +28,8 @@ public sealed class LatencyTests : LabTest
         Flow marked = await FlowAsync("vm1", flow => flow.Latency is { RequestsMarked: true, Attainment: > 0.9 });
         Assert.False(marked.Latency.ResponsesMarked);
         Assert.Contains("on the request path", await Lab.IOFlow("explain", "vm1", "--state", Lab.State).SucceedAsync());
-        Assert.True(await path.MarkedAsync() is (> 50, 0));
+        await Lab.UntilAsync(async () => (await path.MarkedAsync()).Requests > 50);
+        Assert.Equal(0, (await path.MarkedAsync()).Responses);
 
         await flood.StopAsync();
         await Lab.UntilAsync(async () => (await path.ClientRulesAsync()).Length == 0);

@@ -1,4 +1,4 @@
-/* A TCP connection that keeps a window of large sends going, and would fill a link of 2.5 Gbps. */
+/* A TCP connection that keeps a window of large sends going, and would fill a link of 500 Mbps. */
 #pragma once
 
 #include "network.h"
