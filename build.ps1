@@ -99,29 +99,30 @@ function Test-Suite([string]$Name, [scriptblock]$Command) {
     $totals.failed += [Math]::Max($failed.Count, [int]($crashed -or $cases.Count -eq 0))
 }
 
-function Test-Style {
+function Test-ManagedStyle {
     Test-Check 'Build the solution, with analyzers' { dotnet build ioflow.sln --configuration Release }
     Test-Check 'dotnet format' { dotnet format ioflow.sln --no-restore --verify-no-changes }
-    if ($IsLinux) {
-        Build-Native 'address' 'address,undefined'
-        Test-Check 'clang-format' { clang-format --dry-run --Werror (Get-Source drivers, tests, tools *.c, *.h) }
-        Test-Check 'clang-tidy' {
-            Get-Source drivers, tests, tools *.c | Where-Object { $_ -notmatch '/(kit|wine)/' } |
-                xargs -n 4 -P ([Environment]::ProcessorCount) clang-tidy --quiet -p artifacts/native/address
-        }
-        Test-Check 'clang-tidy, on what is built for Windows only' {
-            $tidy = '--', '--target=x86_64-w64-mingw32', '-Idrivers/kit/include', '-Itests/kernel/sim', '-Itests/kernel/sim/ndis',
-                '-Itests/kernel/machine'
-            clang-tidy --quiet (Get-Source drivers/kit *.c) @tidy -D_KERNEL_MODE -ffreestanding &&
-            clang-tidy --quiet (Get-Source tests/kernel/wine *.c) @tidy -isystem /usr/x86_64-w64-mingw32/include
-        }
-        Test-Check 'shellcheck' { shellcheck build.sh .ci/run (Get-Source tests, tools *.sh) }
-        Test-Check 'Compile the drivers for the Windows kernel' { cmake --build artifacts/native/address --target ioflow-sys }
-        if ($env:IOFLOW_WDK_INCLUDE) {
-            Test-Check "Compile the drivers against Microsoft's headers" {
-                cmake -S . -B artifacts/native/wdk -G Ninja -DCMAKE_C_COMPILER=clang "-DIOFLOW_WDK_INCLUDE=$env:IOFLOW_WDK_INCLUDE" &&
-                cmake --build artifacts/native/wdk --target ioflow-sys
-            }
+}
+
+function Test-NativeStyle {
+    Build-Native 'address' 'address,undefined'
+    Test-Check 'clang-format' { clang-format --dry-run --Werror (Get-Source drivers, tests, tools *.c, *.h) }
+    Test-Check 'clang-tidy' {
+        Get-Source drivers, tests, tools *.c | Where-Object { $_ -notmatch '/(kit|wine)/' } |
+            xargs -n 4 -P ([Environment]::ProcessorCount) clang-tidy --quiet -p artifacts/native/address
+    }
+    Test-Check 'clang-tidy, on what is built for Windows only' {
+        $tidy = '--', '--target=x86_64-w64-mingw32', '-Idrivers/kit/include', '-Itests/kernel/sim', '-Itests/kernel/sim/ndis',
+            '-Itests/kernel/machine'
+        clang-tidy --quiet (Get-Source drivers/kit *.c) @tidy -D_KERNEL_MODE -ffreestanding &&
+        clang-tidy --quiet (Get-Source tests/kernel/wine *.c) @tidy -isystem /usr/x86_64-w64-mingw32/include
+    }
+    Test-Check 'shellcheck' { shellcheck build.sh .ci/run (Get-Source tests, tools *.sh) }
+    Test-Check 'Compile the drivers for the Windows kernel' { cmake --build artifacts/native/address --target ioflow-sys }
+    if ($env:IOFLOW_WDK_INCLUDE) {
+        Test-Check "Compile the drivers against Microsoft's headers" {
+            cmake -S . -B artifacts/native/wdk -G Ninja -DCMAKE_C_COMPILER=clang "-DIOFLOW_WDK_INCLUDE=$env:IOFLOW_WDK_INCLUDE" &&
+            cmake --build artifacts/native/wdk --target ioflow-sys
         }
     }
 }
@@ -135,6 +136,11 @@ function Test-Native {
         Test-Suite "kernel-$flavor" { & "$programs/kernel-tests" $programs }
         Test-Suite "ndis-$flavor" { & "$programs/ndis-tests" $programs }
     }
+    $fuzz = '-seed=1', '-artifact_prefix=artifacts/test-results/'
+    Test-Check 'Fuzz the control messages' { artifacts/native/address/bin/control-fuzzer @fuzz '-runs=200000' }
+    Test-Check 'Fuzz the parsing and marking of packets' {
+        artifacts/native/address/bin/frame-fuzzer @fuzz '-runs=100000' '-max_len=600' '-len_control=0'
+    }
 }
 
 function Build-ForWine {
@@ -146,34 +152,55 @@ function Build-ForWine {
     Build-CoreForWindows artifacts/wine/bin
 }
 
-# Tests that mostly wait have a lane, and the two lanes run side by side.
+# Tests that mostly wait have a lane, and the lanes run side by side. Those with no real clock get the time that is left.
 function Test-Managed {
     $run = 'run', '--project', 'tests', '--configuration', 'Release', '--no-build', '--', '-noLogo'
-    $other = Start-Process dotnet ($run + '-trait', 'Lane=2', '-jUnit', 'artifacts/test-results/lane-2.xml') -NoNewWindow -PassThru
-    try { Test-Suite 'lane-1' { dotnet @run -trait Lane=1 -jUnit "$results/lane-1.xml" } } finally { $other.WaitForExit() }
-    Test-Suite 'lane-2' { $global:LASTEXITCODE = $other.ExitCode }
-    Test-Suite 'dotnet' { dotnet @run -trait- Lane=1 -trait- Lane=2 -jUnit "$results/dotnet.xml" }
+    $clockless = 'IOFlow.Tests.Policies', 'IOFlow.Tests.Simulator'
+    $others = [ordered]@{
+        'lane-2'    = @('dotnet') + $run + '-trait', 'Lane=2'
+        'clockless' = @($IsLinux ? 'nice', '-n', '19', 'dotnet' : 'dotnet') + $run + ($clockless | ForEach-Object { '-namespace', $_ })
+    }
+    $running = @{}
+    foreach ($name in $others.Keys) {
+        $program, $arguments = $others[$name] + '-jUnit', "artifacts/test-results/$name.xml"
+        $running[$name] = Start-Process $program $arguments -NoNewWindow -PassThru
+    }
+    try {
+        Test-Suite 'lane-1' { dotnet @run -trait Lane=1 -jUnit "$results/lane-1.xml" }
+        $running['lane-2'].WaitForExit()
+        $rest = @('-trait-', 'Lane=1', '-trait-', 'Lane=2') + ($clockless | ForEach-Object { '-namespace-', $_ })
+        Test-Suite 'dotnet' { dotnet @run @rest -jUnit "$results/dotnet.xml" }
+    }
+    finally { $running.Values | ForEach-Object WaitForExit }
+    foreach ($name in $others.Keys) { Test-Suite $name { $global:LASTEXITCODE = $running[$name].ExitCode } }
 }
 
+# The C code is checked by a second copy of this script, while this one builds the C#.
 function Test-Everything {
-    Build-Product
-    Build-Driver
-    Test-Style
-    if ($IsLinux) {
-        Test-Native
-        # The fuzzer uses one core, so the build gets the other.
-        $fuzzer = Start-Process artifacts/native/address/bin/control-fuzzer '-seed=1', '-runs=200000', '-artifact_prefix=artifacts/test-results/' `
-            -NoNewWindow -PassThru -RedirectStandardError "$results/fuzzer.log"
-        try { Build-ForWine } finally { $fuzzer.WaitForExit() }
-        Test-Check 'Fuzz the control messages' {
-            Get-Content "$results/fuzzer.log" -Tail 100
-            $global:LASTEXITCODE = $fuzzer.ExitCode
-        }
-        Test-Check 'Fuzz the parsing and marking of packets' {
-            artifacts/native/address/bin/frame-fuzzer '-seed=1' '-runs=100000' '-max_len=600' '-len_control=0' '-artifact_prefix=artifacts/test-results/'
+    $native = $IsLinux ? (Start-Process dotnet 'tool', 'run', 'pwsh', '--', '-NoProfile', '-File', 'build.ps1', 'test-native' `
+            -NoNewWindow -PassThru -RedirectStandardOutput "$results/native.json") : $null
+    try {
+        Build-Product
+        Build-Driver
+        Test-ManagedStyle
+        if ($IsLinux) { Build-ForWine }
+    }
+    finally {
+        if ($native) {
+            $native.WaitForExit()
+            $theirs = Get-Content "$results/native.json" -Tail 1 | ConvertFrom-Json
+            foreach ($outcome in @($totals.Keys)) { $totals[$outcome] += $theirs.$outcome }
         }
     }
     Test-Managed
+}
+
+function Invoke-Checks([scriptblock]$Checks) {
+    try { & $Checks }
+    catch {
+        Write-Note "FAILED: $_"
+        $totals.failed++
+    }
 }
 
 # Whether sudo is all that stages lack here. It asks for a password if it needs one.
@@ -208,15 +235,22 @@ switch ($target) {
     { $_ -in 'test', 'lint' } {
         Remove-Item $results -Recurse -ErrorAction Ignore
         New-Item $results -ItemType Directory | Out-Null
-        try {
-            if ($target -eq 'test') { Test-Everything } else { Test-Style }
-        }
-        catch {
-            Write-Note "FAILED: $_"
-            $totals.failed++
+        Invoke-Checks {
+            if ($target -eq 'test') { Test-Everything }
+            else {
+                Test-ManagedStyle
+                if ($IsLinux) { Test-NativeStyle }
+            }
         }
         "$($totals.passed) passed, $($totals.failed) failed$($totals.skipped -gt 0 ? ", $($totals.skipped) skipped" : '')"
         exit [int]($totals.failed -gt 0)
+    }
+    'test-native' {
+        Invoke-Checks {
+            Test-NativeStyle
+            Test-Native
+        }
+        $totals | ConvertTo-Json -Compress
     }
     default {
         Write-Note 'usage: build.ps1 build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]'

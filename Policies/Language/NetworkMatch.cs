@@ -22,12 +22,12 @@ public sealed record NetworkMatch(
         From.Count + To.Count + Ports.Count + Protocols.Count == 0
             ? [null]
             : from source in From.Cast<IPNetwork?>().DefaultIfEmpty()
-            from destination in To.Cast<IPNetwork?>().DefaultIfEmpty()
-            from ports in Ports
-                .SelectMany(range => new[] { (From: range, To: PortRange.Any), (From: PortRange.Any, To: range) })
-                .DefaultIfEmpty((From: PortRange.Any, To: PortRange.Any))
-            from protocol in Protocols.DefaultIfEmpty()
-            select new ConnectionPattern(protocol, new(source, ports.From), new(destination, ports.To));
+              from destination in To.Cast<IPNetwork?>().DefaultIfEmpty()
+              from ports in Ports
+                  .SelectMany(range => new[] { (From: range, To: PortRange.Any), (From: PortRange.Any, To: range) })
+                  .DefaultIfEmpty((From: PortRange.Any, To: PortRange.Any))
+              from protocol in Protocols.DefaultIfEmpty()
+              select new ConnectionPattern(protocol, new(source, ports.From), new(destination, ports.To));
 
     /// <summary>Whether each entry of the other lies within one of these.</summary>
     public bool Covers(NetworkMatch other)

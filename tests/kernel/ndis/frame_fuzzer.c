@@ -49,8 +49,10 @@ static void CheckMark(SIM_PACKET *Packet, SIM_LAYOUT Layout, ioflow_mark Mark) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *Input, size_t Length) {
+    static const uint8_t Empty[CHOICES];
     if (Length < CHOICES) {
-        return 0;
+        Input = Empty;
+        Length = CHOICES;
     }
     if (Module.ListPool == NULL) {
         (void)IofMarkStart(&Module);
