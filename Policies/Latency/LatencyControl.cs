@@ -85,7 +85,10 @@ public sealed class LatencyControl
     private static void DivideSlack(Plan plan, Allocation allocation, Watched[] watched)
     {
         Dictionary<(Site Site, ulong Queue), Slack> slacks = [];
-        foreach (Watched each in watched)
+
+        // A client's view of a flow includes the server's.
+        HashSet<(Site?, ulong)> seenUpstream = [.. watched.Select(each => (each.Server, each.Flow.Queue))];
+        foreach (Watched each in watched.Where(each => !seenUpstream.Contains((each.Flow.Site, each.Flow.Queue))))
         {
             (Site site, ulong queue, _, FlowHistory history) = each.Flow;
             bool IsMarked(bool isRequests) =>
@@ -130,19 +133,23 @@ public sealed class LatencyControl
                 .GroupBy(each => (each.Flow.Site.Host, each.Server!.Host))
         )
         {
+            // Probes are also late when a slave is busy, so a mark begins only when requests bear them out.
+            Lane requests = new(path.Key.Client, path.Key.Server, IsRequests: true);
+            bool isMarked =
+                _markedUntil.ContainsKey(requests) || _markedUntil.ContainsKey(requests with { IsRequests = false });
             if (
                 path.Key.Client != path.Key.Server
                 && path.Any(each =>
                     each.IsAtRisk
+                    && (isMarked || each.Flow.Demand.LatencySeconds >= each.Budget / 2)
                     && each.Estimate.Times.Request + each.Estimate.Times.Return >= NetworkPart * each.Budget
                 )
             )
             {
-                Lane small = new(
-                    path.Key.Client,
-                    path.Key.Server,
-                    IsRequests: path.Sum(each => each.Flow.History.ReadBytes - each.Flow.History.WrittenBytes) >= 0
-                );
+                Lane small = requests with
+                {
+                    IsRequests = path.Sum(each => each.Flow.History.ReadBytes - each.Flow.History.WrittenBytes) >= 0,
+                };
                 _markedUntil[small] = now + MarkHold;
                 _markedUntil[small with { IsRequests = !small.IsRequests }] = congestion.MarksBothDirections
                     ? now + MarkHold

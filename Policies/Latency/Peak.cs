@@ -1,31 +1,36 @@
 namespace IOFlow.Policies.Latency;
 
-/// <summary>The largest value of the last one to two seconds. Of a hundred probes, that is about the 99th percentile.</summary>
+/// <summary>
+/// The third largest value of the last two seconds. A slave that waits for a processor makes one or two probes late, and
+/// that is no congestion.
+/// </summary>
 public sealed class Peak
 {
-    private long _second;
-    private double? _current;
-    private double? _previous;
+    private const int Outliers = 2;
+    private static readonly TimeSpan Memory = TimeSpan.FromSeconds(2);
+
+    private readonly Queue<(TimeSpan Time, double Value)> _recent = [];
 
     public void Add(double value, TimeSpan now)
     {
         Age(now);
-        _current = Math.Max(_current ?? value, value);
+        _recent.Enqueue((now, value));
     }
 
-    /// <summary>Null if nothing was added for that long.</summary>
+    /// <summary>0 while there are too few; null if nothing was added for that long.</summary>
     public double? At(TimeSpan now)
     {
         Age(now);
-        return _current is null ? _previous : Math.Max(_current.Value, _previous ?? 0);
+        return _recent.Count == 0
+            ? null
+            : _recent.Select(each => each.Value).OrderDescending().ElementAtOrDefault(Outliers);
     }
 
     private void Age(TimeSpan now)
     {
-        long second = (long)now.TotalSeconds;
-        if (second > _second)
+        while (_recent.TryPeek(out (TimeSpan Time, double) oldest) && now - oldest.Time > Memory)
         {
-            (_previous, _current, _second) = (second == _second + 1 ? _current : null, null, second);
+            _recent.Dequeue();
         }
     }
 }

@@ -105,6 +105,14 @@ public sealed class LatencyTests
     }
 
     [Fact]
+    public void Probes_ThatAreLateWhileRequestsAreNot_MarkNothing()
+    {
+        Run(1, new(Request: 20, Smb: -20));
+
+        Assert.Equal("", Marked(Role.Client));
+    }
+
+    [Fact]
     public void Writes_BehindACongestedRequestPath_BlameIt() =>
         Assert.Equal("request-path", Run(4, new(Request: 30, Writes: true)).Latency.Blame);
 
@@ -148,6 +156,7 @@ public sealed class LatencyTests
         (flow.Reads, flow.Writes) = times.Writes ? (flow.Reads, flow.Writes + 10) : (flow.Reads + 10, flow.Writes);
         (flow.Released, flow.Bytes, flow.WrittenBytes) = (flow.Released + 10, flow.Bytes + 40960, flow.Writes * 4096);
         (flow.TimeHeld, flow.TimeBelow) = (With(flow.TimeHeld, heldMs, 10), With(flow.TimeBelow, belowMs, 10));
+        (flow.DeviceNs, flow.Occupancy) = (flow.DeviceNs + Ms, flow.Occupancy + (ulong)(belowMs * 1000 * Ms));
         flow.Late += late;
         flow.LateNs += late * (ulong)((heldMs + belowMs) * Ms);
         flow.LateHeldNs += late * (ulong)(heldMs * Ms);

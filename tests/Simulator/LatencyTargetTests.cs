@@ -12,10 +12,11 @@ public sealed class LatencyTargetTests : ScenarioFolder
     {
         PhaseResult phase = Run(
             Text(
-                "a: { vms: A, outstanding: 128 }, b: { vms: B, outstanding: 64 }",
-                duration: "8 s",
-                more: $"warmup: 5 s\npolicy: {{ version: 1, policies: [{Target}] }}"
-            )
+                    "a: { vms: A, outstanding: 128 }, b: { vms: B, outstanding: 64 }",
+                    duration: "8 s",
+                    more: $"warmup: 5 s\npolicy: {{ version: 1, policies: [{Target}] }}"
+                )
+                .Replace("b.vhdx: Y", "b.vhdx: X")
         ).Phases[0];
 
         Near(5000, phase.Groups[1].Iops, 5);

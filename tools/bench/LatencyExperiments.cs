@@ -5,8 +5,9 @@ namespace IOFlow.Bench;
 /// <summary>A latency target over real SMB, through a switch whose port is flooded in the small direction.</summary>
 internal static class LatencyExperiments
 {
-    private const double Seconds = 15;
-    private const double WarmUp = 2;
+    private const double Seconds = 10;
+    private const double WarmUp = 1;
+    private const int Pairs = 5;
 
     private static readonly string Target = Deployment.Policy(
         "policies: [{name: database, match: {vms: vm1}, latency: 10 ms}]"
@@ -14,7 +15,10 @@ internal static class LatencyExperiments
 
     public static async IAsyncEnumerable<Figure> RunAsync(Deployment lab)
     {
+        // Four machines share these processors. What is not on a request's way gets the last, and would else delay it.
+        await lab.PinAsync(Environment.ProcessId, Math.Max(1, Processors.All & ~Processors.Last));
         SwitchedPath path = await SwitchedPath.StartAsync(lab);
+        await Task.WhenAll(path.Bystanders.Select(process => lab.PinAsync(process.Id, Processors.Last)));
         FioJob Job(int vm, string operation) => new(vm, path.Mount, 1, $"rw=rand{operation} rate_iops=100");
         async Task<FioResult[]> RunAsync(string policy, params FioJob[] jobs)
         {
@@ -33,13 +37,30 @@ internal static class LatencyExperiments
         foreach (string operation in (string[])["read", "write"])
         {
             Child flood = path.Flood(towardsServer: operation == "read");
-            FioResult none = (await RunAsync(Deployment.Policy(""), Job(1, operation)))[0];
+            await lab.PinAsync(flood.Id, Processors.Last);
             (long Requests, long Responses) before = await path.MarkedAsync();
-            FioResult ours = (await RunAsync(Target, Job(1, operation)))[0];
+            List<(double None, double Ours)> pairs = [];
+            while (pairs.Count < Pairs)
+            {
+                pairs.Add(
+                    (
+                        (await RunAsync(Deployment.Policy(""), Job(1, operation)))[0].P99Ms,
+                        (await RunAsync(Target, Job(1, operation)))[0].P99Ms
+                    )
+                );
+            }
+
             (requests, responses) = await path.MarkedAsync();
-            yield return new Figure($"Beside a flood, {operation}s with no policy: p99", none.P99Ms, "ms");
-            yield return new Figure("  with a target of 10 ms", ours.P99Ms, "ms");
-            yield return Figure.AtLeast("  lower by", none.P99Ms / ours.P99Ms, 6, "times");
+            double Median(Func<(double None, double Ours), double> figure) =>
+                pairs.Select(figure).Order().ElementAt(Pairs / 2);
+            yield return new Figure(
+                $"Beside a flood, {operation}s with no policy: p99, median",
+                Median(pair => pair.None),
+                "ms"
+            );
+            yield return new Figure("  with a target of 10 ms", Median(pair => pair.Ours), "ms");
+            yield return Figure.AtLeast("  lower by", Median(pair => pair.None / pair.Ours), 6, "times");
+            yield return new Figure("  in the worst pair", pairs.Min(pair => pair.None / pair.Ours), "times");
             yield return new Figure("  packets marked towards the server", requests - before.Requests, "");
             yield return new Figure("  packets marked towards the client", responses - before.Responses, "");
             if (operation == "read")
@@ -51,5 +72,7 @@ internal static class LatencyExperiments
 
             await flood.StopAsync();
         }
+
+        await lab.PinAsync(Environment.ProcessId, Processors.All);
     }
 }

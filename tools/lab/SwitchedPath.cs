@@ -25,13 +25,18 @@ public sealed class SwitchedPath(
 
     public Child ClientSlave { get; private set; } = null!;
 
+    /// <summary>The processes that no request passes: the controller, the slaves, and the sinks of the noise.</summary>
+    public List<Child> Bystanders { get; } = [];
+
     public static async Task<SwitchedPath> StartAsync(Deployment lab)
     {
         NetworkNamespace[] machines = await Task.WhenAll(
             Enumerable.Range(0, 4).Select(_ => NetworkNamespace.CreateAsync(lab))
         );
         SwitchedPath path = new(lab, machines[0], machines[1], machines[2], machines[3]);
-        await Task.WhenAll(path.WireAsync(), lab.ControllerAsync());
+        Task<Child> controller = lab.ControllerAsync();
+        await path.WireAsync();
+        path.Bystanders.Add(await controller);
         await path.ServeAsync();
         return path;
     }
@@ -110,7 +115,7 @@ public sealed class SwitchedPath(
         foreach (NetworkNamespace machine in new[] { client, server })
         {
             machine.Start("socat", $"TCP-LISTEN:{port},bind=127.0.0.1,fork,nodelay", $"UNIX:{relay}");
-            machine.Start("socat", "-u", "TCP-LISTEN:9,fork", "OPEN:/dev/null");
+            Bystanders.Add(machine.Start("socat", "-u", "TCP-LISTEN:9,fork", "OPEN:/dev/null"));
         }
 
         await SlaveAsync(server, "server", "server", lab.Folder("disk", disks: 2), "--probes", ServerAddress);
@@ -157,6 +162,7 @@ public sealed class SwitchedPath(
             .. options,
         ]);
         await lab.ReadyAsync(slave);
+        Bystanders.Add(slave);
         return slave;
     }
 }
