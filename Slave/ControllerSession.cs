@@ -49,7 +49,9 @@ internal sealed class ControllerSession(
         using CancellationTokenSource patience = new(FarewellPatience, time);
         foreach (Device device in stage.IsInDriver ? [] : _registered.Devices)
         {
-            Report last = (await keeper.ReportAsync(device.Id, unchangedToo: true, histograms: false, patience.Token)).Report;
+            Report last = (
+                await keeper.ReportAsync(device.Id, unchangedToo: true, histograms: false, patience.Token)
+            ).Report;
             await SendAsync(new StageMessage { Report = last }, patience.Token);
         }
 
@@ -176,12 +178,7 @@ internal sealed class ControllerSession(
 
             foreach (Device device in _registered.Devices)
             {
-                (Report report, bool watched) = await keeper.ReportAsync(
-                    device.Id,
-                    complete,
-                    full,
-                    cancellation
-                );
+                (Report report, bool watched) = await keeper.ReportAsync(device.Id, complete, full, cancellation);
                 report.AccountNames.Add(await _names.NewsAsync(report.Flows, cancellation));
 
                 // Naming may have found a VM, which the controller must know before it answers the VM's first open.

@@ -10,8 +10,12 @@ using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Controller.Api;
 
-internal sealed partial class AdministrationService(ControlLoop loop, ControllerStore store, UsageKeeper usage, TimeProvider time)
-    : Administration.AdministrationBase
+internal sealed partial class AdministrationService(
+    ControlLoop loop,
+    ControllerStore store,
+    UsageKeeper usage,
+    TimeProvider time
+) : Administration.AdministrationBase
 {
     private readonly object _oneApply = new();
 
@@ -113,10 +117,19 @@ internal sealed partial class AdministrationService(ControlLoop loop, Controller
     {
         const long Hour = 3600;
         (long from, long to) = (request.FromUnixSeconds, request.ToUnixSeconds);
-        if (from % Hour != 0 || to % Hour != 0 || from < 0 || from >= to || to > DateTimeOffset.MaxValue.ToUnixTimeSeconds())
+        if (
+            from % Hour != 0
+            || to % Hour != 0
+            || from < 0
+            || from >= to
+            || to > DateTimeOffset.MaxValue.ToUnixTimeSeconds()
+        )
         {
             throw new RpcException(
-                new Status(StatusCode.FailedPrecondition, "usage is kept by the hour, so the period must be one or more whole hours of UTC, after 1970")
+                new Status(
+                    StatusCode.FailedPrecondition,
+                    "usage is kept by the hour, so the period must be one or more whole hours of UTC, after 1970"
+                )
             );
         }
 

@@ -125,15 +125,17 @@ internal sealed class StageControlService(
                 case { Farewell: not null }:
                     return true;
                 case { Report: { } report }:
-                    loop.Change((fleet, now) =>
-                    {
-                        if (stage.IsConnected)
+                    loop.Change(
+                        (fleet, now) =>
                         {
-                            usage.Flows.Take(stage.Registration, report, UnixMs);
-                        }
+                            if (stage.IsConnected)
+                            {
+                                usage.Flows.Take(stage.Registration, report, UnixMs);
+                            }
 
-                        return fleet.Learn(report.AccountNames) | stage.Take(report, now);
-                    });
+                            return fleet.Learn(report.AccountNames) | stage.Take(report, now);
+                        }
+                    );
                     break;
                 case { Registration: { } again }:
                     if (
@@ -149,11 +151,13 @@ internal sealed class StageControlService(
                         );
                     }
 
-                    ChangeAndSave((fleet, now) =>
-                    {
-                        usage.Flows.Reregister(again);
-                        fleet.Reregister(stage, again, now);
-                    });
+                    ChangeAndSave(
+                        (fleet, now) =>
+                        {
+                            usage.Flows.Reregister(again);
+                            fleet.Reregister(stage, again, now);
+                        }
+                    );
                     break;
                 case { Inventory: { } inventory }:
                     ChangeAndSave((fleet, _) => fleet.Take(stage.Registration.Host, inventory));

@@ -37,7 +37,15 @@ internal static class StatusListing
             Shares =
             {
                 plan.Shares.Select(share =>
-                    Of(share, admission, plan, sites[share.Name], sites[share.Name].Select(site => fleet.Costs.At(plan, site)).FirstOrDefault(learner => learner is not null))
+                    Of(
+                        share,
+                        admission,
+                        plan,
+                        sites[share.Name],
+                        sites[share.Name]
+                            .Select(site => fleet.Costs.At(plan, site))
+                            .FirstOrDefault(learner => learner is not null)
+                    )
                 ),
             },
         };
@@ -92,7 +100,13 @@ internal static class StatusListing
             },
         };
 
-    private static ShareStatus Of(Share share, FloorAdmission admission, Plan plan, IEnumerable<Site> sites, CostLearner? learner) =>
+    private static ShareStatus Of(
+        Share share,
+        FloorAdmission admission,
+        Plan plan,
+        IEnumerable<Site> sites,
+        CostLearner? learner
+    ) =>
         new()
         {
             Name = share.Name,

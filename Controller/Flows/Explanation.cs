@@ -49,7 +49,8 @@ internal static class Explanation
                 rules
                     .SelectMany(site => site.Where(rule => rule.IsCap).Select(rule => rule.Target))
                     .Distinct()
-                    .Select(bucket => plan.Ceilings[bucket].Name).Distinct(),
+                    .Select(bucket => plan.Ceilings[bucket].Name)
+                    .Distinct(),
             },
             Flows = { flows },
             Route = { RouteOf(identities, plan) },
@@ -92,10 +93,26 @@ internal static class Explanation
     {
         QueueService service = plan.Sites.Values.First(site => site.Queues.ContainsKey(queue)).Queues[queue];
         Policy? policy = plan.PoliciesByQueue.GetValueOrDefault(queue);
-        Budget[] ceilings = [.. plan.Sites.Values.SelectMany(site => site.Queues.GetValueOrDefault(queue)?.Buckets ?? []).Select(plan.Ceilings.GetValueOrDefault).OfType<Budget>().DistinctBy(each => each.Name)];
+        Budget[] ceilings =
+        [
+            .. plan
+                .Sites.Values.SelectMany(site => site.Queues.GetValueOrDefault(queue)?.Buckets ?? [])
+                .Select(plan.Ceilings.GetValueOrDefault)
+                .OfType<Budget>()
+                .DistinctBy(each => each.Name),
+        ];
         (Rates floor, Rates ceiling) = (
             plan.Floors.GetValueOrDefault(queue)?.Total ?? default,
-            Budget.Tightest(ceilings.Select(each => each.Id == queue && policy?.Gears is { } gears ? each with { Total = each.Total.With(gears.RateOf(gears.Count - 1)) } : each))
+            Budget.Tightest(
+                ceilings.Select(each =>
+                    each.Id == queue && policy?.Gears is { } gears
+                        ? each with
+                        {
+                            Total = each.Total.With(gears.RateOf(gears.Count - 1)),
+                        }
+                        : each
+                )
+            )
         );
         return new PolicyInForce
         {

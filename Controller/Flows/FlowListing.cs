@@ -77,18 +77,24 @@ internal static class FlowListing
     private static double DeviceNanoseconds(IEnumerable<Part> parts, Plan plan) =>
         parts.Where(part => Orders(part, plan)).Sum(part => part.Recent.PerSecond(flow => flow.DeviceNs));
 
-    private static bool Orders(Part part, Plan plan) => part.Flow.Site.Role != SiteRole.Network && plan.Placement.Orders(part.Flow.Site);
+    private static bool Orders(Part part, Plan plan) =>
+        part.Flow.Site.Role != SiteRole.Network && plan.Placement.Orders(part.Flow.Site);
 
     // Turns are long beside the span of these figures, so a floor in device time has a wider margin.
     private static bool IsShort(Rate floor, Part[] policy, Plan plan) =>
         floor.Currency == Policies.Language.Currency.DeviceNanoseconds
-            ? policy.Where(part => Orders(part, plan)).GroupBy(part => plan.ScopeOf(floor.Currency, part.Flow.Site)).Any(device =>
-                device.Any(part => part.Recent.WindowWait > 0.95) && DeviceNanoseconds(device, plan) < (0.95 * floor.PerSecond) - (0.1 * Rates.WholeDevice))
+            ? policy
+                .Where(part => Orders(part, plan))
+                .GroupBy(part => plan.ScopeOf(floor.Currency, part.Flow.Site))
+                .Any(device =>
+                    device.Any(part => part.Recent.WindowWait > 0.95)
+                    && DeviceNanoseconds(device, plan) < (0.95 * floor.PerSecond) - (0.1 * Rates.WholeDevice)
+                )
             : policy.Any(part => part.Recent.WindowWait > 0.95)
-        && PerSecond(policy, flow =>
-            floor.Currency == Policies.Language.Currency.Bytes ? flow.Bytes : flow.NormalizedIos
-        )
-            < 0.95 * floor.PerSecond;
+                && PerSecond(policy, flow =>
+                    floor.Currency == Policies.Language.Currency.Bytes ? flow.Bytes : flow.NormalizedIos
+                )
+                    < 0.95 * floor.PerSecond;
 
     private static double MeanMs(
         IEnumerable<Part> parts,

@@ -50,7 +50,11 @@ internal sealed class FlowMeter
         FlowInterval since = new((Counters, _timeNs), (reported ?? Counters, timeNs));
         Demand.Observe(
             since.Seconds,
-            new Rates(since.Count(flow => flow.NormalizedIos), since.Count(flow => flow.Bytes), since.Count(flow => flow.DeviceNs)),
+            new Rates(
+                since.Count(flow => flow.NormalizedIos),
+                since.Count(flow => flow.Bytes),
+                since.Count(flow => flow.DeviceNs)
+            ),
             since.Requests,
             reported?.Held ?? 0,
             since.BucketWaits,

@@ -18,8 +18,12 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
     /// <summary>What is older than this is counted as if it were not, so that a wrong clock cannot fill the store.</summary>
     public const long LongestSpanMs = 31 * 24 * HourlyUsage.HourMs;
 
-    private readonly Dictionary<(string Host, string Name), StageBookmark> _stages = stored.ToDictionary(stage => (stage.Host, stage.Stage));
-    private readonly Dictionary<FlowBookmark, (Usage Usage, long From, long To)> _pending = new(ReferenceEqualityComparer.Instance);
+    private readonly Dictionary<(string Host, string Name), StageBookmark> _stages = stored.ToDictionary(stage =>
+        (stage.Host, stage.Stage)
+    );
+    private readonly Dictionary<FlowBookmark, (Usage Usage, long From, long To)> _pending = new(
+        ReferenceEqualityComparer.Instance
+    );
     private readonly List<(string Stage, string Cause, long From, long To)> _gaps = [];
 
     /// <summary>For the devices that have not reported since their stage registered: when it was last heard of, if ever.</summary>
@@ -28,7 +32,10 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
     public IEnumerable<StageBookmark> Bookmarks => _stages.Values;
 
     public IEnumerable<FlowBookmark> Flows =>
-        _stages.Values.Where(stage => !stage.Left).SelectMany(stage => stage.Devices.Values).SelectMany(device => device.Flows.Values);
+        _stages
+            .Values.Where(stage => !stage.Left)
+            .SelectMany(stage => stage.Devices.Values)
+            .SelectMany(device => device.Flows.Values);
 
     public void Register(Registration registration, long now)
     {
@@ -41,15 +48,24 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
         StageBookmark? known = _stages.GetValueOrDefault((registration.Host, registration.Stage));
         if (known is { Left: false } && now - known.HeardUnixMs > FlowLifeMs)
         {
-            AddGap(known, "it was out of contact, so the IO of files that were closed meanwhile may be missing", known.HeardUnixMs, now);
+            AddGap(
+                known,
+                "it was out of contact, so the IO of files that were closed meanwhile may be missing",
+                known.HeardUnixMs,
+                now
+            );
         }
 
         foreach (Device device in registration.Devices)
         {
-            _returning.TryAdd((registration.Host, registration.Stage, device.Id), (known?.HeardUnixMs, known?.Left == true));
+            _returning.TryAdd(
+                (registration.Host, registration.Stage, device.Id),
+                (known?.HeardUnixMs, known?.Left == true)
+            );
         }
 
-        StageBookmark stage = _stages[(registration.Host, registration.Stage)] = known ?? new() { Host = registration.Host, Stage = registration.Stage };
+        StageBookmark stage = _stages[(registration.Host, registration.Stage)] = known
+            ?? new() { Host = registration.Host, Stage = registration.Stage };
         (stage.HeardUnixMs, stage.Left) = (now, false);
         Reregister(registration);
     }
@@ -57,8 +73,13 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
     /// <summary>A device that has gone has taken its counters with it.</summary>
     public void Reregister(Registration registration)
     {
-        IDictionary<uint, DeviceBookmark>? devices = _stages.GetValueOrDefault((registration.Host, registration.Stage))?.Devices;
-        devices?.Keys.Except(registration.Devices.Select(device => device.Id)).ToList().ForEach(id => devices.Remove(id));
+        Google.Protobuf.Collections.MapField<uint, DeviceBookmark>? devices = _stages
+            .GetValueOrDefault((registration.Host, registration.Stage))
+            ?.Devices;
+        devices
+            ?.Keys.Except(registration.Devices.Select(device => device.Id))
+            .ToList()
+            .ForEach(id => devices.Remove(id));
     }
 
     public void Take(Registration registration, Report report, long now)
@@ -84,7 +105,10 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
 
         if (report.Complete)
         {
-            device.Flows.Keys.Except(report.Flows.Select(flow => flow.Id)).ToList().ForEach(id => device.Flows.Remove(id));
+            device
+                .Flows.Keys.Except(report.Flows.Select(flow => flow.Id))
+                .ToList()
+                .ForEach(id => device.Flows.Remove(id));
         }
 
         // A request that passes two stages counts at the one that charges it.
@@ -93,7 +117,12 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
             long ageMs = (long)((report.TimeNs - Math.Min(report.TimeNs, flow.CreatedNs)) / 1_000_000);
             if (!device.Flows.TryGetValue(flow.Id, out FlowBookmark? bookmark))
             {
-                device.Flows[flow.Id] = bookmark = new() { Queue = flow.Queue, Identity = flow.Vm, Disk = flow.Disk };
+                device.Flows[flow.Id] = bookmark = new()
+                {
+                    Queue = flow.Queue,
+                    Identity = flow.Vm,
+                    Disk = flow.Disk,
+                };
             }
 
             // What a stage did long before this controller first knew of it may have been billed by another.
@@ -109,7 +138,10 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
     /// <summary>For a stage that was stopped on purpose. A driver leaves the IO's path, where a mount ends it.</summary>
     public void Leave(Registration registration)
     {
-        if (registration.Inventory is null && _stages.GetValueOrDefault((registration.Host, registration.Stage)) is { } stage)
+        if (
+            registration.Inventory is null
+            && _stages.GetValueOrDefault((registration.Host, registration.Stage)) is { } stage
+        )
         {
             stage.Left = true;
         }
@@ -119,13 +151,24 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
     public IEnumerable<UsageGap> OpenGaps(long now) =>
         from stage in _stages.Values
         where !stage.Left && now - stage.HeardUnixMs > Stage.SilenceLimit.TotalMilliseconds
-        select new UsageGap { Stage = $"{stage.Host}:{stage.Stage}", Cause = "it has not reported since then", FromUnixMs = stage.HeardUnixMs, ToUnixMs = now };
+        select new UsageGap
+        {
+            Stage = $"{stage.Host}:{stage.Stage}",
+            Cause = "it has not reported since then",
+            FromUnixMs = stage.HeardUnixMs,
+            ToUnixMs = now,
+        };
 
     /// <summary>Moves what has been counted into its hours.</summary>
     /// <param name="enrolled">The stages that are still waited for.</param>
     public void Settle(Plan plan, IEnumerable<Stage> enrolled, HourlyUsage hours, long now)
     {
-        foreach (StageBookmark gone in _stages.Keys.Except(enrolled.Select(stage => (stage.Registration.Host, stage.Registration.Stage))).Select(key => _stages[key]).ToList())
+        foreach (
+            StageBookmark gone in _stages
+                .Keys.Except(enrolled.Select(stage => (stage.Registration.Host, stage.Registration.Stage)))
+                .Select(key => _stages[key])
+                .ToList()
+        )
         {
             if (!gone.Left)
             {
@@ -175,7 +218,12 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
             Bytes = Rise(bookmark.Bytes, flow.Bytes),
             DeviceNs = Rise(bookmark.DeviceNs, flow.DeviceNs),
         };
-        (bookmark.Requests, bookmark.NormalizedIos, bookmark.Bytes, bookmark.DeviceNs) = (requests, flow.NormalizedIos, flow.Bytes, flow.DeviceNs);
+        (bookmark.Requests, bookmark.NormalizedIos, bookmark.Bytes, bookmark.DeviceNs) = (
+            requests,
+            flow.NormalizedIos,
+            flow.Bytes,
+            flow.DeviceNs
+        );
         return usage;
     }
 

@@ -15,10 +15,15 @@ internal sealed class HourlyUsage
         from = Math.Min(from, to - 1);
         foreach ((long start, long end) in Pieces(from, to))
         {
-            ulong Until(ulong amount, long time) => (ulong)((UInt128)amount * (ulong)(time - from) / (ulong)(to - from));
+            ulong Until(ulong amount, long time) =>
+                (ulong)((UInt128)amount * (ulong)(time - from) / (ulong)(to - from));
             ulong Part(ulong amount) => Until(amount, end) - Until(amount, start);
             Usage part = usage.Clone();
-            (part.Requests, part.NormalizedIos, part.Bytes) = (Part(usage.Requests), Part(usage.NormalizedIos), Part(usage.Bytes));
+            (part.Requests, part.NormalizedIos, part.Bytes) = (
+                Part(usage.Requests),
+                Part(usage.NormalizedIos),
+                Part(usage.Bytes)
+            );
             (part.DeviceNs, part.MegabyteMs) = (Part(usage.DeviceNs), Part(usage.MegabyteMs));
             part.Gears.ToList().ForEach(time => time.Ms = Part(time.Ms));
             At(start / HourMs).Add(part);
@@ -29,7 +34,16 @@ internal sealed class HourlyUsage
     {
         foreach ((long start, long end) in Pieces(Math.Min(from, to - 1), to))
         {
-            At(start / HourMs).Add(new UsageGap { Stage = stage, Cause = cause, FromUnixMs = start, ToUnixMs = end });
+            At(start / HourMs)
+                .Add(
+                    new UsageGap
+                    {
+                        Stage = stage,
+                        Cause = cause,
+                        FromUnixMs = start,
+                        ToUnixMs = end,
+                    }
+                );
         }
     }
 

@@ -46,12 +46,28 @@ internal static class Provisioning
     }
 
     /// <summary>Each disk counts once, under the policy of its latest IO.</summary>
-    public static IEnumerable<Usage> Sizes(Plan plan, ulong spanMs, IEnumerable<FlowBookmark> flows, Inventories inventories) =>
-        from flow in flows.Concat(inventories.DiskSizes.Select(disk => new FlowBookmark { Identity = disk.Identity, Disk = disk.Name, DiskBytes = disk.Bytes, ActiveUnixMs = -1 }))
+    public static IEnumerable<Usage> Sizes(
+        Plan plan,
+        ulong spanMs,
+        IEnumerable<FlowBookmark> flows,
+        Inventories inventories
+    ) =>
+        from flow in flows.Concat(
+            inventories.DiskSizes.Select(disk => new FlowBookmark
+            {
+                Identity = disk.Identity,
+                Disk = disk.Name,
+                DiskBytes = disk.Bytes,
+                ActiveUnixMs = -1,
+            })
+        )
         where flow.Disk.Length > 0
         group flow by (flow.Identity, flow.Disk.ToUpperInvariant()) into disk
         let megabytes = (disk.Max(each => each.DiskBytes) + (1 << 20) - 1) >> 20
         let latest = disk.MaxBy(each => each.ActiveUnixMs)
         where megabytes > 0 && latest.ActiveUnixMs != 0
-        select new Usage(Row(plan, latest.PolicyId, latest.Policy, latest.Identity, latest.Disk)) { MegabyteMs = megabytes * spanMs };
+        select new Usage(Row(plan, latest.PolicyId, latest.Policy, latest.Identity, latest.Disk))
+        {
+            MegabyteMs = megabytes * spanMs,
+        };
 }

@@ -9,7 +9,13 @@ using Microsoft.Extensions.Logging;
 namespace IOFlow.Controller.Metering;
 
 /// <summary>Moves usage from the ledger to the store, and reads it back.</summary>
-internal sealed class UsageKeeper(ControlLoop loop, UsageLedger ledger, ControllerStore store, TimeProvider time, ILogger log) : BackgroundService
+internal sealed class UsageKeeper(
+    ControlLoop loop,
+    UsageLedger ledger,
+    ControllerStore store,
+    TimeProvider time,
+    ILogger log
+) : BackgroundService
 {
     private static readonly TimeSpan Period = TimeSpan.FromSeconds(15);
 
@@ -29,10 +35,17 @@ internal sealed class UsageKeeper(ControlLoop loop, UsageLedger ledger, Controll
         long now = time.GetUtcNow().ToUnixTimeMilliseconds();
         List<UsageGap> unknown =
         [
-            new() { Cause = "no usage is kept from that time", FromUnixMs = from, ToUnixMs = store.FirstUsageHour() * HourlyUsage.HourMs ?? now },
+            new()
+            {
+                Cause = "no usage is kept from that time",
+                FromUnixMs = from,
+                ToUnixMs = store.FirstUsageHour() * HourlyUsage.HourMs ?? now,
+            },
             .. loop.Read((_, _) => ledger.Flows.OpenGaps(now).ToList()),
         ];
-        unknown.ForEach(gap => (gap.FromUnixMs, gap.ToUnixMs) = (Math.Max(from, gap.FromUnixMs), Math.Min(to, gap.ToUnixMs)));
+        unknown.ForEach(gap =>
+            (gap.FromUnixMs, gap.ToUnixMs) = (Math.Max(from, gap.FromUnixMs), Math.Min(to, gap.ToUnixMs))
+        );
         unknown.FindAll(gap => gap.FromUnixMs < gap.ToUnixMs).ForEach(sum.Add);
         return sum.ToReply();
     }
@@ -69,7 +82,9 @@ internal sealed class UsageKeeper(ControlLoop loop, UsageLedger ledger, Controll
     {
         lock (_oneSave)
         {
-            ((HourlyUsage usage, Bookmarks bookmarks), TimeSpan retention) = loop.Read((fleet, now) => (ledger.Drain(fleet, time.GetUtcNow(), now), fleet.Policies.Retention));
+            ((HourlyUsage usage, Bookmarks bookmarks), TimeSpan retention) = loop.Read(
+                (fleet, now) => (ledger.Drain(fleet, time.GetUtcNow(), now), fleet.Policies.Retention)
+            );
             bookmarks.Closed = closed;
             try
             {
@@ -77,11 +92,13 @@ internal sealed class UsageKeeper(ControlLoop loop, UsageLedger ledger, Controll
             }
             catch (IOFlowException)
             {
-                loop.Read((_, _) =>
-                {
-                    ledger.Restore(usage);
-                    return true;
-                });
+                loop.Read(
+                    (_, _) =>
+                    {
+                        ledger.Restore(usage);
+                        return true;
+                    }
+                );
                 throw;
             }
         }

@@ -23,7 +23,11 @@ internal sealed class UsageLedger(Bookmarks stored)
     /// <summary>After each round's decisions.</summary>
     public void Observe(Fleet fleet, DateTimeOffset wallClock, TimeSpan now)
     {
-        (Plan plan, long wallMs, long nowMs) = (fleet.CurrentPlan(wallClock), wallClock.ToUnixTimeMilliseconds(), (long)now.TotalMilliseconds);
+        (Plan plan, long wallMs, long nowMs) = (
+            fleet.CurrentPlan(wallClock),
+            wallClock.ToUnixTimeMilliseconds(),
+            (long)now.TotalMilliseconds
+        );
         foreach ((ulong, int) gear in _raised)
         {
             _raisedMs[gear] = _raisedMs.GetValueOrDefault(gear) + (ulong)(nowMs - _observedMs);
@@ -48,7 +52,14 @@ internal sealed class UsageLedger(Bookmarks stored)
         Observe(fleet, wallClock, now);
         Settle(_plan!, fleet, wallClock.ToUnixTimeMilliseconds());
         (HourlyUsage hours, _hours) = (_hours, new());
-        return (hours, new Bookmarks { SettledUnixMs = wallClock.ToUnixTimeMilliseconds(), Stages = { Flows.Bookmarks.Select(stage => stage.Clone()) } });
+        return (
+            hours,
+            new Bookmarks
+            {
+                SettledUnixMs = wallClock.ToUnixTimeMilliseconds(),
+                Stages = { Flows.Bookmarks.Select(stage => stage.Clone()) },
+            }
+        );
     }
 
     /// <summary>Takes back what could not be stored.</summary>
@@ -63,11 +74,16 @@ internal sealed class UsageLedger(Bookmarks stored)
     {
         long awayMs = stored.SettledUnixMs == 0 ? 0 : Math.Max(0, wallMs - stored.SettledUnixMs);
         _settledMs = nowMs - Math.Min(awayMs, FlowLedger.LongestSpanMs);
-        if (awayMs > FlowLedger.LongestSpanMs || (awayMs > 0 && !stored.Closed && plan.Set.Policies.Any(policy => policy.Gears is not null)))
+        if (
+            awayMs > FlowLedger.LongestSpanMs
+            || (awayMs > 0 && !stored.Closed && plan.Set.Policies.Any(policy => policy.Gears is not null))
+        )
         {
             _hours.AddGap(
                 "",
-                awayMs > FlowLedger.LongestSpanMs ? "it was away, and only the last 31 days of that are counted" : "it failed, so some time in higher gears may count as time in the base gear",
+                awayMs > FlowLedger.LongestSpanMs
+                    ? "it was away, and only the last 31 days of that are counted"
+                    : "it failed, so some time in higher gears may count as time in the base gear",
                 Math.Max(stored.SettledUnixMs, wallMs - (long)plan.Set.Retention.TotalMilliseconds),
                 wallMs
             );

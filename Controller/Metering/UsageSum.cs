@@ -18,7 +18,8 @@ internal sealed class UsageSum
     public void Add(Usage more)
     {
         (string, string, string) key = (more.PolicyId, more.Identity, more.Disk.ToUpperInvariant());
-        Usage row = _rows.GetValueOrDefault(key) ?? (_rows[key] = new Usage { PolicyId = more.PolicyId, Identity = more.Identity });
+        Usage row = _rows.GetValueOrDefault(key)
+            ?? (_rows[key] = new Usage { PolicyId = more.PolicyId, Identity = more.Identity });
         (row.Policy, row.Vm, row.User, row.Disk) = (more.Policy, more.Vm, more.User, more.Disk);
         row.Requests += more.Requests;
         row.NormalizedIos += more.NormalizedIos;
@@ -46,7 +47,10 @@ internal sealed class UsageSum
             && last.FromUnixMs <= gap.ToUnixMs
         )
         {
-            (last.FromUnixMs, last.ToUnixMs) = (Math.Min(last.FromUnixMs, gap.FromUnixMs), Math.Max(last.ToUnixMs, gap.ToUnixMs));
+            (last.FromUnixMs, last.ToUnixMs) = (
+                Math.Min(last.FromUnixMs, gap.FromUnixMs),
+                Math.Max(last.ToUnixMs, gap.ToUnixMs)
+            );
         }
         else
         {

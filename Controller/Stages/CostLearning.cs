@@ -1,5 +1,4 @@
 using IOFlow.Policies.DeviceTime;
-using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Control;
 
@@ -28,11 +27,13 @@ internal sealed class CostLearning
         (Dictionary<Site, (Report, bool)> seen, _seen) = (_seen, []);
         foreach (SharedDevice device in plan.Devices.Where(device => device.Model.Learned is not null))
         {
-            string key = device.Sites.Min(site => plan.ScopeOf(Currency.DeviceNanoseconds, site))!;
-            CostLearner learner = _bySite[device.Sites[0]] = _learners[key] =
-                learners.GetValueOrDefault(key) is { } known && known.Assumed.IsWithin(0, device.Model.Learned)
-                    ? known
-                    : new CostLearner(device.Model.Learned!);
+            string key = device.Sites.Min(site => plan.ScopeOf(Policies.Language.Currency.DeviceNanoseconds, site))!;
+            CostLearner learner =
+                _bySite[device.Sites[0]] =
+                _learners[key] =
+                    learners.GetValueOrDefault(key) is { } known && known.Assumed.IsWithin(0, device.Model.Learned)
+                        ? known
+                        : new CostLearner(device.Model.Learned!);
             List<(Report From, Report To)> intervals = [];
             foreach (Site site in device.Sites)
             {
@@ -52,7 +53,10 @@ internal sealed class CostLearning
             }
 
             // Hosts do not report in step, so only the controller's clock spans all their intervals.
-            double nanoseconds = device.Sites.Count > 1 ? (now - _now).TotalNanoseconds : intervals.Sum(each => (double)(each.To.TimeNs - each.From.TimeNs));
+            double nanoseconds =
+                device.Sites.Count > 1
+                    ? (now - _now).TotalNanoseconds
+                    : intervals.Sum(each => (double)(each.To.TimeNs - each.From.TimeNs));
             if (device.Sites.Any(site => _seen.GetValueOrDefault(site).WasSaturated))
             {
                 Teach(learner, nanoseconds, intervals);
@@ -65,12 +69,16 @@ internal sealed class CostLearning
     private static void Teach(CostLearner learner, double nanoseconds, List<(Report From, Report To)> intervals)
     {
         double Count(Func<Work, ulong> counter) =>
-            intervals.Sum(each => (double)(counter(each.To.Work) - Math.Min(counter(each.From.Work), counter(each.To.Work))));
+            intervals.Sum(each =>
+                (double)(counter(each.To.Work) - Math.Min(counter(each.From.Work), counter(each.To.Work)))
+            );
         learner.Observe(
             new WorkSample(
                 nanoseconds,
                 [
-                    .. Enumerable.Range(0, CostTable.RunStartIndex).Select(entry => Count(work => work.Weights[entry]) / WholeWeight),
+                    .. Enumerable
+                        .Range(0, CostTable.RunStartIndex)
+                        .Select(entry => Count(work => work.Weights[entry]) / WholeWeight),
                     Count(work => work.RunStarts),
                 ]
             ),

@@ -112,7 +112,10 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
             set.Policies.Any(policy => policy.Min is not null)
             && (
                 _calibrations.Count + Topology.Links.Count + Topology.Devices.Count > 0
-                || set.Policies.Any(policy => policy.Per != Per.Policy || policy.Min?.Currency == Currency.DeviceNanoseconds)
+                || set.Policies.Any(policy =>
+                    policy.Per != Per.Policy
+                    || policy.Min?.Currency == IOFlow.Policies.Language.Currency.DeviceNanoseconds
+                )
             );
         return
         [
@@ -221,7 +224,12 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         Plan plan = CurrentPlan(wallClock);
         _windows.BeginRound(now);
         _ledger.BeginRound(now);
-        Costs.Follow(plan, site => _stages[(site.Host, site.Stage)] is var stage && stage.IsLost(now) ? null : stage.Flows[site].Latest, now);
+        Costs.Follow(
+            plan,
+            site =>
+                _stages[(site.Host, site.Stage)] is var stage && stage.IsLost(now) ? null : stage.Flows[site].Latest,
+            now
+        );
         Allocation allocation = new(
             plan,
             Demands(Stages),

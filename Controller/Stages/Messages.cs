@@ -145,5 +145,10 @@ internal static class Messages
         };
 
     private static Wire.BucketRates Of(Rates rates) =>
-        new() { NormalizedIos = rates.Iops, Bytes = rates.BytesPerSecond, DeviceNs = rates.DeviceNanoseconds };
+        new()
+        {
+            NormalizedIos = rates.Iops,
+            Bytes = rates.BytesPerSecond,
+            DeviceNs = rates.DeviceNanoseconds,
+        };
 }

@@ -96,7 +96,8 @@ internal sealed class SiteState(Site site)
                 )
                 .Select(id => Messages.Of(id, _queues[id]))
         );
-        return (changes.Settings ?? changes.LiveSettings) is not null || changes.Buckets.Count + changes.Queues.Count > 0
+        return
+            (changes.Settings ?? changes.LiveSettings) is not null || changes.Buckets.Count + changes.Queues.Count > 0
             ? changes
             : null;
     }

@@ -20,7 +20,11 @@ internal sealed partial class ControllerStore
     /// <summary>In order, and one at a time, so that a long bill keeps no change of policy waiting.</summary>
     public IEnumerable<ListUsageReply> Usage(long fromHour, long toHour) =>
         Use(database =>
-                database.Usage.Select(row => row.Hour).Where(hour => hour != BookmarksRow && hour >= fromHour && hour < toHour).OrderBy(hour => hour).ToList()
+                database
+                    .Usage.Select(row => row.Hour)
+                    .Where(hour => hour != BookmarksRow && hour >= fromHour && hour < toHour)
+                    .OrderBy(hour => hour)
+                    .ToList()
             )
             .Select(hour => Use(database => ReadUsage(database, hour, ListUsageReply.Parser)));
 
@@ -31,13 +35,22 @@ internal sealed partial class ControllerStore
             using var transaction = database.Database.BeginTransaction();
             foreach ((long hour, UsageSum more) in usage.Hours)
             {
-                WriteUsage(database, hour, new UsageSum().Add(ReadUsage(database, hour, ListUsageReply.Parser)).Add(more.ToReply()).ToReply());
+                WriteUsage(
+                    database,
+                    hour,
+                    new UsageSum().Add(ReadUsage(database, hour, ListUsageReply.Parser)).Add(more.ToReply()).ToReply()
+                );
             }
 
             WriteUsage(database, BookmarksRow, bookmarks);
             database.SaveChanges();
-            IQueryable<long> kept = database.Usage.Select(row => row.Hour).OrderByDescending(hour => hour).Take(mostHours + 1);
-            int dropped = database.Usage.Where(row => row.Hour != BookmarksRow && !kept.Contains(row.Hour)).ExecuteDelete();
+            IQueryable<long> kept = database
+                .Usage.Select(row => row.Hour)
+                .OrderByDescending(hour => hour)
+                .Take(mostHours + 1);
+            int dropped = database
+                .Usage.Where(row => row.Hour != BookmarksRow && !kept.Contains(row.Hour))
+                .ExecuteDelete();
             transaction.Commit();
             return dropped;
         });
@@ -45,7 +58,8 @@ internal sealed partial class ControllerStore
     private static T ReadUsage<T>(ControllerDatabase database, long hour, MessageParser<T> parser)
         where T : IMessage<T>
     {
-        byte[] content = database.Usage.Where(row => row.Hour == hour).Select(row => row.Content).SingleOrDefault() ?? [];
+        byte[] content = database.Usage.Where(row => row.Hour == hour).Select(row => row.Content).SingleOrDefault()
+            ?? [];
         using GZipStream bytes = new(new MemoryStream(content), CompressionMode.Decompress);
         return parser.ParseFrom(bytes);
     }

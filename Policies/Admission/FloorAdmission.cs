@@ -117,11 +117,18 @@ public sealed class FloorAdmission
             where pattern.Any(floors => floors.Sum.DeviceNanoseconds > 0)
             select new Share(pattern.Key, null, default);
         HashSet<Position> blamed = [];
-        foreach ((Share share, bool isDeclared) in _set.Shares.Select(share => (share, true)).Concat(undeclared.Select(share => (share, false))))
+        foreach (
+            (Share share, bool isDeclared) in _set
+                .Shares.Select(share => (share, true))
+                .Concat(undeclared.Select(share => (share, false)))
+        )
         {
             if (Reserved([share]) > Whole)
             {
-                (Policy culprit, string text) = Shortfall([share], share.Name == Everywhere ? "each device" : $"share '{share.Name}'");
+                (Policy culprit, string text) = Shortfall(
+                    [share],
+                    share.Name == Everywhere ? "each device" : $"share '{share.Name}'"
+                );
                 if (blamed.Add(culprit.Position) || isDeclared)
                 {
                     problems.Error(culprit.Position, $"'{culprit.Name}' is not admitted: {text}");
@@ -139,7 +146,9 @@ public sealed class FloorAdmission
             .Distinct();
 
     private double Fraction(Share share, Rate floor) =>
-        share.CapacityIn(floor.Currency, _set.NormalizationBytes).PerSecond is > 0 and var capacity ? floor.PerSecond / capacity : 0;
+        share.CapacityIn(floor.Currency, _set.NormalizationBytes).PerSecond is > 0 and var capacity
+            ? floor.PerSecond / capacity
+            : 0;
 
     /// <summary>Policies that name the same shares, so that their floors are added up once and not for each share.</summary>
     private sealed record Floors(Policy[] Policies, Rates Sum);

@@ -13,7 +13,9 @@ internal static class PoolAdmission
         foreach (Policy policy in tree.Roots.SelectMany(tree.Subtree))
         {
             (int depth, int ceilings) = tree.ParentOf(policy) is { } parent ? paths[parent.Name] : default;
-            int own = (policy.Max.WithoutTime.IsZero && policy.Gears is null ? 0 : 1) + Math.Sign(policy.Max.DeviceNanoseconds);
+            int own =
+                (policy.Max.WithoutTime.IsZero && policy.Gears is null ? 0 : 1)
+                + Math.Sign(policy.Max.DeviceNanoseconds);
             paths[policy.Name] = (++depth, ceilings + own);
             string? fault =
                 policy.Parent is not null && depth == 1
@@ -23,7 +25,8 @@ internal static class PoolAdmission
                     ? $"is past the limit of {Limits.NestedCeilings} ceilings within each other"
                 : policy.Per != Per.Policy && tree.IsPool(policy)
                     ? "has both 'per' and children; put 'per' on the children"
-                : (policy.Gears is not null || policy.Burst is not null) && tree.IsPool(policy) ? "has children, so it can have neither 'gears' nor 'burst'; put them on the children"
+                : (policy.Gears is not null || policy.Burst is not null) && tree.IsPool(policy)
+                    ? "has children, so it can have neither 'gears' nor 'burst'; put them on the children"
                 : policy.IsNetwork && tree.IsPool(policy) ? "matches packets, and so cannot be a pool"
                 : null;
             if (fault is not null)

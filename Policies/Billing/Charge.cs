@@ -25,8 +25,15 @@ public sealed record Charge(decimal Capacity, decimal Performance, IReadOnlyList
 
         // Adding zero of that scale keeps the trailing zeros, as in 12.50.
         decimal Price(Range some) =>
-            Math.Round(items[some].Sum(item => item.Amount * (item.Price ?? 0)) / MonthMs, list.Decimals, MidpointRounding.AwayFromZero)
-            + new decimal(0, 0, 0, false, (byte)list.Decimals);
-        return new Charge(Price(..1), Price(1..), [.. items.Where(item => item is { Amount: > 0, Price: null }).Select(item => item.Unit)]);
+            Math.Round(
+                items[some].Sum(item => item.Amount * (item.Price ?? 0)) / MonthMs,
+                list.Decimals,
+                MidpointRounding.AwayFromZero
+            ) + new decimal(0, 0, 0, false, (byte)list.Decimals);
+        return new Charge(
+            Price(..1),
+            Price(1..),
+            [.. items.Where(item => item is { Amount: > 0, Price: null }).Select(item => item.Unit)]
+        );
     }
 }

@@ -7,9 +7,20 @@ public sealed record Prices(decimal? Gigabyte, decimal? Iops, decimal? MegabyteP
 
 /// <param name="Decimals">To which each charge is rounded.</param>
 /// <param name="Policies">By name, for the policies that have prices of their own.</param>
-public sealed record PriceList(string Currency, int Decimals, Prices Prices, IReadOnlyDictionary<string, Prices> Policies)
+public sealed record PriceList(
+    string Currency,
+    int Decimals,
+    Prices Prices,
+    IReadOnlyDictionary<string, Prices> Policies
+)
 {
-    private static readonly string[] PriceKeys = ["per-gb-month", "per-iops-month", "per-mb/s-month", "per-percent-month"];
+    private static readonly string[] PriceKeys =
+    [
+        "per-gb-month",
+        "per-iops-month",
+        "per-mb/s-month",
+        "per-percent-month",
+    ];
 
     public Prices For(string policy) => Policies.GetValueOrDefault(policy, Prices);
 
@@ -22,7 +33,8 @@ public sealed record PriceList(string Currency, int Decimals, Prices Prices, IRe
         {
             PolicyFile.CheckText(text);
             list = Read(
-                Node.Parse(text, Limits.Values, Limits.Entries) ?? throw new ProblemException("the file is empty", new(1, 1)),
+                Node.Parse(text, Limits.Values, Limits.Entries)
+                    ?? throw new ProblemException("the file is empty", new(1, 1)),
                 problems
             );
         }
@@ -36,7 +48,12 @@ public sealed record PriceList(string Currency, int Decimals, Prices Prices, IRe
 
     private static PriceList Read(Node root, ProblemList problems)
     {
-        Fields file = new(root, problems, "a price list", ["version", "currency", "decimals", .. PriceKeys, "policies"]);
+        Fields file = new(
+            root,
+            problems,
+            "a price list",
+            ["version", "currency", "decimals", .. PriceKeys, "policies"]
+        );
         file.RequireVersion();
         Prices prices = Read(file, new Prices(null, null, null, null));
         return new PriceList(
@@ -45,13 +62,22 @@ public sealed record PriceList(string Currency, int Decimals, Prices Prices, IRe
             prices,
             Fields
                 .Entries(file.Given("policies"), problems, "'policies'")
-                .ToDictionary(entry => entry.Key, entry => Read(new Fields(entry.Value, problems, "a policy's prices", PriceKeys), prices), StringComparer.OrdinalIgnoreCase)
+                .ToDictionary(
+                    entry => entry.Key,
+                    entry => Read(new Fields(entry.Value, problems, "a policy's prices", PriceKeys), prices),
+                    StringComparer.OrdinalIgnoreCase
+                )
         );
     }
 
     private static Prices Read(Fields fields, Prices inherited)
     {
         decimal?[] given = [.. PriceKeys.Select(key => fields.Get<decimal?>(key, text => Units.ParseDecimal(text)))];
-        return new(given[0] ?? inherited.Gigabyte, given[1] ?? inherited.Iops, given[2] ?? inherited.MegabytePerSecond, given[3] ?? inherited.Percent);
+        return new(
+            given[0] ?? inherited.Gigabyte,
+            given[1] ?? inherited.Iops,
+            given[2] ?? inherited.MegabytePerSecond,
+            given[3] ?? inherited.Percent
+        );
     }
 }

@@ -25,7 +25,9 @@ internal sealed record CostFit(CostTable Table, IReadOnlyList<double> Errors)
     /// <param name="start">A guess, such as the last fit.</param>
     public static CostFit Of(IReadOnlyCollection<WorkSample> samples, CostTable assumed, CostTable start)
     {
-        double[][] products = Square((i, j) => samples.Sum(each => each.Counts[i] * each.Counts[j] / each.Nanoseconds / each.Nanoseconds));
+        double[][] products = Square(
+            (i, j) => samples.Sum(each => each.Counts[i] * each.Counts[j] / each.Nanoseconds / each.Nanoseconds)
+        );
         double[] rates = Vector(i => samples.Sum(each => each.Counts[i] / each.Nanoseconds));
         double[] costs = Balanced([.. start.Entries], samples);
         double[][] spread = Covariance;
@@ -33,10 +35,13 @@ internal sealed record CostFit(CostTable Table, IReadOnlyList<double> Errors)
         {
             // One sample's worth of doubt keeps a few that fit exactly from seeming certain.
             double variance =
-                (0.1 + samples.Sum(each => Math.Pow((each.NanosecondsBy(costs) / each.Nanoseconds) - 1, 2))) / (1 + samples.Count);
+                (0.1 + samples.Sum(each => Math.Pow((each.NanosecondsBy(costs) / each.Nanoseconds) - 1, 2)))
+                / (1 + samples.Count);
             variance = Math.Max(LeastNoise * LeastNoise, variance);
             double[] strays = Vector(i => Math.Log(costs[i] / assumed.Entries[i]));
-            double[] slope = Vector(i => (costs[i] * (rates[i] - Dot(products[i], costs)) / variance) - Dot(Precision[i], strays));
+            double[] slope = Vector(i =>
+                (costs[i] * (rates[i] - Dot(products[i], costs)) / variance) - Dot(Precision[i], strays)
+            );
             spread = Inverse(Square((i, j) => (costs[i] * costs[j] * products[i][j] / variance) + Precision[i][j]));
             double[] move = Vector(i => Dot(spread[i], slope));
             double longest = move.Max(Math.Abs);

@@ -35,7 +35,10 @@ public sealed class CostLearner(CostTable assumed)
 
     public void Observe(WorkSample saturated, double cacheHits)
     {
-        _open = new(_open.Nanoseconds + saturated.Nanoseconds, [.. _open.Counts.Zip(saturated.Counts, (a, b) => a + b)]);
+        _open = new(
+            _open.Nanoseconds + saturated.Nanoseconds,
+            [.. _open.Counts.Zip(saturated.Counts, (a, b) => a + b)]
+        );
         _hits += cacheHits;
         if (_open.Nanoseconds < SampleNs)
         {

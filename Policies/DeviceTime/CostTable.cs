@@ -22,19 +22,34 @@ public sealed class CostTable(IReadOnlyList<double> entries)
     public IReadOnlyList<double> Entries { get; } = [.. entries.Select(entry => Math.Clamp(entry, 1, MostNs))];
 
     public IEnumerable<RequestCost> Costs =>
-        Sizes.Select((size, row) => new RequestCost(size, At(Kinds * row), At((Kinds * row) + 1), At((Kinds * row) + 2), At((Kinds * row) + 3)));
+        Sizes.Select(
+            (size, row) =>
+                new RequestCost(
+                    size,
+                    At(Kinds * row),
+                    At((Kinds * row) + 1),
+                    At((Kinds * row) + 2),
+                    At((Kinds * row) + 3)
+                )
+        );
 
     public uint RunStart => At(RunStartIndex);
 
     /// <summary>Also the length of a turn. It is deep, since an idle spindle's time would be charged to somebody.</summary>
     public TimeSpan Window =>
-        TimeSpan.FromTicks((long)Math.Ceiling(Math.Min(LongestWindowNs, WindowRequests * Entries[Kinds]) / TimeSpan.NanosecondsPerTick));
+        TimeSpan.FromTicks(
+            (long)Math.Ceiling(Math.Min(LongestWindowNs, WindowRequests * Entries[Kinds]) / TimeSpan.NanosecondsPerTick)
+        );
 
     public static CostTable AssumedFor(DeviceModel model) =>
-        new([.. Sizes.SelectMany(size => model.CostOf(size).Kinds()).Select(cost => (double)cost), model.CostOf(Sizes[0]).RandomRead / 2.0]);
+        new([
+            .. Sizes.SelectMany(size => model.CostOf(size).Kinds()).Select(cost => (double)cost),
+            model.CostOf(Sizes[0]).RandomRead / 2.0,
+        ]);
 
     public bool IsWithin(double part, CostTable? other) =>
-        other is not null && Entries.Zip(other.Entries).All(pair => Math.Abs(pair.First - pair.Second) <= part * pair.Second);
+        other is not null
+        && Entries.Zip(other.Entries).All(pair => Math.Abs(pair.First - pair.Second) <= part * pair.Second);
 
     private uint At(int index) => (uint)Math.Round(Entries[index]);
 }

@@ -28,7 +28,11 @@ public sealed class ElasticControl
 
     /// <summary>Returns the totals that differ from the planned ones.</summary>
     /// <param name="flows">Those of the sites that are in contact.</param>
-    public Dictionary<ulong, Rates> Steer(Plan plan, IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows, TimeSpan now)
+    public Dictionary<ulong, Rates> Steer(
+        Plan plan,
+        IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows,
+        TimeSpan now
+    )
     {
         (double seconds, _now) = ((now - _now).TotalSeconds, now);
         Load[] loads = Loads(plan, flows);
@@ -46,7 +50,10 @@ public sealed class ElasticControl
             }
         }
 
-        (Gearbox Box, Load Load)[] boxes = [.. loads.Where(load => load.Policy.Gears is not null).Select(load => (FollowGears(load), load))];
+        (Gearbox Box, Load Load)[] boxes =
+        [
+            .. loads.Where(load => load.Policy.Gears is not null).Select(load => (FollowGears(load), load)),
+        ];
         if (boxes.Any(each => each.Box.Wanted > 0))
         {
             new Promotions(plan, flows, boxes, now).Grant();
@@ -60,13 +67,17 @@ public sealed class ElasticControl
         return totals;
     }
 
-    private static double Surplus(Policy policy) => policy.Burst!.Rate.PerSecond - policy.Max[policy.Burst.Rate.Currency];
+    private static double Surplus(Policy policy) =>
+        policy.Burst!.Rate.PerSecond - policy.Max[policy.Burst.Rate.Currency];
 
     // A budget with no flows has a load too, while it has a gear to lose or credits to earn.
     private Load[] Loads(Plan plan, IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows)
     {
         Policy? PolicyOf(ulong queue) =>
-            plan.PoliciesByQueue.GetValueOrDefault(queue) is { } policy && (policy.Gears is not null || policy.Burst is not null) ? policy : null;
+            plan.PoliciesByQueue.GetValueOrDefault(queue) is { } policy
+            && (policy.Gears is not null || policy.Burst is not null)
+                ? policy
+                : null;
         ILookup<ulong, (Site Site, FlowDemand Demand)> payers = flows
             .Where(flow => PolicyOf(flow.Queue) is not null && flow.Demand.Buckets.Contains(flow.Queue))
             .ToLookup(flow => flow.Queue, flow => (flow.Site, flow.Demand));
@@ -82,7 +93,15 @@ public sealed class ElasticControl
                 queue,
                 PolicyOf(queue)!,
                 [.. payers[queue]],
-                payers[queue].Aggregate(default(Rates), (sum, flow) => sum + (before.TryGetValue(flow.Demand, out Rates given) ? flow.Demand.Given + (given * -1) : flow.Demand.Latest))
+                payers[queue]
+                    .Aggregate(default(Rates), (sum, flow) =>
+                        sum
+                        + (
+                            before.TryGetValue(flow.Demand, out Rates given)
+                                ? flow.Demand.Given + (given * -1)
+                                : flow.Demand.Latest
+                        )
+                    )
             ),
         ];
     }
@@ -104,7 +123,10 @@ public sealed class ElasticControl
         (Rate burst, TimeSpan length) = load.Policy.Burst!;
         double max = load.Policy.Max[burst.Currency];
         double full = Surplus(load.Policy) * length.TotalSeconds;
-        double before = _spent.TryGetValue(load.Id, out (Currency Unit, double Amount) known) && known.Unit == burst.Currency ? known.Amount : 0;
+        double before =
+            _spent.TryGetValue(load.Id, out (Currency Unit, double Amount) known) && known.Unit == burst.Currency
+                ? known.Amount
+                : 0;
 
         // Reports come in lumps, so the balance may be a little overdrawn between two rounds.
         double spent = Math.Min(before + load.Spent[burst.Currency] - (max * seconds), full + (max * TaperSeconds));

@@ -54,8 +54,12 @@ internal sealed class Gearbox(Gears gears)
         Currency unit = gears.Base.Currency;
         double arriving = load.Sum(flow => flow.LeastArrivalRate[unit]);
         bool isReached = load.Sum(flow => flow.LatestRate[unit]) >= Reached * Rate;
-        Performance.FlowDemand[] waiting = [.. load.Flows.Select(flow => flow.Demand).Where(flow => flow.WaitedFor(load.Id))];
-        bool isBacklogged = waiting.Where(flow => !flow.BacklogShrinks).Sum(flow => flow.Held[unit]) > BacklogSeconds * Rate;
+        Performance.FlowDemand[] waiting =
+        [
+            .. load.Flows.Select(flow => flow.Demand).Where(flow => flow.WaitedFor(load.Id)),
+        ];
+        bool isBacklogged =
+            waiting.Where(flow => !flow.BacklogShrinks).Sum(flow => flow.Held[unit]) > BacklogSeconds * Rate;
         Wanted =
             isReached && waiting.Any(flow => flow.IsClosedLoop) ? double.PositiveInfinity
             : waiting.Length > 0 && arriving > Rate ? arriving
@@ -63,7 +67,10 @@ internal sealed class Gearbox(Gears gears)
             : 0;
         _given += load.Spent[unit];
         _history.Add((now, _given));
-        _history.RemoveRange(0, Math.Max(0, _history.FindLastIndex(past => (now - past.Time).TotalSeconds >= Demotions[^1].Seconds)));
+        _history.RemoveRange(
+            0,
+            Math.Max(0, _history.FindLastIndex(past => (now - past.Time).TotalSeconds >= Demotions[^1].Seconds))
+        );
         foreach ((double seconds, double part) in Demotions)
         {
             if (_history.FindLastIndex(past => (now - past.Time).TotalSeconds >= seconds) is >= 0 and var index)

@@ -15,17 +15,28 @@ internal sealed class Promotions
     private readonly Dictionary<StorageDevice, double> _utilization = [];
     private readonly List<Contender> _contenders = [];
 
-    public Promotions(Plan plan, IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows, IEnumerable<(Gearbox Box, Load Load)> boxes, TimeSpan now)
+    public Promotions(
+        Plan plan,
+        IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows,
+        IEnumerable<(Gearbox Box, Load Load)> boxes,
+        TimeSpan now
+    )
     {
         (_rule, _now) = (plan.Set.Promotion, now);
         StorageDevice DeviceOf(Site site) => plan.Storage.DeviceOf(plan.Sites[site].Share);
 
         // With no known capacity, all that shows is whether some flow must wait for the device.
         bool IsKnown(Site site) => !plan.Sites[site].Share.Capacity.IsZero || plan.Learners.ContainsKey(site);
-        foreach ((Site site, ulong queue, FlowDemand flow) in flows.Where(flow => flow.Site.Role != SiteRole.Network && plan.Placement.Orders(flow.Site)))
+        foreach (
+            (Site site, ulong queue, FlowDemand flow) in flows.Where(flow =>
+                flow.Site.Role != SiteRole.Network && plan.Placement.Orders(flow.Site)
+            )
+        )
         {
-            double part = !IsKnown(site) ? (flow.OfDevice() is null ? 1 : 0)
-                : plan.PoliciesByQueue.GetValueOrDefault(queue)?.Gears is null ? flow.Rate.DeviceNanoseconds / Rates.WholeDevice
+            double part =
+                !IsKnown(site) ? (flow.OfDevice() is null ? 1 : 0)
+                : plan.PoliciesByQueue.GetValueOrDefault(queue)?.Gears is null
+                    ? flow.Rate.DeviceNanoseconds / Rates.WholeDevice
                 : 0;
             _utilization[DeviceOf(site)] = _utilization.GetValueOrDefault(DeviceOf(site)) + part;
         }
@@ -36,13 +47,24 @@ internal sealed class Promotions
             double tokens = Math.Max(1, load.Sum(flow => (flow.Rate + flow.RequestSize)[unit]));
             Contender contender = new(
                 box,
-                load.Flows.GroupBy(flow => DeviceOf(flow.Site)).ToDictionary(
-                    device => device.Key,
-                    device => device.Where(flow => IsKnown(flow.Site)).Sum(flow => (flow.Demand.Rate + flow.Demand.RequestSize).DeviceNanoseconds) / tokens / Rates.WholeDevice
-                )
+                load.Flows.GroupBy(flow => DeviceOf(flow.Site))
+                    .ToDictionary(
+                        device => device.Key,
+                        device =>
+                            device
+                                .Where(flow => IsKnown(flow.Site))
+                                .Sum(flow => (flow.Demand.Rate + flow.Demand.RequestSize).DeviceNanoseconds)
+                            / tokens
+                            / Rates.WholeDevice
+                    )
             );
             _contenders.Add(contender);
-            Use(contender, box.Wanted > 0 ? box.Rate : Math.Max(load.Sum(flow => flow.Rate[unit]), now - box.ShiftedAt < Settling ? box.Expected : 0));
+            Use(
+                contender,
+                box.Wanted > 0
+                    ? box.Rate
+                    : Math.Max(load.Sum(flow => flow.Rate[unit]), now - box.ShiftedAt < Settling ? box.Expected : 0)
+            );
         }
     }
 
@@ -53,7 +75,9 @@ internal sealed class Promotions
         {
             Contender next = _rule.FairnessFirst
                 ? wanting.MinBy(each => each.Box.Gear)!
-                : wanting.MaxBy(each => each.TokensIn(HighestThatFits(each)) * each.PartOfDevice.Values.Sum() - each.Part)!;
+                : wanting.MaxBy(each =>
+                    each.TokensIn(HighestThatFits(each)) * each.PartOfDevice.Values.Sum() - each.Part
+                )!;
             int gear = Math.Min(HighestThatFits(next), _rule.FairnessFirst ? next.Box.Gear + 1 : int.MaxValue);
             if (gear > next.Box.Gear)
             {
@@ -72,7 +96,9 @@ internal sealed class Promotions
     private bool MakeRoomFor(Contender poor)
     {
         Contender? rich = _contenders
-            .Where(each => each.Box.Gear > poor.Box.Gear + 1 && each.PartOfDevice.Keys.Any(poor.PartOfDevice.ContainsKey))
+            .Where(each =>
+                each.Box.Gear > poor.Box.Gear + 1 && each.PartOfDevice.Keys.Any(poor.PartOfDevice.ContainsKey)
+            )
             .Where(each => each.Tokens > each.Box.Rate / 2)
             .MaxBy(each => each.Box.Gear);
         if (rich is not null)
@@ -102,7 +128,10 @@ internal sealed class Promotions
 
     private void Shift(Contender contender, int gear)
     {
-        Use(contender, gear > contender.Box.Gear ? contender.TokensIn(gear) : contender.Box.Gears.RateOf(gear).PerSecond);
+        Use(
+            contender,
+            gear > contender.Box.Gear ? contender.TokensIn(gear) : contender.Box.Gears.RateOf(gear).PerSecond
+        );
         contender.Box.Shift(gear, _now);
     }
 

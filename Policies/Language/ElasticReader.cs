@@ -28,7 +28,9 @@ internal static class ElasticReader
         Fields fields = new(node, problems, "'burst'", ["rate", "for"]);
         fields.Require("rate", "this burst has no 'rate', like 3000 IOPS");
         fields.Require("for", "this burst has no 'for', like 60 s");
-        TimeSpan? length = fields.Get<TimeSpan?>("for", text => Units.ParseDuration(text, TimeSpan.FromSeconds(1), Limits.Burst));
+        TimeSpan? length = fields.Get<TimeSpan?>("for", text =>
+            Units.ParseDuration(text, TimeSpan.FromSeconds(1), Limits.Burst)
+        );
         return fields.Get("rate", ParseRate) is { } rate && length is not null ? new Burst(rate, length.Value) : null;
     }
 
@@ -57,7 +59,10 @@ internal static class ElasticReader
                 policy.Max[gears.Base.Currency] > 0 ? ["max"] : []
             );
         }
-        else if (policy.Burst is { Rate: var rate } && !(policy.Max[rate.Currency] is > 0 and var max && max < rate.PerSecond))
+        else if (
+            policy.Burst is { Rate: var rate }
+            && !(policy.Max[rate.Currency] is > 0 and var max && max < rate.PerSecond)
+        )
         {
             fields.Refuse($"needs a 'max' in the same unit that is lower than its rate of {rate}", "burst");
         }

@@ -7,7 +7,17 @@ namespace IOFlow.Policies.Language;
 internal static class NetworkReader
 {
     private static readonly string[] ProtocolNames = ["tcp", "udp", "icmp", "icmpv6", "gre"];
-    private static readonly string[] StorageKeys = ["parent", "min", "latency", "route", "enforce", "spare", "gears", "burst"];
+    private static readonly string[] StorageKeys =
+    [
+        "parent",
+        "min",
+        "latency",
+        "route",
+        "enforce",
+        "spare",
+        "gears",
+        "burst",
+    ];
 
     // IPAddress also takes 10.1 for 10.0.0.1, and 010 as octal.
     public static IPNetwork? ParseSubnet(string text)

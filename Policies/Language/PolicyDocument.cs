@@ -78,8 +78,18 @@ public static partial class PolicyDocument
             ("per", policy.Per == Per.Policy ? null : policy.Per.ToString().ToLowerInvariant()),
             ("min", policy is { Min: { } min, Gears: null } ? Units.FormatExactly(min) : null),
             ("max", Describe(policy.Max)),
-            ("gears", policy.Gears is { } gears ? Map(("base", Units.FormatExactly(gears.Base)), ("count", gears.Count)) : null),
-            ("burst", policy.Burst is { } burst ? Map(("rate", Units.FormatExactly(burst.Rate)), ("for", Units.FormatDuration(burst.For))) : null),
+            (
+                "gears",
+                policy.Gears is { } gears
+                    ? Map(("base", Units.FormatExactly(gears.Base)), ("count", gears.Count))
+                    : null
+            ),
+            (
+                "burst",
+                policy.Burst is { } burst
+                    ? Map(("rate", Units.FormatExactly(burst.Rate)), ("for", Units.FormatDuration(burst.For)))
+                    : null
+            ),
             ("weight", policy.Weight == Policy.DefaultWeight ? null : policy.Weight),
             (
                 "priority",

@@ -77,7 +77,9 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         {
             Congestion = Congestion.Read(file.Given("congestion"), problems),
             Promotion = ElasticReader.ReadPromotion(file.Given("promotion"), problems),
-            Retention = file.Get<TimeSpan?>("retention", text => Units.ParseDuration(text, TimeSpan.FromDays(1), Limits.Retention)) ?? PolicySet.DefaultRetention,
+            Retention = file.Get<TimeSpan?>("retention", text =>
+                Units.ParseDuration(text, TimeSpan.FromDays(1), Limits.Retention)
+            ) ?? PolicySet.DefaultRetention,
         };
         if (_firstWeight is { } position && !set.Policies.Any(policy => policy.AsksForOrder))
         {

@@ -158,7 +158,9 @@ public static partial class Units
         );
         return seconds >= least.TotalSeconds && seconds <= most.TotalSeconds
             ? TimeSpan.FromSeconds(seconds)
-            : throw new ProblemException($"'{text}' is out of range: {FormatDuration(least)} to {FormatDuration(most)}");
+            : throw new ProblemException(
+                $"'{text}' is out of range: {FormatDuration(least)} to {FormatDuration(most)}"
+            );
     }
 
     internal static string FormatDuration(TimeSpan time) =>

@@ -115,7 +115,12 @@ public sealed class Allocation
         foreach (SharedDevice device in plan.Devices.Where(device => device.IsSteered))
         {
             Steer(
-                CostsAt(device.Sites[0]) is { } costs ? device with { Model = device.Model with { Learned = costs } } : device,
+                CostsAt(device.Sites[0]) is { } costs
+                    ? device with
+                    {
+                        Model = device.Model with { Learned = costs },
+                    }
+                    : device,
                 device.Sites.Where(site => !lost.ContainsKey(site)).SelectMany(site => bySite[site]),
                 windows
             );
@@ -221,7 +226,9 @@ public sealed class Allocation
         foreach (
             (Site site, Slice slice) in floor
                 .Sites.GroupBy(site => _plan.ScopeOf(currency, site))
-                .SelectMany(sites => Divide(floor with { Sites = [.. sites] }, claims, ReadOnlyDictionary<Site, Slice?>.Empty))
+                .SelectMany(sites =>
+                    Divide(floor with { Sites = [.. sites] }, claims, ReadOnlyDictionary<Site, Slice?>.Empty)
+                )
         )
         {
             QueueService planned = _plan.Sites[site].Queues[floor.Id];

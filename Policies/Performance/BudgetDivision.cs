@@ -51,7 +51,9 @@ public static class BudgetDivision
         ];
         Slice SliceOf(Site site)
         {
-            double idle = used.Contains(site) ? available / used.Count : Budget.Unexpected / (budget.Sites.Count - used.Count);
+            double idle = used.Contains(site)
+                ? available / used.Count
+                : Budget.Unexpected / (budget.Sites.Count - used.Count);
             Rates resting = budget.Resting * idle;
             Rates planned = budget.Resting * budget.PlannedAt(site);
             Rates part = parts.GetValueOrDefault(site);
@@ -101,7 +103,8 @@ public static class BudgetDivision
         );
     }
 
-    private static double Largest(Rates rates) => Math.Max(Math.Max(rates.Iops, rates.BytesPerSecond), rates.DeviceNanoseconds);
+    private static double Largest(Rates rates) =>
+        Math.Max(Math.Max(rates.Iops, rates.BytesPerSecond), rates.DeviceNanoseconds);
 
     // Creates move no bytes, and so cost nothing of a budget in bytes.
     private static Rates ShapeOf(Rates cost) => Largest(cost) > 0 ? cost * (1 / Largest(cost)) : default;

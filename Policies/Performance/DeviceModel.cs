@@ -17,7 +17,8 @@ public sealed record DeviceModel(Share Share, int NormalizationBytes)
 
     /// <summary>Enough to keep a device busy, and little for a high-priority request to wait behind.</summary>
     public TimeSpan Window =>
-        Learned?.Window ?? TimeSpan.FromTicks(
+        Learned?.Window
+        ?? TimeSpan.FromTicks(
             Math.Max(
                 1,
                 Math.Max(WindowRequests, Parallelism)
@@ -31,7 +32,8 @@ public sealed record DeviceModel(Share Share, int NormalizationBytes)
 
     /// <summary>Unless measured, from 4 KB to 1 MB, doubling.</summary>
     public IEnumerable<RequestCost> Costs =>
-        Learned?.Costs ?? Share.Calibration?.Costs
+        Learned?.Costs
+        ?? Share.Calibration?.Costs
         ?? Enumerable.Range(0, 9).Select(step => CostOf(SmallestSize << step));
 
     /// <summary>The device time of this much of a flow's IO.</summary>
@@ -39,7 +41,10 @@ public sealed record DeviceModel(Share Share, int NormalizationBytes)
     {
         // A stage's figure that is far from a table that goes by size alone was charged under the table before.
         double bySize = CostNanoseconds((int)Math.Max(SmallestSize, flow.RequestSize.BytesPerSecond));
-        bool fits = Learned is not null || Share.Calibration is not null || (flow.RequestNanoseconds / bySize) is > 0.5 and < 2.5;
+        bool fits =
+            Learned is not null
+            || Share.Calibration is not null
+            || (flow.RequestNanoseconds / bySize) is > 0.5 and < 2.5;
         return amounts.Iops / flow.RequestSize.Iops * (fits ? flow.RequestNanoseconds ?? bySize : bySize);
     }
 
@@ -51,7 +56,9 @@ public sealed record DeviceModel(Share Share, int NormalizationBytes)
     public RequestCost CostOf(int size)
     {
         uint Kind(int kind) =>
-            Share.Calibration is { } measured ? (uint)Math.Clamp(measured.NanosecondsAt(size, cost => cost.Kinds()[kind]), 1, uint.MaxValue) : CostNanoseconds(size);
+            Share.Calibration is { } measured
+                ? (uint)Math.Clamp(measured.NanosecondsAt(size, cost => cost.Kinds()[kind]), 1, uint.MaxValue)
+                : CostNanoseconds(size);
         return new RequestCost(size, Kind(0), Kind(1), Kind(2), Kind(3));
     }
 

@@ -89,7 +89,12 @@ public sealed class FlowDemand
         long growth = held + inFlight - _outstanding;
         double arrivals = Math.Max(0, requests + growth);
         LeastArrivalRate = RequestSize * (Math.Max(0, arrivals - (Deviations * Math.Sqrt(arrivals))) / seconds);
-        (Given, Held, BacklogShrinks, _outstanding) = (Given + amounts, RequestSize * held, growth < -1, held + inFlight);
+        (Given, Held, BacklogShrinks, _outstanding) = (
+            Given + amounts,
+            RequestSize * held,
+            growth < -1,
+            held + inFlight
+        );
         _timesAlike = waiting >= Hungry && Math.Abs(growth) <= 1 ? _timesAlike + 1 : 0;
 
         // The past says nothing of a flow that was held back, or of a busy one that has stopped dead.

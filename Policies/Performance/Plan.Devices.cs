@@ -58,11 +58,7 @@ public sealed partial class Plan
         ) into sites
         let threshold = sites.Min(site => Sites[site].Share.Threshold)
         where threshold is not null || sites.Any(_ordered.Contains)
-        select new SharedDevice(
-            [.. sites],
-            ModelOf(sites),
-            threshold
-        );
+        select new SharedDevice([.. sites], ModelOf(sites), threshold);
 
     private static QueueService BestEffort() =>
         new(default, WeightOf(Policy.DefaultWeight), Policy.NormalPriority, QueueSize, []);
@@ -111,6 +107,9 @@ public sealed partial class Plan
             _divided.Contains(site),
             asks,
             Placement.HasServerBelow(site)
-        ) { HasTurns = model.Learned is not null && _schedulers.Contains(site) };
+        )
+        {
+            HasTurns = model.Learned is not null && _schedulers.Contains(site),
+        };
     }
 }

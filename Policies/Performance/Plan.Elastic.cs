@@ -20,7 +20,9 @@ public sealed partial class Plan
         return from policy in Set.Policies
             where !policy.IsNetwork && Fixed(policy) is not null
             where policy.Gears is not null || Tree.AncestorsOf(policy).All(pool => Fixed(pool) is null)
-            from queue in policy.Per == Per.Policy ? queues[policy.Name].Cast<ulong?>().DefaultIfEmpty() : queues[policy.Name].Cast<ulong?>()
+            from queue in policy.Per == Per.Policy
+                ? queues[policy.Name].Cast<ulong?>().DefaultIfEmpty()
+                : queues[policy.Name].Cast<ulong?>()
             let owner = queue is { } id ? _owners[id] : new Owner("", "")
             where policy.Per == Per.Policy || (policy.Per == Per.Vm ? owner.Vm : owner.Disk).Length > 0
             select new Provision(queue, policy, owner.Vm, owner.Disk, Fixed(policy)!.Value);
@@ -39,7 +41,10 @@ public sealed partial class Plan
         return policy switch
         {
             { Gears: { } gears } => [AddCeiling(target, $"{gears}", max.With(gears.Base), max.With(gears.Base)).Id],
-            { Burst: { } burst } => [AddCeiling(target, $"max {max}, bursting to {burst.Rate}", max.With(burst.Rate), max).Id],
+            { Burst: { } burst } =>
+            [
+                AddCeiling(target, $"max {max}, bursting to {burst.Rate}", max.With(burst.Rate), max).Id,
+            ],
             _ => max.IsZero ? [] : [AddCeiling(target, $"max {max}", max).Id],
         };
     }

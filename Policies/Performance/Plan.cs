@@ -269,10 +269,17 @@ public sealed partial class Plan
             bool charges = Placement.Charges(site, target.Enforce);
             Rate part = floor with
             {
-                PerSecond = floor.PerSecond / (_schedulers.Contains(site) ? sharers[ScopeOf(floor.Currency, site)].Count() : 1),
+                PerSecond =
+                    floor.PerSecond / (_schedulers.Contains(site) ? sharers[ScopeOf(floor.Currency, site)].Count() : 1),
             };
             ulong[] timeBuckets = AddTimeBuckets(site, policy, target, floor);
-            Sites[site].Queues[target.Id] = new QueueService(part, weight, priority, QueueSize, [.. charges ? buckets : [], .. timeBuckets])
+            Sites[site].Queues[target.Id] = new QueueService(
+                part,
+                weight,
+                priority,
+                QueueSize,
+                [.. charges ? buckets : [], .. timeBuckets]
+            )
             {
                 AlwaysCharges = charges && target.AlwaysCharges,
                 Mark = policy.Mark,

@@ -57,9 +57,8 @@ public sealed record PoolPlan(Pool Root, Currency Unit, Rate Weight)
 
         // A leaf that one currency holds back must not sit on its part of the other.
         Dictionary<Pool, double> Beside(Currency currency, Currency other, Dictionary<Pool, double> allowed) =>
-            Divide(
-                currency,
-                leaf => Convert(leaf, allowed.GetValueOrDefault(leaf, double.PositiveInfinity), other, currency)
+            Divide(currency, leaf =>
+                Convert(leaf, allowed.GetValueOrDefault(leaf, double.PositiveInfinity), other, currency)
             );
         Dictionary<Pool, double> ios = Beside(
             Currency.NormalizedIos,
@@ -69,7 +68,11 @@ public sealed record PoolPlan(Pool Root, Currency Unit, Rate Weight)
         Dictionary<Pool, double> bytes = Beside(Currency.Bytes, Currency.NormalizedIos, ios);
         return demands.Keys.ToDictionary(
             leaf => leaf.Queue!.Value,
-            leaf => new Rates(ios.GetValueOrDefault(leaf), bytes.GetValueOrDefault(leaf, double.PositiveInfinity), double.PositiveInfinity)
+            leaf => new Rates(
+                ios.GetValueOrDefault(leaf),
+                bytes.GetValueOrDefault(leaf, double.PositiveInfinity),
+                double.PositiveInfinity
+            )
         );
     }
 

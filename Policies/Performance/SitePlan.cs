@@ -107,5 +107,11 @@ public sealed record DeviceSettings(
 
     /// <summary>With as many of the device's windows as before.</summary>
     public DeviceSettings With(DeviceTime.CostTable? learned) =>
-        learned is null ? this : this with { Model = Model with { Learned = learned }, Window = learned.Window * (Window / Model.Window) };
+        learned is null
+            ? this
+            : this with
+            {
+                Model = Model with { Learned = learned },
+                Window = learned.Window * (Window / Model.Window),
+            };
 }

@@ -70,7 +70,10 @@ internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger l
         {
             foreach ((HostedVm vm, string disk) in next.Inventory.Vms.SelectMany(vm => vm.Disks, ValueTuple.Create))
             {
-                if ((_sizes.TryGetValue(disk, out ulong? known) ? known : _sizes[disk] = machine.VirtualBytes(disk)) is { } bytes)
+                if (
+                    (_sizes.TryGetValue(disk, out ulong? known) ? known : _sizes[disk] = machine.VirtualBytes(disk)) is
+                    { } bytes
+                )
                 {
                     vm.DiskBytes[disk] = bytes;
                 }
@@ -97,7 +100,14 @@ internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger l
         {
             ILookup<string?, string>? disks = vms.Count > 0 ? HyperV.ReadDisks(machine) : null;
             vms.ForEach(vm => vm.Disks.Add(disks![vm.Id]));
-            foreach ((HostedVm vm, HostedVm was) in vms.Join(survey.Inventory.Vms, vm => vm.Id, vm => vm.Id, ValueTuple.Create))
+            foreach (
+                (HostedVm vm, HostedVm was) in vms.Join(
+                    survey.Inventory.Vms,
+                    vm => vm.Id,
+                    vm => vm.Id,
+                    ValueTuple.Create
+                )
+            )
             {
                 vm.DiskBytes.Add(was.DiskBytes.IntersectBy(vm.Disks, size => size.Key).ToDictionary());
             }
@@ -187,8 +197,7 @@ internal sealed class Surveyor(IMachine machine, SlaveOptions options, ILogger l
 
     private string ReadAccountSid()
     {
-        string? account =
-            options.Account
+        string? account = options.Account
             ?? (
                 machine.Query(LocalStorage.SystemNamespace, "Win32_ComputerSystem", "Name", "Domain", "PartOfDomain")
                     is [{ } system]

@@ -106,10 +106,22 @@ internal sealed class WindowsMachine : IMachine
     }
 
     [DllImport("virtdisk", CharSet = CharSet.Unicode, ExactSpelling = true)]
-    private static extern uint OpenVirtualDisk(uint[] type, string path, uint access, uint flags, uint[] parameters, out SafeFileHandle disk);
+    private static extern uint OpenVirtualDisk(
+        uint[] type,
+        string path,
+        uint access,
+        uint flags,
+        uint[] parameters,
+        out SafeFileHandle disk
+    );
 
     [DllImport("virtdisk", ExactSpelling = true)]
-    private static extern uint GetVirtualDiskInformation(SafeFileHandle disk, ref uint length, [In, Out] ulong[] information, nint used);
+    private static extern uint GetVirtualDiskInformation(
+        SafeFileHandle disk,
+        ref uint length,
+        [In, Out] ulong[] information,
+        nint used
+    );
 
     [DllImport("kernel32", CharSet = CharSet.Unicode, ExactSpelling = true)]
     private static extern SafeFileHandle CreateFileW(

@@ -104,7 +104,8 @@ static void reply_open(call *self, ssize_t result) {
 /* As the kernel remembers it, so that a slow backing folder is not asked. */
 static uint64_t size_of(const node *file) {
     struct statx status;
-    return statx(file->descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) == 0 ? status.stx_size : 0;
+    return statx(file->descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) == 0 ? status.stx_size
+                                                                                                     : 0;
 }
 
 static void open_regular_file(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *info) {
@@ -131,7 +132,8 @@ static void open_regular_file(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_i
                         .reading_descriptor = -1,
                         .references = 1};
     TAILQ_INIT(&file->appends);
-    file->handle = file->path != NULL ? stage_open_handle(opener.vm, file->path, size_of(target), &target->order) : NULL;
+    file->handle =
+        file->path != NULL ? stage_open_handle(opener.vm, file->path, size_of(target), &target->order) : NULL;
 
     /* A client stage has charged its open already, and says only afterwards whose it is. */
     bool by_client = uid == 0 && stage_role() == IOFLOW_ROLE_SERVER && (info->flags & OPEN_BY_CLIENT_STAGE) != 0;

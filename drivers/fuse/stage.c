@@ -101,7 +101,8 @@ void stage_unlock_device(void) {
 }
 
 ioflow_handle *stage_open_handle(const char *vm, const char *path, uint64_t bytes, ioflow_file *file) {
-    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), false, text_of(IOFLOW_THIS_HOST), NULL, bytes};
+    ioflow_header header = {text_of(vm), text_of(share_name), text_of(path), false, text_of(IOFLOW_THIS_HOST), NULL,
+                            bytes};
     pthread_mutex_lock(&control_lock);
     ioflow_handle *handle = ioflow_handle_open(device, &header, file, stage_now_ns());
     pthread_mutex_unlock(&control_lock);

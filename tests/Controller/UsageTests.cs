@@ -16,7 +16,9 @@ public sealed class UsageTests : IDisposable
 
     private readonly DirectoryInfo _folder = Directory.CreateTempSubdirectory("ioflow-usage-");
     private readonly ControllerStore _store;
-    private PolicySet _policies = Sample.Applied("vms: {a: {uid: 1}}\npolicies: [{name: p, match: {vms: a}, per: vm, gears: {base: 600 IOPS}}]");
+    private PolicySet _policies = Sample.Applied(
+        "vms: {a: {uid: 1}}\npolicies: [{name: p, match: {vms: a}, per: vm, gears: {base: 600 IOPS}}]"
+    );
     private Fleet _fleet = null!;
     private UsageLedger _ledger = null!;
     private DateTimeOffset _wallClock = Sample.Now;
@@ -78,7 +80,9 @@ public sealed class UsageTests : IDisposable
         Start();
         Report("h1", 1000);
 
-        Assert.All(Enumerable.Range(0, 4), hour => Assert.Equal(250, Read(hour, hour + 1).Usage.Sum(row => (long)row.Requests)));
+        Assert.All(Enumerable.Range(0, 4), hour =>
+            Assert.Equal(250, Read(hour, hour + 1).Usage.Sum(row => (long)row.Requests))
+        );
         Assert.Equal(new GearTime { Iops = 600, Ms = 4 * HourMs }, Read().Usage.SelectMany(row => row.Gears).Single());
         Assert.Equal(4 * HourMs, (ulong)Read().Gaps.Sum(gap => gap.ToUnixMs - gap.FromUnixMs));
     }
@@ -126,7 +130,12 @@ public sealed class UsageTests : IDisposable
     public void Size_OfAHyperVDiskWithNoIo_CountsUnderItsBaseName()
     {
         Report("h1", 0);
-        HostedVm vm = new() { Id = $"{Sample.VmId(1)}", Name = "sql", DiskBytes = { [$@"\\fs\vms\data_{Sample.VmId(9)}.avhdx"] = 1 << 30 } };
+        HostedVm vm = new()
+        {
+            Id = $"{Sample.VmId(1)}",
+            Name = "sql",
+            DiskBytes = { [$@"\\fs\vms\data_{Sample.VmId(9)}.avhdx"] = 1 << 30 },
+        };
         _fleet.Take("h1", new Inventory { Vms = { vm } });
         Pass(0);
         Pass(60);
@@ -137,7 +146,13 @@ public sealed class UsageTests : IDisposable
     }
 
     private static Registration Registration(string host) =>
-        new() { Host = host, Stage = "s", Role = Role.Client, Devices = { new Device { Share = "X" } } };
+        new()
+        {
+            Host = host,
+            Stage = "s",
+            Role = Role.Client,
+            Devices = { new Device { Share = "X" } },
+        };
 
     // As a controller that has been killed, and starts with the stages that it had stored.
     private void Start()
@@ -174,7 +189,12 @@ public sealed class UsageTests : IDisposable
             Bytes = 4096 * reads,
             GovernedUpstream = upstream,
         };
-        Report report = new() { FirstReportNs = began, TimeNs = (ulong)Math.Abs((_wallClock - Sample.Now).TotalNanoseconds), Flows = { flow } };
+        Report report = new()
+        {
+            FirstReportNs = began,
+            TimeNs = (ulong)Math.Abs((_wallClock - Sample.Now).TotalNanoseconds),
+            Flows = { flow },
+        };
         _ledger.Flows.Take(Registration(host), report, _wallClock.ToUnixTimeMilliseconds());
     }
 
@@ -189,6 +209,9 @@ public sealed class UsageTests : IDisposable
     {
         Save();
         long first = Sample.Now.ToUnixTimeSeconds() / 3600;
-        return _store.Usage(first + fromHour, first + toHour).Aggregate(new UsageSum(), (sum, hour) => sum.Add(hour)).ToReply();
+        return _store
+            .Usage(first + fromHour, first + toHour)
+            .Aggregate(new UsageSum(), (sum, hour) => sum.Add(hour))
+            .ToReply();
     }
 }

@@ -12,9 +12,12 @@ public sealed class BillTests : LabTest
     public async Task Bill_AfterAKilledControllerAndAMigration_HasEachRequestOnceAndTheTimeInGears()
     {
         (Child controller, _) = await Lab.TwoHostsAsync(Lab.Folder("disk", disks: 1));
-        await Lab.ApplyAsync(Deployment.Policy("policies: [{name: p, match: {vms: vm1}, gears: {base: 200 IOPS, count: 3}}]"));
+        await Lab.ApplyAsync(
+            Deployment.Policy("policies: [{name: p, match: {vms: vm1}, gears: {base: 200 IOPS, count: 3}}]")
+        );
         Task ReadAsync(string host, int count) =>
-            StartAs(1, "dd", $"if={Lab.PathOf(host)}/disk0.vhdx", "of=/dev/null", "bs=4k", $"count={count}").SucceedAsync();
+            StartAs(1, "dd", $"if={Lab.PathOf(host)}/disk0.vhdx", "of=/dev/null", "bs=4k", $"count={count}")
+                .SucceedAsync();
 
         await ReadAsync("host1", 1500);
         await Lab.UsageAsync();
@@ -26,13 +29,21 @@ public sealed class BillTests : LabTest
         await ReadAsync("host2", 100);
         await Lab.UntilAsync(async () => (await Lab.UsageAsync()).Usage.Sum(row => (long)row.Requests) >= 1800);
 
-        string prices = Lab.Write("prices.yaml", "version: 1\ncurrency: USD\nper-gb-month: 1000000\nper-iops-month: 1000");
-        using JsonDocument bill = JsonDocument.Parse(await BillAsync("--from", "2020-01", "--json", "--prices", prices));
+        string prices = Lab.Write(
+            "prices.yaml",
+            "version: 1\ncurrency: USD\nper-gb-month: 1000000\nper-iops-month: 1000"
+        );
+        using JsonDocument bill = JsonDocument.Parse(
+            await BillAsync("--from", "2020-01", "--json", "--prices", prices)
+        );
         JsonElement[] lines = [.. bill.RootElement.GetProperty("lines").EnumerateArray()];
         Assert.Equal([0, 1800], lines.Select(line => line.GetProperty("requests").GetInt32()));
         Assert.Equal("800 IOPS", lines[0].GetProperty("gears").EnumerateArray().Last().GetProperty("rate").GetString());
         Assert.True(lines[0].GetProperty("performanceCharge").GetDecimal() > 0);
-        Assert.Equal(lines.Sum(line => line.GetProperty("charge").GetDecimal()), bill.RootElement.GetProperty("total").GetDecimal());
+        Assert.Equal(
+            lines.Sum(line => line.GetProperty("charge").GetDecimal()),
+            bill.RootElement.GetProperty("total").GetDecimal()
+        );
         Assert.Contains("it failed", $"{bill.RootElement.GetProperty("gaps")}");
     }
 
@@ -41,9 +52,14 @@ public sealed class BillTests : LabTest
     {
         string[] names = ["=1+1", "007", "Mar-1", "TRUE", "a;=1", "web1", "Marketing 2", "Büro, \"Süd\""];
         await Lab.ControllerAsync();
-        await Lab.ApplyAsync($"version: 1\npolicies: [{string.Join(", ", names.Select((name, i) => $"{{name: '{name}', match: {{vms: v{i}}}, min: 1 IOPS}}"))}]");
+        await Lab.ApplyAsync(
+            $"version: 1\npolicies: [{string.Join(", ", names.Select((name, i) => $"{{name: '{name}', match: {{vms: v{i}}}, min: 1 IOPS}}"))}]"
+        );
 
-        using CsvReader csv = new(new StringReader(await BillAsync("--from", "2020-01", "--csv")), CultureInfo.InvariantCulture);
+        using CsvReader csv = new(
+            new StringReader(await BillAsync("--from", "2020-01", "--csv")),
+            CultureInfo.InvariantCulture
+        );
 
         Assert.Equivalent(
             (string[])["'=1+1", "'007", "'Mar-1", "'TRUE", "a;'=1", .. names[^3..], ""],
@@ -63,5 +79,6 @@ public sealed class BillTests : LabTest
         Assert.Contains(message, bill.Errors);
     }
 
-    private Task<string> BillAsync(params string[] options) => Lab.IOFlow(["bill", "--state", Lab.State, .. options]).SucceedAsync();
+    private Task<string> BillAsync(params string[] options) =>
+        Lab.IOFlow(["bill", "--state", Lab.State, .. options]).SucceedAsync();
 }

@@ -15,7 +15,10 @@ public sealed class DeviceTimeTests : LabTest
         Flow flow = await FlowAsync("vm1", flow => flow is { Limit: "max 30%", Iops: < 175, DeviceTime: > 0.25 });
 
         Assert.InRange(flow.Iops, 100, 175);
-        Assert.Matches(@"learned from [^\n]*\n.*\n *4 KB +[12]\.?\d* \+-\d+%", await Lab.IOFlow("status", "--state", Lab.State).SucceedAsync());
+        Assert.Matches(
+            @"learned from [^\n]*\n.*\n *4 KB +[12]\.?\d* \+-\d+%",
+            await Lab.IOFlow("status", "--state", Lab.State).SucceedAsync()
+        );
         await load.StopAsync();
     }
 }

@@ -17,17 +17,37 @@ public sealed class ChargeTests
     [InlineData("", 0, 3000, 17, "0.00", "4.60")]
     [InlineData("gold", 100, 5000, 720, "12.50", "650.00")]
     [InlineData("", 1, 1, 720, "0.13", "0.07")]
-    public void Charge_OfAFixedRate_IsThePapers(string policy, ulong gigabytes, double iops, ulong hours, string capacity, string performance)
+    public void Charge_OfAFixedRate_IsThePapers(
+        string policy,
+        ulong gigabytes,
+        double iops,
+        ulong hours,
+        string capacity,
+        string performance
+    )
     {
-        Charge charge = Charge.Of(Papers, policy, gigabytes * 1024 * hours * Hour, [(new Rates(iops, 0), hours * Hour)]);
+        Charge charge = Charge.Of(
+            Papers,
+            policy,
+            gigabytes * 1024 * hours * Hour,
+            [(new Rates(iops, 0), hours * Hour)]
+        );
 
-        Assert.Equal(FormattableString.Invariant($"{capacity} {performance}"), FormattableString.Invariant($"{charge.Capacity} {charge.Performance}"));
+        Assert.Equal(
+            FormattableString.Invariant($"{capacity} {performance}"),
+            FormattableString.Invariant($"{charge.Capacity} {charge.Performance}")
+        );
     }
 
     [Fact]
     public void Charge_OfGears_IsTheSumOverThemAndNamesWhatHasNoPrice()
     {
-        Charge charge = Charge.Of(Papers, "", 0, [(new Rates(600, 0), 648 * Hour), (new Rates(4800, 0), 72 * Hour), (new Rates(0, 1e6), Hour)]);
+        Charge charge = Charge.Of(
+            Papers,
+            "",
+            0,
+            [(new Rates(600, 0), 648 * Hour), (new Rates(4800, 0), 72 * Hour), (new Rates(0, 1e6), Hour)]
+        );
 
         Assert.Equal((35.1m + 31.2m, "MB/s"), (charge.Total, charge.Unpriced.Single()));
     }
@@ -39,5 +59,7 @@ public sealed class ChargeTests
     [InlineData("per-gb-month: 0.1 USD", "plain number")]
     [InlineData("per-gb-moth: 1", "per-gb-month")]
     public void Read_BadPriceList_SaysWhy(string line, string message) =>
-        Assert.Contains(PriceList.Read($"version: 1\n{line}").Problems, problem => problem.Position.Line == 2 && problem.Message.Contains(message));
+        Assert.Contains(PriceList.Read($"version: 1\n{line}").Problems, problem =>
+            problem.Position.Line == 2 && problem.Message.Contains(message)
+        );
 }

@@ -11,7 +11,9 @@ public sealed class CostLearnerTests
     private const int SequentialRead = (2 * CostTable.Kinds) + 2;
     private const int LargeWrite = (4 * CostTable.Kinds) + 3;
 
-    private readonly CostLearner _learner = new(CostTable.AssumedFor(new DeviceModel(new Share("X", null, default), 0)));
+    private readonly CostLearner _learner = new(
+        CostTable.AssumedFor(new DeviceModel(new Share("X", null, default), 0))
+    );
     private readonly Random _dice = new(1);
 
     [Fact]
@@ -37,7 +39,11 @@ public sealed class CostLearnerTests
     public void Costs_WhileTheCacheAnswersEverything_StayForAMinute()
     {
         Saturate(20);
-        void Hit(int seconds) => Enumerable.Range(0, seconds).ToList().ForEach(_ => _learner.Observe(new WorkSample(1e9, new double[CostTable.Length]), 50_000));
+        void Hit(int seconds) =>
+            Enumerable
+                .Range(0, seconds)
+                .ToList()
+                .ForEach(_ => _learner.Observe(new WorkSample(1e9, new double[CostTable.Length]), 50_000));
 
         Hit(50);
         AssertLearned(1);
@@ -46,9 +52,12 @@ public sealed class CostLearnerTests
     }
 
     private void AssertLearned(double slowdown) =>
-        Assert.All(
-            [(RandomRead, 8e6), (SequentialRead, 0.4e6)],
-            truth => Assert.InRange(Math.Abs(Math.Log(_learner.Table.Entries[truth.Item1] / truth.Item2 / slowdown)), 0, Math.Min(0.1, 3 * _learner.Errors[truth.Item1]))
+        Assert.All([(RandomRead, 8e6), (SequentialRead, 0.4e6)], truth =>
+            Assert.InRange(
+                Math.Abs(Math.Log(_learner.Table.Entries[truth.Item1] / truth.Item2 / slowdown)),
+                0,
+                Math.Min(0.1, 3 * _learner.Errors[truth.Item1])
+            )
         );
 
     private void Saturate(double seconds, double slowdown = 1)

@@ -16,7 +16,9 @@ public sealed class ElasticPolicyTests
     [InlineData("shares: {X: {capacity: 50%}}", "{vms: b}", "min: 1%", "not a percentage")]
     public void Read_BesideAFloorOf60Percent_AdmitsWhatFits(string shares, string match, string keys, string? refusal)
     {
-        PolicyFile file = PolicyFile.Read($"version: 1\n{shares}\npolicies: [{{name: a, match: {{vms: a}}, min: 60%}}, {{name: b, match: {match}, {keys}}}]");
+        PolicyFile file = PolicyFile.Read(
+            $"version: 1\n{shares}\npolicies: [{{name: a, match: {{vms: a}}, min: 60%}}, {{name: b, match: {match}, {keys}}}]"
+        );
 
         Assert.Equal(refusal is null ? 0 : 1, file.Problems.Count);
         Assert.All(file.Problems, problem => Assert.Contains(refusal!, problem.Message));
@@ -24,7 +26,13 @@ public sealed class ElasticPolicyTests
 
     [Fact]
     public void Read_PercentagesOnDifferentShares_AreNotAddedUp() =>
-        Assert.Empty(PolicyFile.Read("version: 1\npolicies: [{name: a, match: {shares: X}, min: 60%}, {name: b, match: {shares: Y}, min: 60%}]").Problems);
+        Assert.Empty(
+            PolicyFile
+                .Read(
+                    "version: 1\npolicies: [{name: a, match: {shares: X}, min: 60%}, {name: b, match: {shares: Y}, min: 60%}]"
+                )
+                .Problems
+        );
 
     [Fact]
     public void Export_ReadsBackTheSame()
@@ -48,6 +56,9 @@ public sealed class ElasticPolicyTests
             set.Policies.Select(policy => (policy.Min, policy.Max, policy.Gears, policy.Burst)),
             back.Policies.Select(policy => (policy.Min, policy.Max, policy.Gears, policy.Burst))
         );
-        Assert.Equal((0.125e9, 1800), (back.Policies[0].Min!.Value.PerSecond, back.Policies[2].Burst!.For.TotalSeconds));
+        Assert.Equal(
+            (0.125e9, 1800),
+            (back.Policies[0].Min!.Value.PerSecond, back.Policies[2].Burst!.For.TotalSeconds)
+        );
     }
 }

@@ -21,7 +21,11 @@ public sealed class DeviceTimeTests : ScenarioFolder
     [Fact]
     public void Ceiling_OnASequentialStreamBesideARandomOne_CountsItsSeeksAndLeavesItItsThroughput()
     {
-        GroupResult a = Of($"a: {{ vms: A, {Sequential} }}, b: {{ vms: B, {Random} }}", Disk, "policies: [{ name: a, match: { vms: A }, max: 30% }]").Groups[0];
+        GroupResult a = Of(
+            $"a: {{ vms: A, {Sequential} }}, b: {{ vms: B, {Random} }}",
+            Disk,
+            "policies: [{ name: a, match: { vms: A }, max: 30% }]"
+        ).Groups[0];
 
         Near(0.3, a.DeviceTime, 10);
         Near(0.3 * 150, a.BytesPerSecond / (1 << 20), 20);
@@ -45,7 +49,13 @@ public sealed class DeviceTimeTests : ScenarioFolder
     [Fact]
     public void Floor_OfARandomStream_HoldsBesideASequentialFloodWithNoPolicy() =>
         Assert.InRange(
-            Of($"a: {{ vms: A, {Random} }}, b: {{ vms: B, {Sequential} }}", Disk, "policies: [{ name: a, match: { vms: A }, min: 80%, weight: 1 }]").Groups[0].DeviceTime,
+            Of(
+                $"a: {{ vms: A, {Random} }}, b: {{ vms: B, {Sequential} }}",
+                Disk,
+                "policies: [{ name: a, match: { vms: A }, min: 80%, weight: 1 }]"
+            )
+                .Groups[0]
+                .DeviceTime,
             0.77,
             0.85
         );
@@ -53,7 +63,12 @@ public sealed class DeviceTimeTests : ScenarioFolder
     [Fact]
     public void Ceiling_OverTwoDevices_IsWholeOnEach()
     {
-        string text = Text($"a: {{ vms: [A, B], {Random} }}", Disk, duration: "20 s", more: "warmup: 10 s\npolicy: { version: 1, policies: [{ name: p, match: {}, max: 30% }] }")
+        string text = Text(
+                $"a: {{ vms: [A, B], {Random} }}",
+                Disk,
+                duration: "20 s",
+                more: "warmup: 10 s\npolicy: { version: 1, policies: [{ name: p, match: {}, max: 30% }] }"
+            )
             .Replace("devices: { ", $"devices: {{ other: {{ {Disk} }}, ")
             .Replace("Y: { device: store }", "Y: { device: other }");
 
@@ -62,6 +77,12 @@ public sealed class DeviceTimeTests : ScenarioFolder
 
     private PhaseResult Of(string workloads, string device, string policy, string stages = "both") =>
         Run(
-            Text(workloads, device, duration: "30 s", more: $"warmup: 15 s\nstages: {stages}\npolicy: {{ version: 1, {policy} }}").Replace("b.vhdx: Y", "b.vhdx: X")
+            Text(
+                    workloads,
+                    device,
+                    duration: "30 s",
+                    more: $"warmup: 15 s\nstages: {stages}\npolicy: {{ version: 1, {policy} }}"
+                )
+                .Replace("b.vhdx: Y", "b.vhdx: X")
         ).Phases[0];
 }

@@ -12,7 +12,11 @@ public sealed class ElasticTests : ScenarioFolder
     [InlineData("shares: {}")]
     public void Gears_OnAFullDevice_KeepTheirBaseAndGetNoMore(string shares)
     {
-        Result result = Of("a: { vms: A, outstanding: 16 }, b: { vms: B, outstanding: 256 }", $"{shares}, policies: [{Geared("A", 600)}]", "events: [{ at: 1 s, start: a }]");
+        Result result = Of(
+            "a: { vms: A, outstanding: 16 }, b: { vms: B, outstanding: 256 }",
+            $"{shares}, policies: [{Geared("A", 600)}]",
+            "events: [{ at: 1 s, start: a }]"
+        );
 
         Near(600, result.Phases[0].Groups[0].Iops, 1);
         Assert.Empty(result.Shifts);
@@ -48,7 +52,13 @@ public sealed class ElasticTests : ScenarioFolder
 
     [Fact]
     public void Gears_OfOnePolicyOnTwoHosts_AreOneBudget() =>
-        Near(2400, Of("a: { vms: [A, B], outstanding: 32 }", $"policies: [{Geared("[A, B]", 300)}]").Phases[0].Groups.Sum(group => group.Iops), 2);
+        Near(
+            2400,
+            Of("a: { vms: [A, B], outstanding: 32 }", $"policies: [{Geared("[A, B]", 300)}]")
+                .Phases[0]
+                .Groups.Sum(group => group.Iops),
+            2
+        );
 
     [Theory]
     [InlineData("both")]
@@ -74,8 +84,12 @@ public sealed class ElasticTests : ScenarioFolder
         Near(300 + (9 * 300 / 10.0), rates[4], 4);
     }
 
-    private static string Geared(string vms, int iops) => $"{{ name: '{vms}', match: {{ vms: {vms} }}, gears: {{ base: {iops} IOPS }} }}";
+    private static string Geared(string vms, int iops) =>
+        $"{{ name: '{vms}', match: {{ vms: {vms} }}, gears: {{ base: {iops} IOPS }} }}";
 
     private Result Of(string workloads, string policy, string events = "") =>
-        Run(Text(workloads, duration: "10 s", more: $"warmup: 3 s\npolicy: {{ version: 1, {policy} }}\n{events}").Replace("b.vhdx: Y", "b.vhdx: X"));
+        Run(
+            Text(workloads, duration: "10 s", more: $"warmup: 3 s\npolicy: {{ version: 1, {policy} }}\n{events}")
+                .Replace("b.vhdx: Y", "b.vhdx: X")
+        );
 }

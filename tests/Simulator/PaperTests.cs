@@ -67,7 +67,13 @@ public sealed class PaperTests
     {
         ScenarioFolder.RequireCore();
 
-        Target[] judged = [.. Experiment.All.Where(each => each.Scenario == scenario).SelectMany(each => each.Measure(1)).Where(target => target.Met is not null)];
+        Target[] judged =
+        [
+            .. Experiment
+                .All.Where(each => each.Scenario == scenario)
+                .SelectMany(each => each.Measure(1))
+                .Where(target => target.Met is not null),
+        ];
 
         Assert.NotEmpty(judged);
         Assert.All(judged, target => Assert.True(target.Met, $"{target}"));

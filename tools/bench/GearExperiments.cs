@@ -35,7 +35,11 @@ internal static class GearExperiments
             await load;
         }
 
-        yield return new Figure("From idle to 4000 IOPS, the top gear shows after: median", delays.Order().ElementAt(4), "ms");
+        yield return new Figure(
+            "From idle to 4000 IOPS, the top gear shows after: median",
+            delays.Order().ElementAt(4),
+            "ms"
+        );
         yield return Figure.AtMost("  longest of 9", delays.Max(), 200, "ms");
     }
 
@@ -43,11 +47,25 @@ internal static class GearExperiments
     public static async IAsyncEnumerable<Figure> SameBillAsync(Deployment lab)
     {
         await lab.UpAsync(Deployment.Policy(""), lab.Folder("disk"));
-        Trace bursts = new([.. Enumerable.Range(0, 4).SelectMany(lap => Evenly(10 * lap, 4, 200).Concat(Evenly((10 * lap) + 4, 1, 4200)).Concat(Evenly((10 * lap) + 5, 5, 200)))]);
-        (string, Trace, Gears)[] loads = [("bursts", bursts, PapersGears), .. PublicTraces.Read().Select(each => (each.Name, each.Trace, PublicTraces.Gears))];
+        Trace bursts = new([
+            .. Enumerable
+                .Range(0, 4)
+                .SelectMany(lap =>
+                    Evenly(10 * lap, 4, 200)
+                        .Concat(Evenly((10 * lap) + 4, 1, 4200))
+                        .Concat(Evenly((10 * lap) + 5, 5, 200))
+                ),
+        ]);
+        (string, Trace, Gears)[] loads =
+        [
+            ("bursts", bursts, PapersGears),
+            .. PublicTraces.Read().Select(each => (each.Name, each.Trace, PublicTraces.Gears)),
+        ];
         if (loads.Length == 1)
         {
-            await Console.Error.WriteLineAsync($"There are no traces in {PublicTraces.Folder}; name their folder in IOFLOW_TRACES.");
+            await Console.Error.WriteLineAsync(
+                $"There are no traces in {PublicTraces.Folder}; name their folder in IOFLOW_TRACES."
+            );
         }
 
         foreach ((string name, Trace trace, Gears gears) in loads)
@@ -59,11 +77,17 @@ internal static class GearExperiments
             }
 
             double withGears = await P99MsAsync(name, Geared(gears));
-            GearTime[] times = [.. (await lab.UsageAsync()).Usage.Where(row => row.Policy == name).SelectMany(row => row.Gears)];
+            GearTime[] times =
+            [
+                .. (await lab.UsageAsync()).Usage.Where(row => row.Policy == name).SelectMany(row => row.Gears),
+            ];
             double billed = Math.Round(times.Sum(time => time.Iops * time.Ms) / times.Sum(time => (double)time.Ms));
             double atFixedRate = await P99MsAsync("fixed", $"min: {billed} IOPS, max: {billed} IOPS");
             Burst burst = PublicTraces.BurstBeside(gears);
-            double withCredits = await P99MsAsync("credits", $"max: {billed} IOPS, burst: {{rate: {burst.Rate}, for: {burst.For.TotalSeconds} s}}");
+            double withCredits = await P99MsAsync(
+                "credits",
+                $"max: {billed} IOPS, burst: {{rate: {burst.Rate}, for: {burst.For.TotalSeconds} s}}"
+            );
             yield return new Figure($"Replaying {name}: billed for", billed, "IOPS");
             yield return new Figure("  p99 at a fixed rate", atFixedRate, "ms");
             yield return new Figure("  p99 with credits", withCredits, "ms");
@@ -80,5 +104,11 @@ internal static class GearExperiments
         Deployment.Policy($"normalization: none\npolicies: [{{name: {name}, match: {{disks: disk0.vhdx}}, {keys}}}]");
 
     private static IEnumerable<TraceRecord> Evenly(int fromSeconds, int seconds, int iops) =>
-        Enumerable.Range(0, seconds * iops).Select(i => new TraceRecord((long)((fromSeconds + ((double)i / iops)) * 1e9), 0, new Access(i * 12288L, 4096, IsWrite: false)));
+        Enumerable
+            .Range(0, seconds * iops)
+            .Select(i => new TraceRecord(
+                (long)((fromSeconds + ((double)i / iops)) * 1e9),
+                0,
+                new Access(i * 12288L, 4096, IsWrite: false)
+            ));
 }

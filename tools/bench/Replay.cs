@@ -41,7 +41,9 @@ internal static class Replay
             }
         }
 
-        await Task.WhenAll(Enumerable.Range(0, Threads).Select(_ => Task.Factory.StartNew(Work, TaskCreationOptions.LongRunning)));
+        await Task.WhenAll(
+            Enumerable.Range(0, Threads).Select(_ => Task.Factory.StartNew(Work, TaskCreationOptions.LongRunning))
+        );
         return latencies.Order().ElementAt((int)(0.99 * latencies.Length));
     }
 }

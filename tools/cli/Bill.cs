@@ -8,13 +8,21 @@ using IOFlow.Protocol.Admin;
 namespace IOFlow.Cli;
 
 /// <summary>As JSON, what <c>bill --json</c> prints. With no price list it has no charges.</summary>
-internal sealed record Bill(string From, string To, string Currency, decimal? Total, IReadOnlyList<BillLine> Lines, IReadOnlyList<BillGap> Gaps)
+internal sealed record Bill(
+    string From,
+    string To,
+    string Currency,
+    decimal? Total,
+    IReadOnlyList<BillLine> Lines,
+    IReadOnlyList<BillGap> Gaps
+)
 {
     public static Bill Of(ListUsageReply usage, PriceList? prices, DateTimeOffset from, DateTimeOffset to)
     {
         BillLine[] lines =
         [
-            .. usage.Usage.Select(row => BillLine.Of(row, prices))
+            .. usage
+                .Usage.Select(row => BillLine.Of(row, prices))
                 .OrderBy(line => line.Policy, StringComparer.OrdinalIgnoreCase)
                 .ThenBy(line => line.Vm + line.User, StringComparer.OrdinalIgnoreCase)
                 .ThenBy(line => line.Disk, StringComparer.OrdinalIgnoreCase),
@@ -26,17 +34,20 @@ internal sealed record Bill(string From, string To, string Currency, decimal? To
             prices is null ? null : lines.Sum(line => line.Charge),
             lines,
             [
-                .. usage.Gaps.OrderBy(gap => gap.FromUnixMs).Select(gap => new BillGap(
-                    Text(DateTimeOffset.FromUnixTimeMilliseconds(gap.FromUnixMs)),
-                    Text(DateTimeOffset.FromUnixTimeMilliseconds(gap.ToUnixMs + 999)),
-                    gap.Stage,
-                    gap.Cause
-                )),
+                .. usage
+                    .Gaps.OrderBy(gap => gap.FromUnixMs)
+                    .Select(gap => new BillGap(
+                        Text(DateTimeOffset.FromUnixTimeMilliseconds(gap.FromUnixMs)),
+                        Text(DateTimeOffset.FromUnixTimeMilliseconds(gap.ToUnixMs + 999)),
+                        gap.Stage,
+                        gap.Cause
+                    )),
             ]
         );
     }
 
-    public static string Text(DateTimeOffset time) => time.UtcDateTime.ToString("yyyy-MM-dd'T'HH:mm:ss'Z'", CultureInfo.InvariantCulture);
+    public static string Text(DateTimeOffset time) =>
+        time.UtcDateTime.ToString("yyyy-MM-dd'T'HH:mm:ss'Z'", CultureInfo.InvariantCulture);
 }
 
 /// <param name="Stage">Empty for the controller.</param>
@@ -64,10 +75,16 @@ internal sealed record BillLine(
 {
     public static BillLine Of(Usage usage, PriceList? prices)
     {
-        static Rates RatesOf(GearTime time) => new(time.Iops, time.BytesPerSecond, Math.Round(time.DeviceTime * Rates.WholeDevice));
+        static Rates RatesOf(GearTime time) =>
+            new(time.Iops, time.BytesPerSecond, Math.Round(time.DeviceTime * Rates.WholeDevice));
         Charge? charge = prices is null
             ? null
-            : Policies.Billing.Charge.Of(prices, usage.Policy, usage.MegabyteMs, usage.Gears.Select(time => (RatesOf(time), time.Ms)));
+            : Policies.Billing.Charge.Of(
+                prices,
+                usage.Policy,
+                usage.MegabyteMs,
+                usage.Gears.Select(time => (RatesOf(time), time.Ms))
+            );
         return new BillLine(
             usage.Policy,
             usage.PolicyId,
@@ -79,7 +96,11 @@ internal sealed record BillLine(
             usage.Bytes,
             Math.Round(usage.DeviceNs / 1e9m, 3),
             Math.Round(usage.MegabyteMs / (1024m * 3_600_000), 3),
-            [.. usage.Gears.OrderBy(time => time.Gear).Select(time => new BillGear(time.Gear, $"{RatesOf(time)}", time.Ms / 1000m))],
+            [
+                .. usage
+                    .Gears.OrderBy(time => time.Gear)
+                    .Select(time => new BillGear(time.Gear, $"{RatesOf(time)}", time.Ms / 1000m)),
+            ],
             charge?.Capacity,
             charge?.Performance,
             charge?.Total,

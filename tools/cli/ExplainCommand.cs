@@ -49,18 +49,18 @@ internal static class ExplainCommand
     private static IEnumerable<string> Lines(PolicyInForce policy)
     {
         static string OrNone(Rates rates) => rates.IsZero ? "none" : $"{rates}";
-        Rates ceiling = new(policy.CeilingIops, policy.CeilingBytesPerSecond, policy.CeilingDeviceTime * Rates.WholeDevice);
+        Rates ceiling = new(
+            policy.CeilingIops,
+            policy.CeilingBytesPerSecond,
+            policy.CeilingDeviceTime * Rates.WholeDevice
+        );
         string path = string.Join(" > ", policy.Ancestors.Reverse().Append(policy.Name));
         yield return policy.Name.Length == 0
             ? "  No policy: best effort"
             : $"  Policy {path}{(policy.IsNetwork ? ", for packets" : "")}, one budget {(policy.Per == "policy" ? "for all that it matches" : $"per {policy.Per}")}";
         yield return $"    floor {OrNone(new Rates(policy.FloorIops, policy.FloorBytesPerSecond, policy.FloorDeviceTime * Rates.WholeDevice))}; "
             + $"ceiling {OrNone(ceiling)}"
-            + (
-                policy.Ceilings.Any(name => name != $"max {ceiling}") 
-                    ? $" ({string.Join("; ", policy.Ceilings)})"
-                    : ""
-            )
+            + (policy.Ceilings.Any(name => name != $"max {ceiling}") ? $" ({string.Join("; ", policy.Ceilings)})" : "")
             + $"; weight {policy.Weight}; priority {policy.Priority}"
             + (policy.LatencyMs > 0 ? $"; latency target {policy.LatencyMs} ms" : "");
     }
@@ -72,8 +72,12 @@ internal static class ExplainCommand
                 + (flow.Policy.Length > 0 ? $", under {flow.Policy}" : "")
                 + $": {flow.NormalizedIops:0} {(flow.IsNetwork ? "a second" : "IOPS")}, {flow.BytesPerSecond / (1 << 20):0.0} MB/s, {flow.Status}",
             .. flow.Cause.Length > 0 ? [$"  Because {flow.Cause}"] : Array.Empty<string>(),
-            .. flow.HasGear ? [$"  In gear {flow.Gear}, at {1 << (int)flow.Gear} times the base rate"] : Array.Empty<string>(),
-            .. flow.HasBurstSeconds ? [$"  Has credits for {flow.BurstSeconds:0.#} s at the burst's rate"] : Array.Empty<string>(),
+            .. flow.HasGear
+                ? [$"  In gear {flow.Gear}, at {1 << (int)flow.Gear} times the base rate"]
+                : Array.Empty<string>(),
+            .. flow.HasBurstSeconds
+                ? [$"  Has credits for {flow.BurstSeconds:0.#} s at the burst's rate"]
+                : Array.Empty<string>(),
             flow.Limit switch
             {
                 "" => "  No limit binds",

@@ -121,12 +121,17 @@ internal static class StatusCommands
 
     private static void PrintCosts(ShareStatus share)
     {
-        static string Cell(LearnedCost cost) => $"{cost.DeviceMs:0.####} {(cost.Error > 0.5 ? "(a guess)" : $"+-{cost.Error * 100:0}%")}";
+        static string Cell(LearnedCost cost) =>
+            $"{cost.DeviceMs:0.####} {(cost.Error > 0.5 ? "(a guess)" : $"+-{cost.Error * 100:0}%")}";
         ILookup<uint, LearnedCost> bySize = share.Learned.Costs.ToLookup(cost => cost.Size);
         Output.Result("");
         Output.Result(
             $"Device time of a request on {share.Name}, in ms: "
-                + (share.Learned.SaturatedSeconds > 0 ? $"learned from {share.Learned.SaturatedSeconds} s of saturation." : "only assumed, since it has not been saturated yet.")
+                + (
+                    share.Learned.SaturatedSeconds > 0
+                        ? $"learned from {share.Learned.SaturatedSeconds} s of saturation."
+                        : "only assumed, since it has not been saturated yet."
+                )
                 + string.Concat(bySize[0].Select(cost => $" A sequential run adds {Cell(cost)}."))
         );
         Output.Write(

@@ -192,7 +192,8 @@ public sealed class Deployment : IAsyncDisposable
     public async Task<IList<Flow>> FlowsAsync() => (await Admin.ListFlowsAsync(new ListFlowsRequest())).Flows;
 
     /// <summary>All that is kept, up to the year 2100.</summary>
-    public async Task<ListUsageReply> UsageAsync() => await Admin.ListUsageAsync(new ListUsageRequest { ToUnixSeconds = 4_102_444_800 });
+    public async Task<ListUsageReply> UsageAsync() =>
+        await Admin.ListUsageAsync(new ListUsageRequest { ToUnixSeconds = 4_102_444_800 });
 
     public async Task<double> ForcedReleasesAsync() =>
         (await FlowsAsync()).SelectMany(flow => flow.Stages).Sum(stage => stage.ForcedReleases);

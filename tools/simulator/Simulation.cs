@@ -101,7 +101,10 @@ public sealed class Simulation : IDisposable
             events[time].ToList().ForEach(Play);
         }
 
-        return recorder.Finish(_seed) with { Shifts = _controller.Shifts };
+        return recorder.Finish(_seed) with
+        {
+            Shifts = _controller.Shifts,
+        };
     }
 
     private void AddDisks()

@@ -146,7 +146,7 @@ typedef struct ioflow_header {
     bool governed_upstream;
     ioflow_text host;                    /* Where its requests start: IOFLOW_THIS_HOST, a name or an address. */
     const ioflow_connection *connection; /* For IP packets; otherwise NULL. */
-    uint64_t file_bytes; /* Its size, for bills; 0 if that is not known. */
+    uint64_t file_bytes;                 /* Its size, for bills; 0 if that is not known. */
 } ioflow_header;
 
 typedef struct ioflow_link {

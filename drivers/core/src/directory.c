@@ -119,9 +119,13 @@ static void attribute_remote(const ioflow_directory *directory, const ioflow_ope
 ioflow_header ioflow_directory_header(const ioflow_directory *directory, const ioflow_place *place,
                                       const ioflow_path *path, const ioflow_opener *opener) {
     const ioflow_listing *disk = ioflow_directory_find(directory, IOFLOW_BY_DISK, path->key);
-    ioflow_header header = {
-        opener->account, place->share, part(path->opened, place->root.length + 1, path->opened.length),
-        false,           this_host,    NULL};
+    ioflow_header header = {opener->account,
+                            place->share,
+                            part(path->opened, place->root.length + 1, path->opened.length),
+                            false,
+                            this_host,
+                            NULL,
+                            0};
     if (opener->remote) {
         attribute_remote(directory, opener, disk, &header);
     } else if (opener->late && disk != NULL &&

@@ -198,7 +198,7 @@ struct ioflow_handle {
     ioflow_file *file;         /* [fixed] */
     ioflow_link in_device;     /* [control] */
     ioflow_identity *identity; /* [control] */
-    uint64_t file_bytes; /* [control] */
+    uint64_t file_bytes;       /* [control] */
     /* Written under both locks. Only the flow for creates can be NULL. */
     ioflow_flow *flows[IOFLOW_RULED_OPERATIONS];
     ioflow_route routes[2]; /* For reads and for writes; written under both locks. */

@@ -126,7 +126,8 @@ static bool write_flow(ioflow_writer *reply, const ioflow_flow *flow, bool histo
 /* False when the reply is full. */
 static bool report_flow(ioflow_writer *reply, const ioflow_device *device, ioflow_flow *flow, uint32_t flags) {
     bool histograms = (flags & IOFLOW_STATS_HISTOGRAMS) != 0;
-    bool news = flow->changed || flow->held != 0 || flow->in_flight != 0 || (histograms && flow->histograms_changed) || flow->disk_bytes != flow->reported_bytes;
+    bool news = flow->changed || flow->held != 0 || flow->in_flight != 0 || (histograms && flow->histograms_changed) ||
+                flow->disk_bytes != flow->reported_bytes;
     if (!news && (flags & IOFLOW_STATS_UNCHANGED_TOO) == 0) {
         return true;
     }

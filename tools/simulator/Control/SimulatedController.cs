@@ -28,11 +28,8 @@ internal sealed class SimulatedController
     public void Apply(PolicySet file) =>
         Change(fleet =>
         {
-            Revision revision = Revision.Of(
-                fleet.Policies,
-                file,
-                _clock.GetUtcNow(),
-                () => new Guid(++_policyIds, 0, 0, new byte[8])
+            Revision revision = Revision.Of(fleet.Policies, file, _clock.GetUtcNow(), () =>
+                new Guid(++_policyIds, 0, 0, new byte[8])
             );
             fleet.SetPolicies(fleet.Generation + 1, revision.Policies);
             return true;
@@ -90,13 +87,21 @@ internal sealed class SimulatedController
     private void NoteShifts()
     {
         Dictionary<ulong, (string Policy, int Gear)> before = _raised;
-        _raised = _fleet.Elastic.Raised.ToDictionary(each => each.Queue, each => (_fleet.CurrentPlan(_clock.GetUtcNow()).PoliciesByQueue[each.Queue].Name, each.Gear));
+        _raised = _fleet.Elastic.Raised.ToDictionary(
+            each => each.Queue,
+            each => (_fleet.CurrentPlan(_clock.GetUtcNow()).PoliciesByQueue[each.Queue].Name, each.Gear)
+        );
         Shifts.AddRange(
             from queue in before.Keys.Union(_raised.Keys)
             let was = before.GetValueOrDefault(queue)
             let now = _raised.GetValueOrDefault(queue)
             where was.Gear != now.Gear
-            select new GearShift((_clock.NowNs - VirtualClock.OriginNs) / 1e9, was.Policy ?? now.Policy, was.Gear, now.Gear)
+            select new GearShift(
+                (_clock.NowNs - VirtualClock.OriginNs) / 1e9,
+                was.Policy ?? now.Policy,
+                was.Gear,
+                now.Gear
+            )
         );
     }
 
@@ -110,13 +115,10 @@ internal sealed class SimulatedController
     {
         bool over = false;
         _waiting = (() => over || condition(), then);
-        _clock.After(
-            condition() ? TimeSpan.Zero : timeout,
-            () =>
-            {
-                over = true;
-                Change(_ => false);
-            }
-        );
+        _clock.After(condition() ? TimeSpan.Zero : timeout, () =>
+        {
+            over = true;
+            Change(_ => false);
+        });
     }
 }

@@ -26,7 +26,10 @@ internal static class DeviceReader
     public static DeviceSpec Read(Node node, ProblemList problems)
     {
         Fields fields = new(node, problems, "a device", Keys);
-        return ReadMedium(fields, problems) with { CacheHits = fields.Get("cache", text => Values.ParsePercent(text, 0, 100)) };
+        return ReadMedium(fields, problems) with
+        {
+            CacheHits = fields.Get("cache", text => Values.ParsePercent(text, 0, 100)),
+        };
     }
 
     private static DeviceSpec ReadMedium(Fields fields, ProblemList problems)

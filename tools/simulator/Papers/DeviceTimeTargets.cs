@@ -18,13 +18,27 @@ internal static class DeviceTimeTargets
             {
                 Policy = scenario.Policy with
                 {
-                    Policies = [.. scenario.Policy.Policies.Zip(percents, (policy, percent) => policy with { Min = new Rate(Currency.DeviceNanoseconds, percent * 1e7) })],
+                    Policies =
+                    [
+                        .. scenario.Policy.Policies.Zip(percents, (policy, percent) =>
+                            policy with
+                            {
+                                Min = new Rate(Currency.DeviceNanoseconds, percent * 1e7),
+                            }
+                        ),
+                    ],
                 },
             };
         static Scenario AtDepth32(Scenario deep) =>
-            deep with { Workloads = deep.Workloads.ToDictionary(each => each.Key, each => each.Value with { Outstanding = 32 }) };
-        return
-            from percents in (double[][])[[70, 10, 10, 10], [10, 30, 30, 30]]
+            deep with
+            {
+                Workloads = deep.Workloads.ToDictionary(each => each.Key, each => each.Value with { Outstanding = 32 }),
+            };
+        return from percents in (double[][])
+                [
+                    [70, 10, 10, 10],
+                    [10, 30, 30, 30],
+                ]
             let split = WithFloors(percents)
             let name = string.Join('/', percents)
             from target in Splits(split, seed, $"{name}, assumed too cheap, ", points: 3)
@@ -37,7 +51,10 @@ internal static class DeviceTimeTargets
     public static IEnumerable<Target> Isolation(Scenario scenario, int seed) =>
         Spindles.SelectMany(spindles =>
         {
-            double[] rates = [.. Simulation.Run(On(spindles, scenario), seed).Phases.Select(phase => phase.Groups[0].BytesPerSecond)];
+            double[] rates =
+            [
+                .. Simulation.Run(On(spindles, scenario), seed).Phases.Select(phase => phase.Groups[0].BytesPerSecond),
+            ];
             return new Target[]
             {
                 new($"{spindles} disks: of half its rate alone", 200 * rates[1] / rates[0], "%", AtLeast: 90),
@@ -48,12 +65,13 @@ internal static class DeviceTimeTargets
     private static IEnumerable<Target> Splits(Scenario scenario, int seed, string form, double points)
     {
         PolicySet[] sets = [scenario.Policy, .. scenario.Events.Select(each => each.Apply).OfType<PolicySet>()];
-        return
-            from spindles in Spindles
+        return from spindles in Spindles
             from phase in Simulation.Run(On(spindles, scenario), seed).Phases.Zip(sets)
             let served = phase.First.Groups.Sum(each => each.DeviceTime)
             from stream in phase.First.Groups.Zip(phase.Second.Policies)
-            let error = Math.Abs((stream.First.DeviceTime / served) - (stream.Second.Min!.Value.PerSecond / Rates.WholeDevice))
+            let error = Math.Abs(
+                (stream.First.DeviceTime / served) - (stream.Second.Min!.Value.PerSecond / Rates.WholeDevice)
+            )
             select new Target($"{form}{spindles} disks: off its part", 100 * error, "points", AtMost: points);
     }
 
@@ -63,17 +81,30 @@ internal static class DeviceTimeTargets
         {
             Devices = scenario.Devices.ToDictionary(
                 each => each.Key,
-                each => each.Value with { Units = spindles, Read = each.Value.Read * spindles, Write = each.Value.Write * spindles }
+                each =>
+                    each.Value with
+                    {
+                        Units = spindles,
+                        Read = each.Value.Read * spindles,
+                        Write = each.Value.Write * spindles,
+                    }
             ),
         };
 
     private static Scenario Declaring(Scenario scenario, double times)
     {
-        PolicySet Scaled(PolicySet set) => set with { Shares = [.. set.Shares.Select(share => share with { Capacity = share.Capacity * times })] };
+        PolicySet Scaled(PolicySet set) =>
+            set with
+            {
+                Shares = [.. set.Shares.Select(share => share with { Capacity = share.Capacity * times })],
+            };
         return scenario with
         {
             Policy = Scaled(scenario.Policy),
-            Events = [.. scenario.Events.Select(each => each with { Apply = each.Apply is { } set ? Scaled(set) : null })],
+            Events =
+            [
+                .. scenario.Events.Select(each => each with { Apply = each.Apply is { } set ? Scaled(set) : null }),
+            ],
         };
     }
 }

@@ -14,7 +14,9 @@ public sealed record Experiment(string Scenario, Stages Stages, Func<Scenario, i
 
     /// <param name="runs">How many are judged together, for each seed.</param>
     private Experiment(string scenario, Stages stages, int runs, Func<IReadOnlyList<Result>, IEnumerable<Target>> judge)
-        : this(scenario, stages, (read, seed) => judge([.. Enumerable.Range(0, runs).Select(run => Simulation.Run(read, seed + (1000 * run)))])) { }
+        : this(scenario, stages, (read, seed) =>
+            judge([.. Enumerable.Range(0, runs).Select(run => Simulation.Run(read, seed + (1000 * run)))])
+        ) { }
 
     public static IReadOnlyList<Experiment> All { get; } =
     [
@@ -38,7 +40,11 @@ public sealed record Experiment(string Scenario, Stages Stages, Func<Scenario, i
         new("squeeze", Stages.Both, LatencyTargets.Squeeze),
         new("qbox-2", Stages.Both, DeviceTimeTargets.Isolation),
         new("qbox-8", Stages.Both, DeviceTimeTargets.SplitsInEachForm),
-        .. ((string[])["qbox-10", "qbox-12", "qbox-13", "qbox-writes"]).Select(name => new Experiment(name, Stages.Both, DeviceTimeTargets.Splits)),
+        .. ((string[])["qbox-10", "qbox-12", "qbox-13", "qbox-writes"]).Select(name => new Experiment(
+            name,
+            Stages.Both,
+            DeviceTimeTargets.Splits
+        )),
         .. Each("iotune-4", GearTargets.Staircase),
         new("iotune-5", Stages.Both, GearTargets.SameBill),
         .. Each("gear-shifts", GearTargets.Shifts),
@@ -51,10 +57,7 @@ public sealed record Experiment(string Scenario, Stages Stages, Func<Scenario, i
         Task<Target[]>[] runs =
         [
             .. seeds.Select(seed =>
-                Task.Factory.StartNew(
-                    () => Trial(scenario, seed).ToArray(),
-                    TaskCreationOptions.LongRunning
-                )
+                Task.Factory.StartNew(() => Trial(scenario, seed).ToArray(), TaskCreationOptions.LongRunning)
             ),
         ];
         return

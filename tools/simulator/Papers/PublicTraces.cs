@@ -23,6 +23,12 @@ internal static class PublicTraces
         from file in Files
         let path = Path.Combine(Folder, $"{file.Name}.trace")
         where File.Exists(path)
-        let trace = new TraceReader(_ => { }).Read(path, TraceFormat.DiskSim) ?? throw new IOFlowException($"{path} is no trace")
-        select (file.Name, new Trace([.. trace.Records.Select(record => record with { TimeNs = record.TimeNs * file.Slowdown, Disk = 0 })]));
+        let trace = new TraceReader(_ => { }).Read(path, TraceFormat.DiskSim)
+            ?? throw new IOFlowException($"{path} is no trace")
+        select (
+            file.Name,
+            new Trace([
+                .. trace.Records.Select(record => record with { TimeNs = record.TimeNs * file.Slowdown, Disk = 0 }),
+            ])
+        );
 }

@@ -7,7 +7,19 @@ public static class ResultTable
 {
     /// <summary>One that starts with '&gt;' is aligned to the right.</summary>
     public static IReadOnlyList<string> Headings { get; } =
-    ["GROUP", ">IOPS", ">NORM", ">MB/s", ">MEAN ms", ">P99 ms", ">IN TIME %", ">OUTSTANDING", ">AT DEVICE", ">DEVICE %", ">FORCED"];
+    [
+        "GROUP",
+        ">IOPS",
+        ">NORM",
+        ">MB/s",
+        ">MEAN ms",
+        ">P99 ms",
+        ">IN TIME %",
+        ">OUTSTANDING",
+        ">AT DEVICE",
+        ">DEVICE %",
+        ">FORCED",
+    ];
 
     public static string TitleOf(PhaseResult phase) =>
         $"{phase.Name}: {Number(phase.FromSeconds, "0.##")} to {Number(phase.ToSeconds, "0.##")} s; "
