@@ -54,14 +54,14 @@ public sealed class ElasticControl
         [
             .. loads.Where(load => load.Policy.Gears is not null).Select(load => (FollowGears(load), load)),
         ];
-        if (boxes.Any(each => each.Box.Wanted > 0))
+        if (boxes.Any(each => each.Box.Wanted > 0 || each.Box.WantsProbe))
         {
             new Promotions(plan, flows, boxes, now).Grant();
         }
 
-        foreach ((ulong id, int gear) in Raised)
+        foreach ((ulong id, Gearbox box) in _boxes.Where(each => each.Value.Ceiling > 0))
         {
-            totals[id] = plan.Ceilings[id].Total.With(_boxes[id].Gears.RateOf(gear));
+            totals[id] = plan.Ceilings[id].Total.With(box.Gears.RateOf(box.Ceiling));
         }
 
         return totals;

@@ -76,9 +76,12 @@ internal sealed class Promotions
             Contender next = _rule.FairnessFirst
                 ? wanting.MinBy(each => each.Box.Gear)!
                 : wanting.MaxBy(each =>
-                    each.TokensIn(HighestThatFits(each)) * each.PartOfDevice.Values.Sum() - each.Part
+                    each.TokensIn(HighestThatFits(each, each.Box.Wanted)) * each.PartOfDevice.Values.Sum() - each.Part
                 )!;
-            int gear = Math.Min(HighestThatFits(next), _rule.FairnessFirst ? next.Box.Gear + 1 : int.MaxValue);
+            int gear = Math.Min(
+                HighestThatFits(next, next.Box.Wanted),
+                _rule.FairnessFirst ? next.Box.Gear + 1 : int.MaxValue
+            );
             if (gear > next.Box.Gear)
             {
                 Shift(next, gear);
@@ -89,6 +92,15 @@ internal sealed class Promotions
             }
 
             wanting.RemoveAll(each => each.Box.GearFor(each.Box.Wanted) <= each.Box.Gear);
+        }
+
+        foreach (Contender curious in _contenders.Where(each => each.Box.WantsProbe))
+        {
+            if (HighestThatFits(curious, double.PositiveInfinity) is var gear && gear > curious.Box.Gear)
+            {
+                curious.Box.Probe(gear, _now);
+                Use(curious, curious.Box.Gears.RateOf(gear).PerSecond);
+            }
         }
     }
 
@@ -109,15 +121,17 @@ internal sealed class Promotions
         return rich is not null;
     }
 
-    private int HighestThatFits(Contender contender)
+    private int HighestThatFits(Contender contender, double wanted)
     {
         bool Fits(int gear) =>
             contender.PartOfDevice.All(device =>
                 _utilization.GetValueOrDefault(device.Key) is var used
                 && used < _rule.Utilization
-                && used + ((contender.TokensIn(gear) - contender.Tokens) * device.Value) <= 1
+                && used
+                    + ((Math.Min(wanted, contender.Box.Gears.RateOf(gear).PerSecond) - contender.Tokens) * device.Value)
+                    <= 1
             );
-        int highest = contender.Box.GearFor(contender.Box.Wanted);
+        int highest = contender.Box.GearFor(wanted);
         while (highest > contender.Box.Gear && !Fits(highest))
         {
             highest--;

@@ -364,7 +364,7 @@ bool find_report(const char *vm, flow_report *newest) {
         flow.late = ioflow_read_u64(&fields);
         flow.late_ns = ioflow_read_u64(&fields);
         flow.late_held_ns = ioflow_read_u64(&fields);
-    report.disk_bytes = ioflow_read_u64(&fields);
+        flow.disk_bytes = ioflow_read_u64(&fields);
         assert_true(!fields.failed && fields.left == 0);
         if (text_is(flow_vm, vm)) {
             *newest = flow;
