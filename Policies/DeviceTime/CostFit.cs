@@ -75,9 +75,9 @@ internal sealed record CostFit(CostTable Table, IReadOnlyList<double> Errors)
 
         double nearness = Math.Exp(-Math.Abs((one / CostTable.Kinds) - (other / CostTable.Kinds)) / 3.0);
         return shared
-            + (one % 2 == other % 2 ? 0.1 : 0)
+            + (one % 2 == other % 2 ? 0.03 : 0)
             + (Seeks(one) == Seeks(other) ? 0.8 * nearness : 0)
-            + (one % CostTable.Kinds == other % CostTable.Kinds ? 0.1 * nearness : 0);
+            + (one % CostTable.Kinds == other % CostTable.Kinds ? 0.03 * nearness : 0);
     }
 
     private static double[] Deviations(double[][] covariance) => Vector(i => Math.Sqrt(Math.Max(0, covariance[i][i])));

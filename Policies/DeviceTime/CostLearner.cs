@@ -4,7 +4,7 @@ namespace IOFlow.Policies.DeviceTime;
 public sealed class CostLearner(CostTable assumed)
 {
     private const double SampleNs = 0.25e9;
-    private const double MemoryNs = 20e9;
+    private const double MemoryNs = 30e9;
     private const double LeastRequests = 8;
 
     /// <summary>Two samples in a row that are off by this factor mean that the device, or the load, is not what it was.</summary>

@@ -13,7 +13,7 @@ public sealed class CostTable(IReadOnlyList<double> entries)
     public const int Length = RunStartIndex + 1;
 
     /// <summary>A turn of this many seeks of one spindle wastes little on its own seek, on up to four spindles.</summary>
-    private const int WindowRequests = 64;
+    private const int WindowRequests = 80;
     private const double LongestWindowNs = 160e6;
     private const double MostNs = 2e9;
 

@@ -235,8 +235,8 @@ typedef struct ioflow_device_settings {
 typedef struct ioflow_turn {
     ioflow_flow *flow; /* NULL between turns. */
     bool sequential;
-    bool for_floor;
-    bool flowing; /* One of its requests has completed, so what was ahead of it has. */
+    bool flowing;   /* One of its requests has completed with none ahead. */
+    uint32_t ahead; /* Of other flows, in flight since before the turn. */
     uint64_t used_ns;
     uint64_t ends_by_ns;
     /* The last request sent down, in any turn. Its file is only compared. */
@@ -244,6 +244,13 @@ typedef struct ioflow_turn {
     uint64_t next_offset;
     uint64_t run_length;
 } ioflow_turn;
+
+/* Unbroken service for one queue's floor. */
+typedef struct ioflow_spell {
+    const ioflow_queue *queue; /* NULL between spells. */
+    uint64_t first_key;
+    uint64_t used_ns;
+} ioflow_spell;
 
 /* What the controller learns costs from (QBox, section 3.1). It is counted while the device has turns. */
 typedef struct ioflow_work {
@@ -316,6 +323,7 @@ struct ioflow_device {
     uint64_t overshoot_booked_ns;
     uint64_t pause_ends_ns;
     ioflow_turn turn;
+    ioflow_spell spell;
     ioflow_work work;
     uint32_t raised_events;
     bool draining;

@@ -174,6 +174,7 @@ void ioflow_flows_sweep(ioflow_device *device, uint64_t now_ns) {
         ioflow_device_lock(device, now_ns);
         bool busy = flow->held != 0 || flow->in_flight != 0;
         device->turn.flow = device->turn.flow == flow ? NULL : device->turn.flow;
+        device->spell.queue = device->spell.queue == flow->queue ? NULL : device->spell.queue;
         ioflow_device_unlock(device);
         if (busy) {
             flow->unused_since_ns = now_ns;

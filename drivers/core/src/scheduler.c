@@ -17,7 +17,10 @@
 #define WEIGHT_CREDIT_NS (20 * IOFLOW_MILLISECOND_NS)
 #define WEIGHT_CREDIT_REQUESTS 4
 /* A floor falls behind by this many turns in the ordinary course. */
-#define FLOOR_LAG_TURNS 6
+#define FLOOR_LAG_TURNS 10
+/* A spell ends after this many turns of device time, or when it has met the floor for this many. */
+#define SPELL_TURNS 2
+#define SPELL_FLOOR_TURNS 6
 
 static uint64_t floor_clock_ns(const ioflow_device *device) {
     return device->now_ns - device->floor_slip_ns;
@@ -119,17 +122,28 @@ static bool floor_is_due(const ioflow_device *device, const ioflow_queue *queue)
     return has_floor(queue) && ioflow_distance(queue->by_floor.key, floor_clock_ns(device)) >= 0;
 }
 
+/* With turns, floors are served in spells. A mix that varies is what lets the controller tell costs apart. */
+static bool spell_goes_on(const ioflow_device *device, const ioflow_queue *queue) {
+    const ioflow_spell *spell = &device->spell;
+    uint64_t turn_ns = device->settings.turn_ns;
+    return spell->queue == queue && has_floor(queue) && spell->used_ns < SPELL_TURNS * turn_ns &&
+           ioflow_distance(spell->first_key, queue->by_floor.key) < (int64_t)(SPELL_FLOOR_TURNS * turn_ns);
+}
+
 /* Whether the flow would be chosen for its floor, if it had a request ready. */
-static bool is_furthest_behind(const ioflow_device *device, const ioflow_flow *flow) {
+static bool is_next_for_floor(const ioflow_device *device, const ioflow_flow *flow) {
     const ioflow_queue *queue = flow->queue;
-    return floor_is_due(device, queue) && (queue->ready_flows.top == NULL || first_flow(queue) == flow) &&
-           (device->by_floor.top == NULL || ioflow_distance(queue->by_floor.key, device->by_floor.top->key) >= 0);
+    bool furthest_behind =
+        floor_is_due(device, queue) &&
+        (device->by_floor.top == NULL || ioflow_distance(queue->by_floor.key, device->by_floor.top->key) >= 0);
+    return (furthest_behind || spell_goes_on(device, queue)) &&
+           (queue->ready_flows.top == NULL || first_flow(queue) == flow);
 }
 
 static bool turn_goes_on(const ioflow_device *device) {
     const ioflow_turn *turn = &device->turn;
     return ioflow_turn_is_used(device) && !ioflow_latency_squeezes(device) &&
-           ((turn->sequential && turn->used_ns < device->settings.turn_ns) || is_furthest_behind(device, turn->flow));
+           ((turn->sequential && turn->used_ns < device->settings.turn_ns) || is_next_for_floor(device, turn->flow));
 }
 
 /* Who is next, if the window has room. */
@@ -138,6 +152,12 @@ static ioflow_flow *first_in_order(ioflow_device *device) {
         return device->turn.flow->state == IOFLOW_FLOW_READY ? device->turn.flow : NULL;
     }
     device->turn.flow = NULL;
+    const ioflow_queue *queue = device->spell.queue;
+    if (queue != NULL && queue->ready_flows.top != NULL && spell_goes_on(device, queue) &&
+        !ioflow_latency_squeezes(device)) {
+        return first_flow(queue);
+    }
+    device->spell.queue = NULL;
     return ioflow_heap_due(&device->by_floor, floor_clock_ns(device))
                ? first_flow(IOFLOW_CONTAINER(device->by_floor.top, ioflow_queue, by_floor))
                : first_beyond_floors(device);
@@ -183,8 +203,12 @@ void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow) {
     queue->being_served = true;
     bool for_floor = floor_is_due(device, queue);
     if (device->settings.turn_ns != 0) {
-        ioflow_turn_note_service(device, flow, for_floor);
-        for_floor = for_floor || (device->turn.flow == flow && device->turn.for_floor && has_floor(queue));
+        if (for_floor && device->spell.queue == NULL) {
+            device->spell = (ioflow_spell){queue, queue->by_floor.key, 0};
+        }
+        ioflow_turn_note_service(device, flow);
+        for_floor = for_floor || (device->spell.queue == queue && has_floor(queue));
+        device->spell.used_ns += device->spell.queue == queue ? amounts[IOFLOW_DEVICE_NS] : 0;
     }
     flow->head->for_floor = for_floor;
     if (for_floor) {

@@ -42,13 +42,13 @@ static void reprice(ioflow_device *device, ioflow_flow *flow) {
     }
 }
 
-void ioflow_turn_note_service(ioflow_device *device, ioflow_flow *flow, bool floor_is_due) {
+void ioflow_turn_note_service(ioflow_device *device, ioflow_flow *flow) {
     ioflow_turn *turn = &device->turn;
     if (turn->flow == NULL) {
         turn->flow = flow;
         turn->sequential = flow->head->sequential;
-        turn->for_floor = floor_is_due;
         turn->flowing = false;
+        turn->ahead = device->in_flight - flow->in_flight;
         turn->used_ns = 0;
         turn->ends_by_ns = device->now_ns + 4 * device->settings.turn_ns;
     }
@@ -63,7 +63,9 @@ void ioflow_turn_note_service(ioflow_device *device, ioflow_flow *flow, bool flo
 
 bool ioflow_turn_note_completion(ioflow_device *device, const ioflow_request *request) {
     ioflow_turn *turn = &device->turn;
-    if (turn->flow == request->flow && turn->sequential && !turn->flowing) {
+    if (turn->flow != request->flow) {
+        turn->ahead -= turn->ahead > 0 ? 1 : 0;
+    } else if (turn->sequential && !turn->flowing && turn->ahead == 0) {
         turn->flowing = true;
         turn->ends_by_ns = device->now_ns + device->settings.turn_ns / 2 + turn->used_ns + turn->used_ns / 2;
     }

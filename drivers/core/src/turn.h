@@ -1,7 +1,7 @@
 /*
  * Turns, for a device whose time is divided. A sequential stream is cheap only while nobody else's requests come
  * between its own, so it has the device to itself for a turn, and is waited for while it has requests in flight. So is
- * a deep random flow while its floor is the furthest behind. All [device].
+ * a deep random flow while its floor is being served. All [device].
  */
 #ifndef IOFLOW_TURN_H
 #define IOFLOW_TURN_H
@@ -15,7 +15,7 @@ bool ioflow_turn_is_near(const ioflow_device *device, const ioflow_request *requ
 bool ioflow_turn_is_used(const ioflow_device *device);
 
 /* For a head that is about to be served. Prices it by what went down before it, and may begin a turn. */
-void ioflow_turn_note_service(ioflow_device *device, ioflow_flow *flow, bool floor_is_due);
+void ioflow_turn_note_service(ioflow_device *device, ioflow_flow *flow);
 
 /* Counts its work. Returns whether it came back too soon to have reached the medium. */
 bool ioflow_turn_note_completion(ioflow_device *device, const ioflow_request *request);

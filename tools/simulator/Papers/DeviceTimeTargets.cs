@@ -62,17 +62,36 @@ internal static class DeviceTimeTargets
             };
         });
 
+    /// <summary>Figure 12: the busy phases together.</summary>
+    public static IEnumerable<Target> SplitsBetweenPauses(Scenario scenario, int seed) =>
+        from spindles in Spindles
+        let busy = Simulation
+            .Run(On(spindles, scenario), seed)
+            .Phases.Where(phase => phase.Name.StartsWith("Busy", StringComparison.Ordinal))
+        let served = Course.Sum(
+            busy.Select(phase => phase.Groups.Select(each => each.DeviceTime * (phase.ToSeconds - phase.FromSeconds)))
+        )
+        select Split($"{spindles} disks", served, scenario.Policy, points: 3);
+
     private static IEnumerable<Target> Splits(Scenario scenario, int seed, string form, double points)
     {
         PolicySet[] sets = [scenario.Policy, .. scenario.Events.Select(each => each.Apply).OfType<PolicySet>()];
         return from spindles in Spindles
             from phase in Simulation.Run(On(spindles, scenario), seed).Phases.Zip(sets)
-            let served = phase.First.Groups.Sum(each => each.DeviceTime)
-            from stream in phase.First.Groups.Zip(phase.Second.Policies)
-            let error = Math.Abs(
-                (stream.First.DeviceTime / served) - (stream.Second.Min!.Value.PerSecond / Rates.WholeDevice)
-            )
-            select new Target($"{form}{spindles} disks: off its part", 100 * error, "points", AtMost: points);
+            select Split(
+                $"{form}{spindles} disks",
+                [.. phase.First.Groups.Select(each => each.DeviceTime)],
+                phase.Second,
+                points
+            );
+    }
+
+    private static Target Split(string name, double[] served, PolicySet set, double points)
+    {
+        double error = served
+            .Zip(set.Policies, (time, policy) => (time / served.Sum()) - (policy.Min!.Value.PerSecond / Rates.WholeDevice))
+            .Max(Math.Abs);
+        return new Target($"{name}: off its part", 100 * error, "points", AtMost: points);
     }
 
     // The scenarios describe one spindle.

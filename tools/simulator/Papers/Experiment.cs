@@ -40,11 +40,12 @@ public sealed record Experiment(string Scenario, Stages Stages, Func<Scenario, i
         new("squeeze", Stages.Both, LatencyTargets.Squeeze),
         new("qbox-2", Stages.Both, DeviceTimeTargets.Isolation),
         new("qbox-8", Stages.Both, DeviceTimeTargets.SplitsInEachForm),
-        .. ((string[])["qbox-10", "qbox-12", "qbox-13", "qbox-writes"]).Select(name => new Experiment(
+        .. ((string[])["qbox-10", "qbox-13", "qbox-writes"]).Select(name => new Experiment(
             name,
             Stages.Both,
             DeviceTimeTargets.Splits
         )),
+        new("qbox-12", Stages.Both, DeviceTimeTargets.SplitsBetweenPauses),
         .. Each("iotune-4", GearTargets.Staircase),
         new("iotune-5", Stages.Both, GearTargets.SameBill),
         .. Each("gear-shifts", GearTargets.Shifts),
