@@ -50,7 +50,7 @@ public sealed class BillTests : LabTest
     [Fact]
     public async Task Bill_AsCsv_KeepsNamesAsText()
     {
-        string[] names = ["=1+1", "007", "Mar-1", "TRUE", "a;=1", "web1", "Marketing 2", "Büro, \"Süd\""];
+        string[] names = ["=1+1", "007", "Mar-1", "TRUE", "a;=1", "web1", "Sales 2", "Büro, \"Süd\""];
         await Lab.ControllerAsync();
         await Lab.ApplyAsync(
             $"version: 1\npolicies: [{string.Join(", ", names.Select((name, i) => $"{{name: '{name}', match: {{vms: v{i}}}, min: 1 IOPS}}"))}]"

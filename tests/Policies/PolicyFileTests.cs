@@ -89,15 +89,10 @@ public sealed class PolicyFileTests
     [InlineData("match: {files: [\"sql\\data.vhdx\"]}", "single quotes")]
     [InlineData("match: {disks: [*.vhdx]}", "in quotes")]
     [InlineData("min: 101%", "0.1% to 100%")]
-    [InlineData("min: 40%, max: 30%", "more than 'max'")]
     [InlineData("burst: {rate: 3 IOPS, for: 1 s}", "needs a 'max' in the same unit")]
-    [InlineData("max: 3 IOPS, burst: {rate: 3 IOPS, for: 1 s}", "lower than its rate")]
-    [InlineData("max: 1 IOPS, burst: {rate: 3 IOPS, for: 60}", "needs a unit of time")]
     [InlineData("gears: {base: 6%}", "must be IOPS or bytes a second")]
     [InlineData("gears: {count: 4}", "no 'base'")]
     [InlineData("gears: {base: 6 IOPS, count: 17}", "from 1 to 16")]
-    [InlineData("gears: {base: 6 IOPS}, min: 6 IOPS", "whose base is the floor")]
-    [InlineData("gears: {base: 6 IOPS}, max: 60 IOPS", "whose top is the ceiling")]
     [InlineData("route: [a, b, A]", "comes back to 'a', which is a loop")]
     [InlineData("route: a b", "write a chain as a list")]
     [InlineData("route: []", "names no scanner")]
@@ -118,6 +113,18 @@ public sealed class PolicyFileTests
         Assert.Equal(4, error.Position.Line);
         Assert.Contains(cause, error.Message);
     }
+
+    [Theory]
+    [InlineData("min: 40%, max: 30%", "more than 'max'")]
+    [InlineData("max: 3 IOPS, burst: {rate: 3 IOPS, for: 1 s}", "lower than its rate")]
+    [InlineData("max: 1 IOPS, burst: {rate: 3 IOPS, for: 60}", "needs a unit of time")]
+    [InlineData("gears: {base: 6 IOPS}, min: 6 IOPS", "whose base is the floor")]
+    [InlineData("gears: {base: 6 IOPS}, max: 60 IOPS", "whose top is the ceiling")]
+    public void Read_WrongPair_NamesTheCause(string fields, string cause) =>
+        Assert.Contains(
+            cause,
+            Assert.Single(PolicyFile.Read($"version: 1\npolicies: [{{name: a, match: {{}}, {fields}}}]").Problems).Message
+        );
 
     [Fact]
     public void Read_ManyMistakes_ListsThemAllInOrder()

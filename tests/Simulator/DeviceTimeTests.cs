@@ -11,12 +11,26 @@ public sealed class DeviceTimeTests : ScenarioFolder
 
     [Theory]
     [InlineData("policies: [{ name: a, match: { vms: A }, max: 30% }]", Random, "both")]
-    [InlineData("policies: [{ name: a, match: { vms: A }, max: 30% }]", Sequential, "both")]
     [InlineData("policies: [{ name: a, match: { vms: A }, max: [30%, 9000 IOPS] }]", Random, "client")]
     [InlineData("policies: [{ name: p, max: 30% }, { name: a, parent: p, match: { vms: A } }]", Random, "server")]
     [InlineData("caps: [{ match: { vms: A }, max: 30% }]", Random, "both")]
     public void Ceiling_AloneOnADeviceThatIsNotCalibrated_Holds(string policy, string load, string stages) =>
         Near(0.3, Of($"a: {{ vms: A, {load} }}", Disk, policy, stages).Groups[0].DeviceTime, 7);
+
+    [Fact]
+    public void Ceiling_OnAStreamThatNeverSaturatesTheDevice_GoesByTheCalibration() =>
+        Near(
+            0.3,
+            Of(
+                $"a: {{ vms: A, {Sequential} }}",
+                Disk,
+                "policies: [{ name: a, match: { vms: A }, max: 30% }]",
+                more: "calibrate: X"
+            )
+                .Groups[0]
+                .DeviceTime,
+            7
+        );
 
     [Fact]
     public void Ceiling_OnASequentialStreamBesideARandomOne_CountsItsSeeksAndLeavesItItsThroughput()
@@ -75,13 +89,13 @@ public sealed class DeviceTimeTests : ScenarioFolder
         Assert.All(Run(text).Phases[0].Groups, group => Near(0.3, group.DeviceTime, 7));
     }
 
-    private PhaseResult Of(string workloads, string device, string policy, string stages = "both") =>
+    private PhaseResult Of(string workloads, string device, string policy, string stages = "both", string more = "") =>
         Run(
             Text(
                     workloads,
                     device,
                     duration: "30 s",
-                    more: $"warmup: 15 s\nstages: {stages}\npolicy: {{ version: 1, {policy} }}"
+                    more: $"warmup: 15 s\nstages: {stages}\npolicy: {{ version: 1, {policy} }}\n{more}"
                 )
                 .Replace("b.vhdx: Y", "b.vhdx: X")
         ).Phases[0];

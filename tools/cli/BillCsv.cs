@@ -80,7 +80,7 @@ internal static partial class BillCsv
         CellStart().Replace(name.Length == 0 || !Converted().IsMatch(name) ? name : $"'{name}", "$0'");
 
     [GeneratedRegex(
-        @"^(\P{L}|(true|false)\s*$|\p{L}{3,9}[-/ .,]*\d+[-/ .,\d]*$(?<=^(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz]).*))",
+        @"^(\P{L}|(true|false)\s*$|(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])\p{L}{0,6}[-/ .,]*\d[-/ .,\d]*$)",
         RegexOptions.IgnoreCase
     )]
     private static partial Regex Converted();
