@@ -15,9 +15,6 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
     /// <summary>A stage forgets a flow this long after its last file has closed.</summary>
     private const long FlowLifeMs = 60_000;
 
-    /// <summary>What is older than this is counted as if it were not, so that a wrong clock cannot fill the store.</summary>
-    public const long LongestSpanMs = 31 * 24 * HourlyUsage.HourMs;
-
     private readonly Dictionary<(string Host, string Name), StageBookmark> _stages = stored.ToDictionary(stage =>
         (stage.Host, stage.Stage)
     );
@@ -90,7 +87,7 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
         }
 
         bool isBack = _returning.Remove((stage.Host, stage.Stage, report.Device), out (long? Heard, bool Left) away);
-        long since = Math.Max(away.Heard ?? stage.HeardUnixMs, now - LongestSpanMs);
+        long since = away.Heard ?? stage.HeardUnixMs;
         stage.HeardUnixMs = now;
         DeviceBookmark? device = stage.Devices.GetValueOrDefault(report.Device);
         if (device?.FirstReportNs != report.FirstReportNs)
@@ -127,7 +124,11 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
 
             // What a stage did long before this controller first knew of it may have been billed by another.
             Usage usage = Advance(bookmark, flow);
-            if (usage.Requests > 0 && !(isBack && away.Heard is null && ageMs > FlowLifeMs))
+            if (usage.Requests > 0 && isBack && away.Heard is null && ageMs > FlowLifeMs)
+            {
+                AddGap(stage, "it was running before this controller knew of it", Math.Max(0, now - ageMs), now);
+            }
+            else if (usage.Requests > 0)
             {
                 bookmark.ActiveUnixMs = now;
                 Pend(bookmark, usage, Math.Max(since, now - ageMs), now);
@@ -238,9 +239,9 @@ internal sealed class FlowLedger(IEnumerable<StageBookmark> stored)
             from = before.From;
         }
 
-        _pending[flow] = (usage, Math.Max(from, to - LongestSpanMs), to);
+        _pending[flow] = (usage, from, to);
     }
 
     private void AddGap(StageBookmark stage, string cause, long from, long to) =>
-        _gaps.Add(($"{stage.Host}:{stage.Stage}", cause, Math.Max(from, to - LongestSpanMs), to));
+        _gaps.Add(($"{stage.Host}:{stage.Stage}", cause, from, to));
 }

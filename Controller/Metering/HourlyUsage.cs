@@ -7,6 +7,9 @@ internal sealed class HourlyUsage
 {
     public const long HourMs = 3_600_000;
 
+    /// <summary>A longer span goes whole into its last hour, so that a wrong clock cannot fill the store.</summary>
+    public const long LongestSpanMs = 31 * 24 * HourMs;
+
     public Dictionary<long, UsageSum> Hours { get; } = [];
 
     /// <summary>Spreads it evenly over the span. The parts add up exactly.</summary>
@@ -26,7 +29,7 @@ internal sealed class HourlyUsage
             );
             (part.DeviceNs, part.MegabyteMs) = (Part(usage.DeviceNs), Part(usage.MegabyteMs));
             part.Gears.ToList().ForEach(time => time.Ms = Part(time.Ms));
-            At(start / HourMs).Add(part);
+            At((end - 1) / HourMs).Add(part);
         }
     }
 
@@ -34,7 +37,7 @@ internal sealed class HourlyUsage
     {
         foreach ((long start, long end) in Pieces(Math.Min(from, to - 1), to))
         {
-            At(start / HourMs)
+            At((end - 1) / HourMs)
                 .Add(
                     new UsageGap
                     {
@@ -51,6 +54,12 @@ internal sealed class HourlyUsage
 
     private static IEnumerable<(long Start, long End)> Pieces(long from, long to)
     {
+        if (to - from > LongestSpanMs)
+        {
+            yield return (from, to);
+            yield break;
+        }
+
         for (long start = from; start < to; start = ((start / HourMs) + 1) * HourMs)
         {
             yield return (start, Math.Min(to, ((start / HourMs) + 1) * HourMs));

@@ -65,7 +65,7 @@ internal static class Provisioning
         group flow by (flow.Identity, flow.Disk.ToUpperInvariant()) into disk
         let megabytes = (disk.Max(each => each.DiskBytes) + (1 << 20) - 1) >> 20
         let latest = disk.MaxBy(each => each.ActiveUnixMs)
-        where megabytes > 0 && latest.ActiveUnixMs != 0
+        where megabytes > 0 && disk.Any(each => each.ActiveUnixMs != 0)
         select new Usage(Row(plan, latest.PolicyId, latest.Policy, latest.Identity, latest.Disk))
         {
             MegabyteMs = megabytes * spanMs,

@@ -17,6 +17,7 @@ internal sealed class UsageLedger(Bookmarks stored)
     private Plan? _plan;
     private long _observedMs;
     private long _settledMs;
+    private long _billedUnixMs;
 
     public FlowLedger Flows { get; } = new(stored.Stages);
 
@@ -56,7 +57,7 @@ internal sealed class UsageLedger(Bookmarks stored)
             hours,
             new Bookmarks
             {
-                SettledUnixMs = wallClock.ToUnixTimeMilliseconds(),
+                SettledUnixMs = _billedUnixMs = Math.Max(_billedUnixMs, wallClock.ToUnixTimeMilliseconds()),
                 Stages = { Flows.Bookmarks.Select(stage => stage.Clone()) },
             }
         );
@@ -72,21 +73,19 @@ internal sealed class UsageLedger(Bookmarks stored)
     // Stages keep their base rates while the controller is away, so that time is billed at those.
     private void Resume(Plan plan, long wallMs, long nowMs)
     {
-        long awayMs = stored.SettledUnixMs == 0 ? 0 : Math.Max(0, wallMs - stored.SettledUnixMs);
-        _settledMs = nowMs - Math.Min(awayMs, FlowLedger.LongestSpanMs);
-        if (
-            awayMs > FlowLedger.LongestSpanMs
-            || (awayMs > 0 && !stored.Closed && plan.Set.Policies.Any(policy => policy.Gears is not null))
-        )
+        long awayMs = stored.SettledUnixMs == 0 ? 0 : wallMs - stored.SettledUnixMs;
+        bool isCredible = Math.Abs(awayMs) <= HourlyUsage.LongestSpanMs;
+        _settledMs = nowMs - (isCredible ? Math.Max(0, awayMs) : 0);
+        _billedUnixMs = isCredible ? stored.SettledUnixMs : 0;
+        string? cause =
+            awayMs < 0 ? "its clock was set back, so the time that it was away is not billed"
+            : !isCredible ? "it was away for more than 31 days, or its clock was wrong; that time is not billed"
+            : awayMs > 0 && !stored.Closed && plan.Set.Policies.Any(policy => policy.Gears is not null)
+                ? "it failed, so some time in higher gears may count as time in the base gear"
+            : null;
+        if (cause is not null)
         {
-            _hours.AddGap(
-                "",
-                awayMs > FlowLedger.LongestSpanMs
-                    ? "it was away, and only the last 31 days of that are counted"
-                    : "it failed, so some time in higher gears may count as time in the base gear",
-                Math.Max(stored.SettledUnixMs, wallMs - (long)plan.Set.Retention.TotalMilliseconds),
-                wallMs
-            );
+            _hours.AddGap("", cause, stored.SettledUnixMs, wallMs);
         }
     }
 
@@ -94,9 +93,16 @@ internal sealed class UsageLedger(Bookmarks stored)
     {
         Flows.Settle(plan, fleet.Stages, _hours, wallMs);
         (long spanMs, _settledMs) = (_observedMs - _settledMs, _observedMs);
+        Usage[] sizes = [.. Provisioning.Sizes(plan, (ulong)spanMs, Flows.Flows, fleet.Inventories)];
+        HashSet<(string, string)> disks =
+        [
+            .. Flows.Flows.Select(flow => (flow.Identity, flow.Disk.ToUpperInvariant())),
+            .. sizes.Select(size => (size.Identity, size.Disk.ToUpperInvariant())),
+        ];
         IEnumerable<Usage> provisioned = Provisioning
             .Rates(plan, (ulong)spanMs, _raisedMs.ToLookup(gear => gear.Key.Queue, gear => (gear.Key.Gear, gear.Value)))
-            .Concat(Provisioning.Sizes(plan, (ulong)spanMs, Flows.Flows, fleet.Inventories));
+            .Where(row => row.Disk.Length == 0 || disks.Contains((row.Identity, row.Disk.ToUpperInvariant())))
+            .Concat(sizes);
         foreach (Usage usage in spanMs > 0 ? provisioned : [])
         {
             _hours.Add(usage, wallMs - spanMs, wallMs);

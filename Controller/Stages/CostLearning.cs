@@ -33,7 +33,10 @@ internal sealed class CostLearning
                 _learners[key] =
                     learners.GetValueOrDefault(key) is { } known && known.Assumed.IsWithin(0, device.Model.Learned)
                         ? known
-                        : new CostLearner(device.Model.Learned!);
+                        : new CostLearner(
+                            device.Model.Learned!,
+                            plan.Sites[device.Sites[0]].Share.Calibration is not null
+                        );
             List<(Report From, Report To)> intervals = [];
             foreach (Site site in device.Sites)
             {

@@ -28,7 +28,7 @@ internal sealed partial class ControllerStore
             )
             .Select(hour => Use(database => ReadUsage(database, hour, ListUsageReply.Parser)));
 
-    /// <summary>All or nothing. It keeps a number of hours, and not an age, so that a wrong clock cannot erase them.</summary>
+    /// <summary>All or nothing. It keeps the nearest hours by number, and not by age, so that a wrong clock cannot erase them.</summary>
     public void AddUsage(HourlyUsage usage, Bookmarks bookmarks, int mostHours) =>
         Use(database =>
         {
@@ -44,9 +44,11 @@ internal sealed partial class ControllerStore
 
             WriteUsage(database, BookmarksRow, bookmarks);
             database.SaveChanges();
+            long present = usage.Hours.Keys.DefaultIfEmpty(bookmarks.SettledUnixMs / HourlyUsage.HourMs).Max();
             IQueryable<long> kept = database
                 .Usage.Select(row => row.Hour)
-                .OrderByDescending(hour => hour)
+                .Where(hour => hour != BookmarksRow)
+                .OrderBy(hour => Math.Abs(hour - present))
                 .Take(mostHours + 1);
             int dropped = database
                 .Usage.Where(row => row.Hour != BookmarksRow && !kept.Contains(row.Hour))

@@ -1,7 +1,8 @@
 namespace IOFlow.Policies.DeviceTime;
 
 /// <summary>Learns one device's costs from its last saturated spans. While there are none, they stay as they are.</summary>
-public sealed class CostLearner(CostTable assumed)
+/// <param name="isMeasured">The assumed costs are from a calibration.</param>
+public sealed class CostLearner(CostTable assumed, bool isMeasured = false)
 {
     private const double SampleNs = 0.25e9;
     private const double MemoryNs = 30e9;
@@ -35,6 +36,12 @@ public sealed class CostLearner(CostTable assumed)
 
     public void Observe(WorkSample saturated, double cacheHits)
     {
+        // Somebody was paused.
+        if (saturated.Nanoseconds > 8 * SampleNs)
+        {
+            return;
+        }
+
         _open = new(
             _open.Nanoseconds + saturated.Nanoseconds,
             [.. _open.Counts.Zip(saturated.Counts, (a, b) => a + b)]
@@ -65,7 +72,7 @@ public sealed class CostLearner(CostTable assumed)
 
     private void NoteOnlyHits(double nanoseconds)
     {
-        if ((_onlyHitsNs += nanoseconds) > (_samples.Count > 0 ? OnlyHitsNs : 0))
+        if ((_onlyHitsNs += nanoseconds) > (_samples.Count > 0 || isMeasured ? OnlyHitsNs : 0))
         {
             _samples.Clear();
             _fit = CostFit.Assumed(_prior = new CostTable([.. Table.Entries.Select(cost => cost / 4)]));

@@ -107,32 +107,39 @@ internal sealed class Promotions
     // Past the paper, which leaves a gear to whoever came first.
     private bool MakeRoomFor(Contender poor)
     {
-        Contender? rich = _contenders
-            .Where(each =>
-                each.Box.Gear > poor.Box.Gear + 1 && each.PartOfDevice.Keys.Any(poor.PartOfDevice.ContainsKey)
-            )
-            .Where(each => each.Tokens > each.Box.Rate / 2)
-            .MaxBy(each => each.Box.Gear);
-        if (rich is not null)
+        int gear = poor.Box.Gear + 1;
+        List<Contender> rich = _contenders.FindAll(each =>
+            each.Box.Gear > gear
+            && each.Tokens > each.Box.Rate / 2
+            && each.PartOfDevice.Keys.Any(poor.PartOfDevice.ContainsKey)
+        );
+        double Reclaimable(StorageDevice device) =>
+            rich.Sum(each =>
+                (each.Tokens - each.Box.Gears.RateOf(gear).PerSecond) * each.PartOfDevice.GetValueOrDefault(device)
+            );
+        if (rich.MaxBy(each => each.Box.Gear) is not { } richest || !Fits(poor, poor.TokensIn(gear), Reclaimable))
         {
-            Shift(rich, rich.Box.Gear - 1);
+            return false;
         }
 
-        return rich is not null;
+        Shift(richest, richest.Box.Gear - 1);
+        return true;
     }
+
+    private bool Fits(Contender contender, double tokens, Func<StorageDevice, double> freed) =>
+        contender.PartOfDevice.All(device =>
+            _utilization.GetValueOrDefault(device.Key) - freed(device.Key) is var used
+            && used < _rule.Utilization
+            && used + ((tokens - contender.Tokens) * device.Value) <= 1
+        );
 
     private int HighestThatFits(Contender contender, double wanted)
     {
-        bool Fits(int gear) =>
-            contender.PartOfDevice.All(device =>
-                _utilization.GetValueOrDefault(device.Key) is var used
-                && used < _rule.Utilization
-                && used
-                    + ((Math.Min(wanted, contender.Box.Gears.RateOf(gear).PerSecond) - contender.Tokens) * device.Value)
-                    <= 1
-            );
         int highest = contender.Box.GearFor(wanted);
-        while (highest > contender.Box.Gear && !Fits(highest))
+        while (
+            highest > contender.Box.Gear
+            && !Fits(contender, Math.Min(wanted, contender.Box.Gears.RateOf(highest).PerSecond), _ => 0)
+        )
         {
             highest--;
         }

@@ -17,6 +17,7 @@ public sealed partial class Plan
     {
         static Rate? Fixed(Policy policy) => policy.Min ?? policy.Max.NonZero().Cast<Rate?>().FirstOrDefault();
         ILookup<string, ulong> queues = PoliciesByQueue.ToLookup(queue => queue.Value.Name, queue => queue.Key);
+        Lazy<HashSet<ulong>> reachable = new(ReachableQueues);
         return from policy in Set.Policies
             where !policy.IsNetwork && Fixed(policy) is not null
             where policy.Gears is not null || Tree.AncestorsOf(policy).All(pool => Fixed(pool) is null)
@@ -25,7 +26,31 @@ public sealed partial class Plan
                 : queues[policy.Name].Cast<ulong?>()
             let owner = queue is { } id ? _owners[id] : new Owner("", "")
             where policy.Per == Per.Policy || (policy.Per == Per.Vm ? owner.Vm : owner.Disk).Length > 0
+            where policy.Per == Per.Policy || reachable.Value.Contains(queue!.Value)
             select new Provision(queue, policy, owner.Vm, owner.Disk, Fixed(policy)!.Value);
+    }
+
+    // A policy for every VM also has a queue for one that an earlier policy takes whole.
+    private HashSet<ulong> ReachableQueues()
+    {
+        static bool Covers(string pattern, string other) => pattern.Length == 0 || pattern == other;
+        return
+        [
+            .. from site in Sites.Values
+            let byVm = site.Rules.Values.Where(rule => rule is { IsCap: false, Route: null }).ToLookup(rule => rule.Vm)
+            from rule in byVm.SelectMany(rules => rules)
+            where
+                !byVm[rule.Vm]
+                    .Concat(byVm[""])
+                    .Any(earlier =>
+                        earlier.Rank < rule.Rank
+                        && earlier.Operations.HasFlag(rule.Operations)
+                        && Covers(earlier.File, rule.File)
+                        && Covers(earlier.Disk, rule.Disk)
+                        && Covers(earlier.Host, rule.Host)
+                    )
+            select rule.Target,
+        ];
     }
 
     // A burst is planned at its full rate, so that it needs no round to begin.

@@ -104,6 +104,43 @@ public sealed class UsageTests : IDisposable
         Assert.Equal(1_200_000UL * 100 * 1024, usage.Usage.Single(row => row.Disk.Length > 0).MegabyteMs);
     }
 
+    [Theory]
+    [InlineData(-24)]
+    [InlineData(24 * 365)]
+    public void ProvisionedTime_AfterOneStartWithAWrongClock_IsNeitherLostNorBilledTwice(int hours)
+    {
+        Report("h1", 1);
+        Pass(600);
+        foreach (int step in (int[])[hours, -hours])
+        {
+            Save(closed: true);
+            _wallClock += TimeSpan.FromHours(step);
+            Start();
+        }
+
+        Pass(600);
+
+        Assert.Equal(1_200_000UL, Read(-100, 10_000).Usage.SelectMany(row => row.Gears).Single().Ms);
+        Assert.Contains(Read(-100, 10_000).Gaps, gap => gap.Cause.Contains("clock"));
+    }
+
+    [Fact]
+    public void Provisions_OfAPolicyForEveryVm_LeaveOutAVmThatAnEarlierOneTakes()
+    {
+        Report("h1", 0);
+        _fleet.SetPolicies(
+            2,
+            Sample.Applied(
+                "vms: {a: {uid: 1}, b: {uid: 2}}\npolicies: [{name: gold, match: {vms: a}, min: 9 IOPS}, {name: rest, match: {}, per: vm, max: 3 IOPS}]"
+            )
+        );
+
+        Assert.Equal(
+            [("gold", ""), ("rest", "uid:2")],
+            _fleet.CurrentPlan(_wallClock).Provisions().Select(each => (each.Policy.Name, each.Vm))
+        );
+    }
+
     [Fact]
     public void Usage_ThatCouldNotBeStored_IsStoredLater()
     {

@@ -123,7 +123,9 @@ public sealed class PolicyFileTests
     public void Read_WrongPair_NamesTheCause(string fields, string cause) =>
         Assert.Contains(
             cause,
-            Assert.Single(PolicyFile.Read($"version: 1\npolicies: [{{name: a, match: {{}}, {fields}}}]").Problems).Message
+            Assert
+                .Single(PolicyFile.Read($"version: 1\npolicies: [{{name: a, match: {{}}, {fields}}}]").Problems)
+                .Message
         );
 
     [Fact]

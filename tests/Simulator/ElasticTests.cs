@@ -84,6 +84,19 @@ public sealed class ElasticTests : ScenarioFolder
         Near(300 + (9 * 300 / 10.0), rates[4], 4);
     }
 
+    [Fact]
+    public void FairnessFirst_WhereTheLowestGearCanNeverFit_TakesNothingFromOthers()
+    {
+        Result result = Of(
+            "a: { vms: [A, B], outstanding: 32 }",
+            "normalization: none, shares: { X: { capacity: 10000 IOPS } }, promotion: { order: fairness-first }, "
+                + $"policies: [{Geared("A", 5000)}, {Geared("B", 200)}]"
+        );
+
+        Assert.InRange(result.Shifts.Count, 1, 6);
+        Near(1600, result.Phases[0].Groups[1].Iops, 3);
+    }
+
     private static string Geared(string vms, int iops) =>
         $"{{ name: '{vms}', match: {{ vms: {vms} }}, gears: {{ base: {iops} IOPS }} }}";
 

@@ -98,7 +98,8 @@ static ioflow_queue *first_by_priority(const ioflow_device *device) {
 
 /* The fast lane has a second window of its own, so it never waits here for anyone else's request to finish. */
 static bool fast_lane_has_room(const ioflow_device *device) {
-    bool floor_starved = ioflow_heap_due(&device->by_floor, floor_clock_ns(device) - FLOOR_STARVED_NS);
+    uint64_t lag_ns = FLOOR_STARVED_NS + FLOOR_LAG_TURNS * device->settings.turn_ns;
+    bool floor_starved = ioflow_heap_due(&device->by_floor, floor_clock_ns(device) - lag_ns);
     return device->high_in_flight_ns == 0 || (!floor_starved && device->high_in_flight_ns < device->settings.window_ns);
 }
 

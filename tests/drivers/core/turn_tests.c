@@ -28,7 +28,20 @@ TEST(a_sequential_stream_is_served_in_whole_turns_and_its_floor_pays_for_them) {
 
     assert_within(sequential->iops, 2000, 0.02);
     assert_within(random->iops, 8000, 0.02);
-    assert_in_range(sequential->runs, 90, 105);
+    assert_in_range(sequential->runs, 78, 88);
+}
+
+TEST(floors_of_random_streams_are_served_in_spells_of_two_turns) {
+    set_turns((service_call){.floor_currency = IOFLOW_DEVICE_NS, .floor = SECOND / 2},
+              (service_call){.floor_currency = IOFLOW_DEVICE_NS, .floor = SECOND / 2});
+    const workload *first = stream("a", 128, false);
+    stream("b", 128, false);
+    run_for(SECOND);
+
+    run_for(10 * SECOND);
+
+    assert_within(first->iops, 5000, 0.02);
+    assert_in_range(first->longest_hold_ns, 40 * MS, 110 * MS);
 }
 
 TEST(a_turn_whose_requests_never_complete_ends_by_itself) {

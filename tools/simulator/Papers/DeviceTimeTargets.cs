@@ -89,7 +89,9 @@ internal static class DeviceTimeTargets
     private static Target Split(string name, double[] served, PolicySet set, double points)
     {
         double error = served
-            .Zip(set.Policies, (time, policy) => (time / served.Sum()) - (policy.Min!.Value.PerSecond / Rates.WholeDevice))
+            .Zip(set.Policies, (time, policy) =>
+                (time / served.Sum()) - (policy.Min!.Value.PerSecond / Rates.WholeDevice)
+            )
             .Max(Math.Abs);
         return new Target($"{name}: off its part", 100 * error, "points", AtMost: points);
     }
