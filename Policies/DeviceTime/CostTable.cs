@@ -13,8 +13,8 @@ public sealed class CostTable(IReadOnlyList<double> entries)
     public const int Length = RunStartIndex + 1;
 
     /// <summary>A turn of this many seeks of one spindle wastes little on its own seek, on up to four spindles.</summary>
-    private const int WindowRequests = 80;
-    private const double LongestWindowNs = 160e6;
+    private const int WindowRequests = 100;
+    private const double LongestWindowNs = 200e6;
     private const double MostNs = 2e9;
 
     public static IReadOnlyList<int> Sizes { get; } = [4 << 10, 16 << 10, 64 << 10, 256 << 10, 1 << 20];

@@ -33,5 +33,5 @@ internal sealed record Figure(string Name, double Measured, string Unit, string?
         new(name, measured, unit, $"at most {most:0.##}", measured <= most);
 
     public override string ToString() =>
-        $"{Name, -68} {Measured, 10:0.###} {Unit, -5} {Met switch { true => "met", false => "MISSED", _ => "" }, -6} {Target}".TrimEnd();
+        $"{Name,-68} {Measured,10:0.###} {Unit,-5} {Met switch { true => "met", false => "MISSED", _ => "" },-6} {Target}".TrimEnd();
 }

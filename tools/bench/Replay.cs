@@ -23,7 +23,7 @@ internal static class Replay
         void Work()
         {
             byte[] buffer = new byte[requests.Max(request => request.Access.Size)];
-            for (int next; (next = Interlocked.Increment(ref taken)) < requests.Count; )
+            for (int next; (next = Interlocked.Increment(ref taken)) < requests.Count;)
             {
                 (long offset, int size, bool isWrite) = requests[next].Access;
                 double dueMs = requests[next].TimeNs / 1e6;

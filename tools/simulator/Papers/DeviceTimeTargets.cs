@@ -39,12 +39,12 @@ internal static class DeviceTimeTargets
                     [70, 10, 10, 10],
                     [10, 30, 30, 30],
                 ]
-            let split = WithFloors(percents)
-            let name = string.Join('/', percents)
-            from target in Splits(split, seed, $"{name}, assumed too cheap, ", points: 3)
-                .Concat(Splits(Declaring(split, 0.01), seed, $"{name}, assumed too dear, ", points: 3))
-                .Concat(Splits(AtDepth32(split), seed, $"{name}, depth 32, ", points: 10))
-            select target;
+               let split = WithFloors(percents)
+               let name = string.Join('/', percents)
+               from target in Splits(split, seed, $"{name}, assumed too cheap, ", points: 3)
+                   .Concat(Splits(Declaring(split, 0.01), seed, $"{name}, assumed too dear, ", points: 3))
+                   .Concat(Splits(AtDepth32(split), seed, $"{name}, depth 32, ", points: 10))
+               select target;
     }
 
     /// <summary>Figure 2.</summary>
@@ -77,13 +77,13 @@ internal static class DeviceTimeTargets
     {
         PolicySet[] sets = [scenario.Policy, .. scenario.Events.Select(each => each.Apply).OfType<PolicySet>()];
         return from spindles in Spindles
-            from phase in Simulation.Run(On(spindles, scenario), seed).Phases.Zip(sets)
-            select Split(
-                $"{form}{spindles} disks",
-                [.. phase.First.Groups.Select(each => each.DeviceTime)],
-                phase.Second,
-                points
-            );
+               from phase in Simulation.Run(On(spindles, scenario), seed).Phases.Zip(sets)
+               select Split(
+                   $"{form}{spindles} disks",
+                   [.. phase.First.Groups.Select(each => each.DeviceTime)],
+                   phase.Second,
+                   points
+               );
     }
 
     private static Target Split(string name, double[] served, PolicySet set, double points)

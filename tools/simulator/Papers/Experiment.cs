@@ -16,7 +16,8 @@ public sealed record Experiment(string Scenario, Stages Stages, Func<Scenario, i
     private Experiment(string scenario, Stages stages, int runs, Func<IReadOnlyList<Result>, IEnumerable<Target>> judge)
         : this(scenario, stages, (read, seed) =>
             judge([.. Enumerable.Range(0, runs).Select(run => Simulation.Run(read, seed + (1000 * run)))])
-        ) { }
+        )
+    { }
 
     public static IReadOnlyList<Experiment> All { get; } =
     [
