@@ -38,7 +38,10 @@ public sealed class BillTests : LabTest
         );
         JsonElement[] lines = [.. bill.RootElement.GetProperty("lines").EnumerateArray()];
         Assert.Equal([0, 1800], lines.Select(line => line.GetProperty("requests").GetInt32()));
-        Assert.Equal("800 IOPS", lines[0].GetProperty("gears").EnumerateArray().Last().GetProperty("rate").GetString());
+        Assert.Matches(
+            "^200 IOPS( [48]00 IOPS)+$",
+            string.Join(' ', lines[0].GetProperty("gears").EnumerateArray().Select(gear => gear.GetProperty("rate")))
+        );
         Assert.True(lines[0].GetProperty("performanceCharge").GetDecimal() > 0);
         Assert.Equal(
             lines.Sum(line => line.GetProperty("charge").GetDecimal()),

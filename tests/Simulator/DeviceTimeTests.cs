@@ -51,7 +51,7 @@ public sealed class DeviceTimeTests : ScenarioFolder
     public void Floors_OfAReaderAndAWriterOnFlash_HoldThoughWritesCostFiveTimesAsMuch(string stages)
     {
         PhaseResult phase = Of(
-            "a: { vms: A, outstanding: 128 }, b: { vms: B, outstanding: 128, reads: 0% }",
+            "a: { vms: A, outstanding: 256 }, b: { vms: B, outstanding: 256, reads: 0% }",
             "kind: ssd, read: 10000 IOPS, write: 2000 IOPS",
             "policies: [{ name: a, match: { vms: A }, min: 70% }, { name: b, match: { vms: B }, min: 30% }]",
             stages

@@ -179,9 +179,9 @@ typedef struct ioflow_request {
     /* This VM is using up the host's slots or memory, so the flow must give up its oldest request. */
     bool crowded;
 
-    /* Set by the core. A request that is released with any other than IOFLOW_PASSED must be failed. */
-    ioflow_verdict verdict;
+    /* Set by the core. A request that is released with any other verdict than IOFLOW_PASSED must be failed. */
     ioflow_mark mark;
+    ioflow_verdict verdict;
 
     /* The core's own. */
     uint32_t amounts[IOFLOW_CURRENCIES];
