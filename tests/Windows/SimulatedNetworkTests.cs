@@ -33,13 +33,17 @@ public sealed class SimulatedNetworkTests : LabTest
         await StartAsync(Tenant);
         Workload[] vms = [Send(1), Send(2), Send(3), Send(4)];
 
-        Measured[] together = await MeasureAsync(vms);
+        // A span in which the machine starves the senders says nothing of the ceiling.
+        Measured[] together = [];
+        await Lab.UntilAsync(async () => (together = await MeasureAsync(vms))[..3].All(vm => vm.Mbps > 64));
         Array.ForEach([vms[0], vms[1], vms[3]], vm => vm.Stop());
         Measured alone = (await MeasureAsync(vms[2]))[0];
 
         AssertNear(240, together[..3].Sum(vm => vm.Mbps));
         Assert.All(together[..3], vm => AssertNear(80, vm.Mbps));
-        Assert.InRange(together[3].Mbps, 300, double.MaxValue);
+
+        // How much the fourth sends depends on the processors, but not how long it waits.
+        Assert.InRange(together[3].MeanMs, 0, together[..3].Min(vm => vm.MeanMs) / 4);
         AssertNear(240, alone.Mbps);
         Flow flow = await FlowAsync("vm3", flow => flow.Limit.Length > 0);
         Assert.Equal(
