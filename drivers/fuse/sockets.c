@@ -38,10 +38,21 @@ bool socket_receive(int slave, void *bytes, size_t length) {
     return length == 0 || recv(slave, bytes, length, MSG_WAITALL) == (ssize_t)length;
 }
 
+/* The socket's mode keeps others out too, but only for as long as nobody changes it. */
+static bool is_own_account(int peer) {
+    struct ucred account;
+    socklen_t size = sizeof account;
+    return getsockopt(peer, SOL_SOCKET, SO_PEERCRED, &account, &size) == 0 && account.uid == geteuid();
+}
+
 int socket_accept(int listener) {
     int slave = -1;
-    while ((slave = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) < 0) {
-        usleep(100000);
+    while ((slave = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) < 0 || !is_own_account(slave)) {
+        if (slave >= 0) {
+            close(slave);
+        } else {
+            usleep(100000);
+        }
     }
     struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
     setsockopt(slave, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);

@@ -80,6 +80,7 @@ typedef enum ioflow_bypass {
     IOFLOW_BYPASS_NO_MEMORY,
     IOFLOW_BYPASS_CLEANUP,
     IOFLOW_BYPASS_OFFLOAD,
+    IOFLOW_BYPASS_SWITCH,
     IOFLOW_BYPASS_REASONS
 } ioflow_bypass;
 

@@ -11,7 +11,8 @@
 #define DSCP_VALUES 64
 #define ALL_OPERATIONS ((1U << IOFLOW_RULED_OPERATIONS) - 1)
 #define ALL_DEVICE_FLAGS                                                                                               \
-    ((uint32_t)(IOFLOW_DEVICE_REPORT_ACTIVITY | IOFLOW_DEVICE_ASK_UNKNOWN_VMS | IOFLOW_DEVICE_SERVER_CHARGES_USERS))
+    ((uint32_t)(IOFLOW_DEVICE_REPORT_ACTIVITY | IOFLOW_DEVICE_ASK_UNKNOWN_VMS | IOFLOW_DEVICE_SERVER_CHARGES_USERS |   \
+                IOFLOW_DEVICE_OBSERVE))
 
 static ioflow_status verdict(bool valid, bool allocated) {
     if (!valid) {

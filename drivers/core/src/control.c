@@ -11,6 +11,21 @@ static void write_result(ioflow_writer *reply, const ioflow_stage *stage, ioflow
     ioflow_write_end(reply, record);
 }
 
+static ioflow_status set_bypass(ioflow_stage *stage, ioflow_reader *fields, uint64_t now_ns) {
+    uint8_t on = ioflow_read_u8(fields);
+    if (fields->failed || on > 1) {
+        return fields->failed ? IOFLOW_MALFORMED : IOFLOW_BAD_VALUE;
+    }
+    stage->bypassing = on != 0;
+    for (ioflow_link *link = stage->devices.next; link != &stage->devices; link = link->next) {
+        ioflow_device *device = IOFLOW_CONTAINER(link, ioflow_device, in_stage);
+        ioflow_device_lock(device, now_ns);
+        device->bypassing = stage->bypassing;
+        ioflow_device_unlock(device);
+    }
+    return IOFLOW_OK;
+}
+
 static ioflow_status run(ioflow_stage *stage, ioflow_reader message, ioflow_writer *reply, uint32_t *failed_call,
                          uint64_t now_ns) {
     size_t length = message.left;
@@ -30,6 +45,8 @@ static ioflow_status run(ioflow_stage *stage, ioflow_reader message, ioflow_writ
         return ioflow_get_queue_stats(stage, &fields, reply, now_ns);
     case IOFLOW_DECLARE_HOPS:
         return ioflow_declare_hops(stage, &fields);
+    case IOFLOW_SET_BYPASS:
+        return set_bypass(stage, &fields, now_ns);
     case IOFLOW_BATCH:
         return ioflow_apply_batch(stage, &fields, message, failed_call, now_ns);
     default:

@@ -8,7 +8,10 @@
 void ioflow_holding_begin(ioflow_device *device, ioflow_request *request);
 void ioflow_holding_end(ioflow_device *device, ioflow_request *request);
 
-/* Puts a request that is held into its flow. */
+/* Works out what it costs. */
+void ioflow_holding_price(ioflow_device *device, ioflow_request *request);
+
+/* Prices a request that is held, and puts it into its flow. */
 void ioflow_holding_queue(ioflow_device *device, ioflow_request *request);
 
 /* ioflow_next gives it up ahead of its turn. */

@@ -128,6 +128,7 @@ typedef struct ioflow_counters {
     uint64_t failed_scans;
     uint64_t written_bytes;
     uint64_t dropped;
+    uint64_t would_hold; /* Requests that passed only because the device is observed. */
     uint64_t hastened;
     /* Requests that missed the target: how many, their latency, and the part of it that they were held here. */
     uint64_t late;
@@ -327,6 +328,7 @@ struct ioflow_device {
     ioflow_work work;
     uint32_t raised_events;
     bool draining;
+    bool bypassing; /* The stage's switch, for the IO path. */
     uint64_t bypassed[IOFLOW_BYPASS_REASONS];
 };
 
@@ -336,6 +338,7 @@ struct ioflow_stage {
     ioflow_link devices;
     uint32_t device_count;
     bool unattended;
+    bool bypassing;
     uint64_t epoch;
     uint64_t sequence;
     uint64_t scans_taken;
@@ -358,6 +361,11 @@ static inline void ioflow_free(const ioflow_host *host, void *memory) {
 
 static inline bool ioflow_is_network(const ioflow_device *device) {
     return device->host->role == IOFLOW_ROLE_NETWORK;
+}
+
+/* Whether requests are only counted: none is held, scanned, marked or dropped. */
+static inline bool ioflow_is_passive(const ioflow_device *device) {
+    return device->bypassing || (device->settings.flags & IOFLOW_DEVICE_OBSERVE) != 0;
 }
 
 /* Such a bucket is charged where the device is ordered, since only that stage sees which requests seek. */

@@ -8,6 +8,13 @@
 /* Keeps one flow's record within the smallest reply. */
 #define GATES_REPORTED 1024
 
+static uint32_t features_of(const ioflow_host *host) {
+    uint32_t common =
+        IOFLOW_FEATURE_LATENCY | IOFLOW_FEATURE_DEVICE_TIME | IOFLOW_FEATURE_OBSERVE | IOFLOW_FEATURE_BYPASS;
+    return common | (host->offer_scan != NULL ? IOFLOW_FEATURE_ROUTES : 0) |
+           (host->role == IOFLOW_ROLE_NETWORK ? IOFLOW_FEATURE_MARKS : 0);
+}
+
 void ioflow_get_queue_info(ioflow_stage *stage, ioflow_writer *reply) {
     const ioflow_host *host = &stage->host;
     size_t record = ioflow_write_record(reply, IOFLOW_STAGE_INFO);
@@ -23,6 +30,9 @@ void ioflow_get_queue_info(ioflow_stage *stage, ioflow_writer *reply) {
     for (uint16_t hop = 0; hop < ioflow_hop_count(stage); hop++) {
         ioflow_write_text(reply, ioflow_hop_name(stage, hop));
     }
+    ioflow_write_text(reply, (ioflow_text)IOFLOW_TEXT(IOFLOW_RELEASE));
+    ioflow_write_u32(reply, features_of(host));
+    ioflow_write_u8(reply, stage->bypassing ? 1 : 0);
     ioflow_write_end(reply, record);
     for (ioflow_link *link = stage->devices.next; link != &stage->devices; link = link->next) {
         const ioflow_device *device = IOFLOW_CONTAINER(link, ioflow_device, in_stage);
@@ -120,6 +130,7 @@ static bool write_flow(ioflow_writer *reply, const ioflow_flow *flow, bool histo
     ioflow_write_u64(reply, counters->late_ns);
     ioflow_write_u64(reply, counters->late_held_ns);
     ioflow_write_u64(reply, flow->disk_bytes);
+    ioflow_write_u64(reply, counters->would_hold);
     return ioflow_write_end(reply, record);
 }
 

@@ -62,7 +62,7 @@ static void send_down(ioflow_device *device, ioflow_request *request, bool fast)
         request->handle->routes[request->operation == IOFLOW_WRITE ? IOFLOW_WRITE : IOFLOW_READ].continues_below;
     request->high_priority = fast;
     request->has_target = ioflow_has_target(flow->queue);
-    request->mark = flow->queue->service.mark;
+    request->mark = ioflow_is_passive(device) ? request->mark : flow->queue->service.mark;
     ioflow_latency_note_release(device, request);
     flow->in_flight++;
     device->in_flight++;
@@ -107,6 +107,28 @@ static ioflow_request *serve(ioflow_device *device, ioflow_flow *flow) {
     return request;
 }
 
+/* A request that would have waited does not pay, so those that are counted are the excess over the ceiling. */
+static void pass(ioflow_device *device, ioflow_flow *flow, ioflow_request *request) {
+    request->flow = flow;
+    ioflow_holding_begin(device, request);
+    ioflow_holding_price(device, request);
+    bool pays = !device->bypassing;
+    for (uint32_t gate = 0; pays && gate < flow->gate_count; gate++) {
+        pays = ioflow_bucket_open(device, flow->gates[gate].bucket);
+    }
+    for (uint32_t gate = 0; pays && gate < flow->gate_count; gate++) {
+        ioflow_gate_pay(device, &flow->gates[gate], request);
+    }
+    request->forced = !pays;
+    if (device->bypassing) {
+        device->bypassed[IOFLOW_BYPASS_SWITCH]++;
+    } else if (!pays || !ioflow_window_admits(device, request)) {
+        flow->counters.would_hold++;
+    }
+    flow->changed = true;
+    send_down(device, request, false);
+}
+
 static bool submit_flush(ioflow_device *device, ioflow_request *request) {
     ioflow_file *file = request->handle->file;
     if (ioflow_list_empty(&file->ordered)) {
@@ -128,7 +150,7 @@ static void drop(ioflow_flow *flow, ioflow_request *packet) {
 }
 
 bool ioflow_handle_has_ceiling(const ioflow_handle *handle, ioflow_operation operation) {
-    return handle->flows[operation]->gate_count != 0;
+    return handle->flows[operation]->gate_count != 0 && !ioflow_is_passive(handle->device);
 }
 
 void ioflow_handle_release_held(ioflow_handle *handle) {
@@ -154,7 +176,7 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
     if (request->operation == IOFLOW_WRITE) {
         ioflow_list_insert_before(&request->handle->file->ordered, &request->in_file);
     }
-    if (request->scan != NULL && ioflow_scan_route(request)->count != 0) {
+    if (request->scan != NULL && ioflow_scan_route(request)->count != 0 && !ioflow_is_passive(device)) {
         ioflow_holding_begin(device, request);
         ioflow_scan_begin(device, request);
         return false;
@@ -165,6 +187,10 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
     ioflow_flow *flow = request->handle->flows[request->operation];
     if (flow == NULL || device->draining) {
         device->bypassed[flow == NULL ? IOFLOW_BYPASS_UNNAMED_CREATE : IOFLOW_BYPASS_DRAINING]++;
+        return true;
+    }
+    if (ioflow_is_passive(device)) {
+        pass(device, flow, request);
         return true;
     }
     if (ioflow_is_network(device) && flow->queue->service.size != 0 && flow->held >= flow->queue->service.size) {
@@ -185,7 +211,8 @@ static ioflow_request *first_past_hold_limit(const ioflow_device *device) {
         return NULL;
     }
     ioflow_request *oldest = IOFLOW_CONTAINER(device->held_by_age.next, ioflow_request, by_age);
-    return device->draining || device->now_ns - oldest->since_ns >= device->settings.hold_limit_ns ? oldest : NULL;
+    bool at_once = device->draining || ioflow_is_passive(device);
+    return at_once || device->now_ns - oldest->since_ns >= device->settings.hold_limit_ns ? oldest : NULL;
 }
 
 static ioflow_request *first_overdue(const ioflow_device *device) {
@@ -222,6 +249,8 @@ ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns) {
     }
     if (device->draining || overdue->closing) {
         device->bypassed[device->draining ? IOFLOW_BYPASS_DRAINING : IOFLOW_BYPASS_CLEANUP]++;
+    } else if (ioflow_is_passive(device)) {
+        device->bypassed[IOFLOW_BYPASS_SWITCH]++;
     } else if (ioflow_is_network(device)) {
         ioflow_holding_end(device, overdue);
         ioflow_backlog_remove(device, overdue);

@@ -21,7 +21,7 @@ const ioflow_route *ioflow_scan_route(const ioflow_request *request) {
 }
 
 bool ioflow_handle_is_routed(const ioflow_handle *handle, ioflow_operation operation) {
-    return handle->routes[operation].count != 0;
+    return handle->routes[operation].count != 0 && !ioflow_is_passive(handle->device);
 }
 
 bool ioflow_scan_is_gathering(const ioflow_scan *scan) {
@@ -139,7 +139,8 @@ void ioflow_scan_give_up(ioflow_device *device, ioflow_request *request) {
     }
     unlist(device, request->scan);
     count(request, IOFLOW_ANSWER_FAILED);
-    end(device, request, (left & route->strict_hops) != 0 ? IOFLOW_UNSCANNED : IOFLOW_PASSED);
+    bool denied = (left & route->strict_hops) != 0 && !ioflow_is_passive(device);
+    end(device, request, denied ? IOFLOW_UNSCANNED : IOFLOW_PASSED);
 }
 
 void ioflow_scan_begin(ioflow_device *device, ioflow_request *request) {

@@ -71,6 +71,7 @@ ioflow_device *ioflow_device_add(ioflow_stage *stage, uint32_t id, ioflow_text s
     device->stage = stage;
     device->host = &stage->host;
     device->context = device_context;
+    device->bypassing = stage->bypassing;
     device->settings.hold_limit_ns = ioflow_is_network(device) ? DEFAULT_PACKET_HOLD_LIMIT_NS : DEFAULT_HOLD_LIMIT_NS;
     ioflow_costs_set_default(&device->settings.costs);
     ioflow_list_initialize(&device->in_stage);

@@ -87,8 +87,9 @@ TEST(a_record_may_gain_fields_but_not_lack_them) {
 }
 
 TEST(queue_info_lists_the_role_hops_and_devices) {
-    static const uint8_t expected[] = "\x29\0\0\0\x42\0"
+    static const uint8_t expected[] = "\x35\0\0\0\x42\0"
                                       "\1\0\2\x1f\0\0\0\xa0\x86\1\0\0\0\0\0\1\0\0\0\2\0\4\0disk\6\0detour"
+                                      "\5\0" IOFLOW_RELEASE "\x37\0\0\0\0"
                                       "\x15\0\0\0\x43\0"
                                       "\0\0\0\0\1\0X\6\0/srv/x";
     begin_message(IOFLOW_GET_QUEUE_INFO);

@@ -365,6 +365,7 @@ bool find_report(const char *vm, flow_report *newest) {
         flow.late_ns = ioflow_read_u64(&fields);
         flow.late_held_ns = ioflow_read_u64(&fields);
         flow.disk_bytes = ioflow_read_u64(&fields);
+        flow.would_hold = ioflow_read_u64(&fields);
         assert_true(!fields.failed && fields.left == 0);
         if (text_is(flow_vm, vm)) {
             *newest = flow;
@@ -378,4 +379,11 @@ flow_report report_of(const char *vm) {
     flow_report newest = {0};
     assert_true(find_report(vm, &newest));
     return newest;
+}
+
+ioflow_status set_bypass(uint8_t on) {
+    begin_message(IOFLOW_SET_BYPASS);
+    ioflow_write_u8(&rig.message, on);
+    ioflow_write_end(&rig.message, first_record);
+    return send_message();
 }

@@ -109,7 +109,7 @@ typedef struct flow_report {
     uint64_t amounts[IOFLOW_CURRENCIES];
     uint64_t released, forced, cancelled, past_size, window_wait_ns, occupancy;
     uint64_t scans, detections, failed_scans;
-    uint64_t written_bytes, dropped, hastened, late, late_ns, late_held_ns, disk_bytes;
+    uint64_t written_bytes, dropped, hastened, late, late_ns, late_held_ns, disk_bytes, would_hold;
     uint64_t gate_count, gate_ids, gate_wait_ns; /* Sums over the gates. */
     uint64_t total_ns[2];                        /* Held, then below. */
     uint32_t bins[2][IOFLOW_HISTOGRAM_BINS];
@@ -150,6 +150,9 @@ void commit(void);
 
 /* A message of its own. The rig's stage starts with one hop, "detour". */
 void declare_hop(const char *name);
+
+/* A message of its own. */
+ioflow_status set_bypass(uint8_t on);
 
 /* In a batch: a queue of its own for a VM, with the queue's id for the rule's. */
 void add_policy(const char *vm, service_call service);

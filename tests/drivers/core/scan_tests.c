@@ -341,3 +341,18 @@ TEST(a_flush_waits_for_its_own_handles_scans_and_not_for_anothers) {
     close_handle(routed);
     close_handle(other);
 }
+
+TEST(bypass_passes_writes_that_wait_for_a_scanner_and_scans_no_more) {
+    ioflow_handle *handle = open_routed(0);
+    scanned waiting;
+    write_bytes(&waiting, handle, 0, blank, KB);
+
+    assert_int_equal(set_bypass(1), IOFLOW_OK);
+
+    assert_int_equal(expect_next(&waiting, IOFLOW_PASSED), 0);
+    assert_false(ioflow_handle_is_routed(handle, IOFLOW_WRITE));
+    scanned later = {{handle, IOFLOW_WRITE, KB, 0, .scan = &later.scan}, {blank, KB, IOFLOW_ON_WRITE}};
+    assert_true(ioflow_submit(rig.device, &later.request, rig.now_ns));
+    ioflow_complete(rig.device, &later.request, KB, rig.now_ns);
+    close_handle(handle);
+}
