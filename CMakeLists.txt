@@ -35,12 +35,15 @@ target_link_libraries(ioflow-fuse ioflow_core linux_program PkgConfig::FUSE)
 add_executable(ioflow-slow-disk tools/lab/slow-disk/main.c)
 target_link_libraries(ioflow-slow-disk linux_program PkgConfig::FUSE)
 
+add_library(ioflow-stepped-clock SHARED tools/lab/stepped-clock/main.c)
+target_link_libraries(ioflow-stepped-clock linux_program ${CMAKE_DL_LIBS})
+
 add_library(ioflow-core SHARED tools/simulator/host/host.c)
 target_link_libraries(ioflow-core ioflow_core)
 set_target_properties(ioflow_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 install(TARGETS ioflow-fuse ioflow-core DESTINATION bin/services)
-install(TARGETS ioflow-slow-disk)
+install(TARGETS ioflow-slow-disk ioflow-stepped-clock DESTINATION bin)
 
 include(drivers/kit/cross.cmake)
 include(tests/kernel/wine/substitutes.cmake)

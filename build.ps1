@@ -1,5 +1,5 @@
 #Requires -Version 7
-# The build, on Linux and Windows: build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]
+# The build, on Linux and Windows: build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]
 # Everything that it makes is under artifacts/. The FUSE stage, the simulated kernel and the benchmarks are Linux only.
 Set-StrictMode -Version Latest
 $ErrorActionPreference = 'Stop'
@@ -231,7 +231,7 @@ switch ($target) {
         Build-Driver
     }
     'demo' { Invoke-Bench @('demo') }
-    { $_ -in 'bench', 'papers' } { Invoke-Bench (@($target) + $options) }
+    { $_ -in 'bench', 'papers', 'soak' } { Invoke-Bench (@($target) + $options) }
     { $_ -in 'test', 'lint' } {
         Remove-Item $results -Recurse -ErrorAction Ignore
         New-Item $results -ItemType Directory | Out-Null
@@ -253,7 +253,7 @@ switch ($target) {
         $totals | ConvertTo-Json -Compress
     }
     default {
-        Write-Note 'usage: build.ps1 build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]'
+        Write-Note 'usage: build.ps1 build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]'
         exit 2
     }
 }

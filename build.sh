@@ -15,12 +15,13 @@ demo)
     if [ -e /dev/fuse ] && { [ "$(id -u)" = 0 ] || sudo true 2>/dev/null; }; then packages+=(fio); fi
     ;;
 papers) ;;
+soak) packages+=(fio iproute2 postgresql) ;;
 test | lint)
     packages+=("${for_drivers[@]}" "${for_smb[@]}" clamav-daemon clang-format clang-tidy fio graphviz libclang-rt-dev libcmocka-dev
-        mingw-w64-x86-64-dev shellcheck smbclient tshark wine64)
+        mingw-w64-x86-64-dev postgresql shellcheck smbclient tshark wine64)
     ;;
 *)
-    echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...]" >&2
+    echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]" >&2
     exit 2
     ;;
 esac
@@ -34,7 +35,8 @@ install_packages() {
         echo "No apt-get here; assuming that the equivalents of these are installed: ${packages[*]}" >&2
         return
     fi
-    local missing=()
+    local missing=() had_postgresql
+    had_postgresql=$(command -v pg_lsclusters || true)
     for package in "${packages[@]}"; do
         [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
     done
@@ -42,9 +44,12 @@ install_packages() {
         echo "Installing ${missing[*]}" >&2
         as_root apt-get update -qq >&2
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
-        # The tests run an smbd of their own. Debian would leave another listening on the network.
+        # The tests run an smbd and a PostgreSQL of their own. Debian would leave others running.
         if [[ " ${missing[*]} " == *" samba "* ]] && [ -d /run/systemd/system ]; then
             as_root systemctl disable --now smbd nmbd >&2
+        fi
+        if [[ " ${missing[*]} " == *" postgresql "* ]] && [ -d /run/systemd/system ] && [ -z "$had_postgresql" ]; then
+            as_root systemctl disable --now postgresql >&2 || true
         fi
         # Likewise a clamd, with signatures of their own. Debian would download a database, and keep it in memory.
         if [[ " ${missing[*]} " == *" clamav-daemon "* ]] && [ -d /run/systemd/system ]; then

@@ -1,141 +1,158 @@
-using System.Net;
-using System.Text;
-using IOFlow.Controller.Api;
-using IOFlow.Controller.Metering;
-using IOFlow.Controller.Stages;
+using IOFlow.Controller.Access;
 using IOFlow.Controller.Store;
-using IOFlow.Policies.Language;
-using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
-using IOFlow.Protocol.Control;
-using Microsoft.AspNetCore.Builder;
-using Microsoft.AspNetCore.Hosting;
-using Microsoft.AspNetCore.Server.Kestrel.Core;
-using Microsoft.Extensions.DependencyInjection;
-using Microsoft.Extensions.Hosting;
 using Microsoft.Extensions.Logging;
+using Npgsql;
 
 namespace IOFlow.Controller;
 
-/// <summary>The controller: the store, the control loop and the gRPC services, on loopback.</summary>
+/// <summary>A controller's process. On SQLite it has one <see cref="Term"/>; on PostgreSQL, one whenever it has the lock.</summary>
 public sealed class ControllerService : IAsyncDisposable
 {
-    private readonly WebApplication _application;
-    private readonly IDisposable _claim;
-    private readonly string _addressFile;
+    private static readonly TimeSpan PollPeriod = TimeSpan.FromMilliseconds(100);
 
-    private ControllerService(WebApplication application, IDisposable claim, string stateFolder)
+    /// <summary>After a term that could not begin, so that the other controller gets the lock.</summary>
+    private static readonly TimeSpan Yielding = TimeSpan.FromMilliseconds(500);
+
+    private readonly TaskCompletionSource _started = new(TaskCreationOptions.RunContinuationsAsynchronously);
+    private readonly CancellationTokenSource _stopping = new();
+    private readonly ControllerSettings _settings;
+    private readonly DatabaseLocation _database;
+    private readonly ServerCertificate? _certificate;
+    private readonly IDisposable _claim;
+    private readonly TimeProvider _time;
+    private readonly ILogger _log;
+    private Term? _term;
+    private string _said = "";
+
+    private ControllerService(ControllerSettings settings, TimeProvider time, ILogger log)
     {
-        (_application, _claim, _addressFile) = (application, claim, ControllerAddress.FileIn(stateFolder));
-        Address = new Uri(application.Urls.Single());
-        StateFolder.Replace(_addressFile, Encoding.UTF8.GetBytes($"{application.Urls.Single()}\n"));
+        (_settings, _time, _log) = (settings, time, log);
+        _database = DatabaseLocation.Of(settings.StateFolder, settings.Postgres);
+        _certificate = settings.CertificateFile is { } file
+            ? ServerCertificate.Read(file, settings.KeyFile, settings.CertificatePassword)
+            : null;
+        _claim = StateFolder.Claim(settings.StateFolder, "controller");
+        Failure = Task.Run(() =>
+            settings.Postgres is { } postgres ? StandAsync(postgres) : ServeAsync(new TaskCompletionSource().Task)
+        );
     }
 
-    public Uri Address { get; }
+    /// <summary>Null while it is a standby.</summary>
+    public ControllerAccess? Access => _term?.Access;
 
     /// <summary>Faults if the control loop does.</summary>
-    public Task Failure => _application.Services.GetRequiredService<ControlLoop>().ExecuteTask!;
+    public Task Failure { get; }
 
-    /// <param name="port">0 for any free one.</param>
-    public static async Task<ControllerService> StartAsync(string stateFolder, int port, TimeProvider time, ILogger log)
+    internal IServiceProvider Services => _term!.Services;
+
+    /// <summary>Returns when it is active, or has found that it must wait.</summary>
+    public static async Task<ControllerService> StartAsync(ControllerSettings settings, TimeProvider time, ILogger log)
     {
-        IDisposable claim = StateFolder.Claim(stateFolder, "controller");
-        WebApplication? application = null;
-        try
+        ControllerService service = new(settings, time, log);
+        if (await Task.WhenAny(service._started.Task, service.Failure) == service.Failure)
         {
-            application = Build(new ControllerStore(stateFolder), port, time, log);
-            await application.StartAsync();
-            return new ControllerService(application, claim, stateFolder);
+            await service.DisposeAsync();
+            await service.Failure;
         }
-        catch
-        {
-            await (application?.DisposeAsync() ?? ValueTask.CompletedTask);
-            claim.Dispose();
-            throw;
-        }
+
+        return service;
     }
 
-    /// <summary>Waits until the host's stages are registered and have the current policy set; false if time runs out.</summary>
-    public async Task<bool> WaitForStagesAsync(string host, int count, TimeSpan timeout, CancellationToken cancellation)
-    {
-        bool InForce(Fleet fleet) =>
-            fleet.Stages.Count(stage =>
-                stage.Registration.Host == host && stage.IsConnected && stage.Generation == fleet.Generation
-            ) >= count;
-        ControlLoop loop = _application.Services.GetRequiredService<ControlLoop>();
-        await loop.WaitAsync(InForce, timeout, cancellation);
-        return loop.Read((fleet, _) => InForce(fleet));
-    }
+    /// <inheritdoc cref="Term.WaitForStagesAsync"/>
+    public Task<bool> WaitForStagesAsync(string host, int count, TimeSpan timeout) =>
+        _term!.WaitForStagesAsync(host, count, timeout);
 
     public async ValueTask DisposeAsync()
     {
-        File.Delete(_addressFile);
-        await _application.StopAsync();
-        await _application.DisposeAsync();
+        await _stopping.CancelAsync();
+        await Failure.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        File.Delete(ControllerAddress.FileIn(_settings.StateFolder));
         _claim.Dispose();
+        _stopping.Dispose();
     }
 
-    private static WebApplication Build(ControllerStore store, int port, TimeProvider time, ILogger log)
+    private async Task ServeAsync(Task deposed)
     {
-        (ulong epoch, uint generation, PolicySet policies, List<Registration> stages, VmBindings bindings) = store.Open(
-            time.GetUtcNow()
-        );
-        Fleet fleet = new(epoch, generation, policies, bindings);
-        stages.ForEach(stage => fleet.Register(stage, send: null, TimeSpan.Zero));
-        fleet.SetTopology(store.Topology());
-        store.Calibrations().ToList().ForEach(each => fleet.SetCalibration(each.Key, Messages.Of(each.Value)));
+        string local = Secret.Keep(ControllerAccess.TokenFileIn(_settings.StateFolder));
+        Term term = await Term.BeginAsync(_settings, new ControllerStore(_database), _certificate, local, _time, _log);
+        try
+        {
+            Publish(term.Access);
+            _term = term;
+            _started.TrySetResult();
+            await await Task.WhenAny(deposed, term.Failure).WaitAsync(_stopping.Token);
+        }
+        finally
+        {
+            _term = null;
+            await (deposed.IsCompleted ? term.AbandonAsync() : term.EndAsync());
+        }
+    }
 
-        // The empty builder reads no settings, so no environment variable can open a port off loopback.
-        WebApplicationBuilder builder = WebApplication.CreateEmptyBuilder(
-            new WebApplicationOptions { ContentRootPath = AppContext.BaseDirectory }
-        );
-        builder
-            .WebHost.UseKestrelCore()
-            .ConfigureKestrel(kestrel =>
-            {
-                kestrel.Listen(IPAddress.Loopback, port, listener => listener.Protocols = HttpProtocols.Http2);
-                kestrel.Limits.MaxRequestBodySize = null;
-                kestrel.Limits.Http2.KeepAlivePingDelay = TimeSpan.FromSeconds(5);
-            });
-        builder
-            .Logging.AddProvider(new ServiceFaults(log))
-            .AddFilter(
-                (category, level) =>
-                    level >= LogLevel.Error && category?.StartsWith("Grpc", StringComparison.Ordinal) == true
+    // Only the commands of this machine need these files, so a full disk must not keep the fleet from its controller.
+    private void Publish(ControllerAccess access)
+    {
+        try
+        {
+            StateFolder.KeepLine(ControllerAccess.FingerprintFileIn(_settings.StateFolder), access.Fingerprints[0]);
+            StateFolder.KeepLine(
+                ControllerAddress.FileIn(_settings.StateFolder),
+                access.Addresses[0].GetLeftPart(UriPartial.Authority)
             );
-        builder.Services.AddGrpc(grpc => grpc.MaxReceiveMessageSize = ControllerAddress.MessageBytes);
-        builder.Services.Configure<HostOptions>(host => host.ShutdownTimeout = TimeSpan.FromSeconds(2));
-        builder
-            .Services.AddSingleton<IHostLifetime, CallerLifetime>()
-            .AddSingleton(time)
-            .AddSingleton(log)
-            .AddSingleton(store)
-            .AddSingleton(fleet)
-            .AddSingleton<ControlLoop>()
-            .AddHostedService(services => services.GetRequiredService<ControlLoop>())
-            .AddSingleton(new UsageLedger(store.UsageBookmarks()))
-            .AddSingleton<UsageKeeper>()
-            .AddHostedService(services => services.GetRequiredService<UsageKeeper>())
-            .AddSingleton<AdministrationService>()
-            .AddSingleton<StageControlService>();
-        WebApplication application = builder.Build();
-        application.MapGrpcService<AdministrationService>();
-        application.MapGrpcService<StageControlService>();
-        return application;
+        }
+        catch (IOException error)
+        {
+            _log.LogWarning("Commands cannot find this controller by its state folder: {Error}", error.Message);
+        }
     }
 
-    /// <summary>Signals are the caller's to handle: in <c>ioflow up</c> the slave must stop first.</summary>
-    private sealed class CallerLifetime : IHostLifetime
+    private async Task StandAsync(string postgres)
     {
-        public Task WaitForStartAsync(CancellationToken cancellationToken) => Task.CompletedTask;
+        Secret.Keep(ControllerAccess.TokenFileIn(_settings.StateFolder));
+        for (TimeSpan pause = TimeSpan.Zero; ; await Task.Delay(pause, _time, _stopping.Token))
+        {
+            try
+            {
+                await (_started.Task.IsCompleted ? Task.CompletedTask : Term.RehearseAsync(_database, _time));
+                using Leadership leadership = new(postgres);
+                while (!leadership.TryTake())
+                {
+                    Say(LogLevel.Information, "Standing by: another controller is active");
+                    await Task.Delay(PollPeriod, _time, _stopping.Token);
+                }
 
-        public Task StopAsync(CancellationToken cancellationToken) => Task.CompletedTask;
+                _log.LogInformation("Taking over as the active controller");
+                _said = "";
+                await ServeAsync(leadership.Lost);
+                Say(LogLevel.Warning, $"No longer the active controller: {await leadership.Lost}");
+                pause = TimeSpan.Zero;
+            }
+            catch (NpgsqlException error) when (error.IsTransient || _started.Task.IsCompleted)
+            {
+                Say(LogLevel.Warning, $"Waiting for the database {_database}: {error.GetBaseException().Message}");
+                pause = PollPeriod;
+            }
+            catch (NpgsqlException error)
+            {
+                throw new IOFlowException($"cannot use the database {_database}: {error.Message}", error);
+            }
+            catch (Exception error) when (error is IOFlowException or IOException && _started.Task.IsCompleted)
+            {
+                Say(LogLevel.Error, $"Cannot take over: {error.Message}");
+                pause = Yielding;
+            }
+        }
     }
 
-    private sealed class ServiceFaults(ILogger log) : ILoggerProvider
+    /// <summary>Says why it is not active, once for each reason.</summary>
+    private void Say(LogLevel level, string reason)
     {
-        public ILogger CreateLogger(string categoryName) => log;
+        if (reason != _said)
+        {
+            _log.Log(level, "{Reason}", _said = reason);
+        }
 
-        public void Dispose() { }
+        _started.TrySetResult();
     }
 }

@@ -1,9 +1,9 @@
-using Grpc.Net.Client;
+using System.Text.RegularExpressions;
 
 namespace IOFlow.Protocol;
 
-/// <summary>Where a controller listens, and how to reach it.</summary>
-public static class ControllerAddress
+/// <summary>Where a controller listens.</summary>
+public static partial class ControllerAddress
 {
     public const int DefaultPort = 7461;
 
@@ -15,50 +15,35 @@ public static class ControllerAddress
     /// <summary>The file in which a running controller leaves its address.</summary>
     public static string FileIn(string stateFolder) => Path.Combine(stateFolder, "controller.url");
 
-    /// <summary>Takes a URL or HOST:PORT.</summary>
-    public static Uri Parse(string text)
+    /// <summary>Takes URLs or HOST[:PORT], with commas between them.</summary>
+    public static Uri[] Parse(string text) =>
+        [
+            .. text.Split(',', StringSplitOptions.RemoveEmptyEntries | StringSplitOptions.TrimEntries)
+                .DefaultIfEmpty(text)
+                .Select(ParseOne),
+        ];
+
+    private static Uri ParseOne(string text)
     {
-        text = text.Trim();
+        bool hasScheme = text.Contains("://", StringComparison.Ordinal);
         if (
-            !Uri.TryCreate(
-                text.Contains("://", StringComparison.Ordinal) ? text : $"http://{text}",
-                UriKind.Absolute,
-                out Uri? address
-            )
-            || address.Scheme != Uri.UriSchemeHttp
+            !Uri.TryCreate(hasScheme ? text : $"https://{text}", UriKind.Absolute, out Uri? given)
+            || given is not { Scheme: "http" or "https", PathAndQuery: "/", UserInfo: "" }
         )
         {
-            throw new IOFlowException($"'{text}' is not a controller address like {OnLoopback(DefaultPort)}");
+            throw new IOFlowException($"'{text}' is not a controller address like https://qos1:{DefaultPort}");
         }
 
-        return address.IsLoopback
-            ? address
-            : throw new IOFlowException(
-                $"{address} is not on loopback, and this version has no authentication to go further"
-            );
+        UriBuilder address = new(
+            !hasScheme && given.IsLoopback ? Uri.UriSchemeHttp : given.Scheme,
+            given.Host,
+            Port().IsMatch(text) ? given.Port : DefaultPort
+        );
+        return given.IsLoopback || address.Scheme == Uri.UriSchemeHttps
+            ? address.Uri
+            : throw new IOFlowException($"{text} is not on loopback, so it must be https");
     }
 
-    public static GrpcChannel Connect(Uri address) =>
-        GrpcChannel.ForAddress(
-            address,
-            new GrpcChannelOptions
-            {
-                MaxReceiveMessageSize = MessageBytes,
-                DisposeHttpClient = true,
-
-                // Wrapped, the handler bypasses gRPC's load balancer, which is slow to start and backs off for minutes.
-                HttpClient = new HttpClient(
-                    new SocketsHttpHandler
-                    {
-                        UseProxy = false,
-                        ConnectTimeout = TimeSpan.FromSeconds(5),
-                        KeepAlivePingDelay = TimeSpan.FromSeconds(5),
-                        KeepAlivePingTimeout = TimeSpan.FromSeconds(10),
-                    }
-                )
-                {
-                    Timeout = Timeout.InfiniteTimeSpan,
-                },
-            }
-        );
+    [GeneratedRegex(":[0-9]+/?$")]
+    private static partial Regex Port();
 }

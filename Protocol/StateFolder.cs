@@ -1,12 +1,25 @@
 using System.Runtime.Versioning;
 using System.Security.AccessControl;
 using System.Security.Principal;
+using System.Text;
 
 namespace IOFlow.Protocol;
 
 /// <summary>The folder in which a controller or a slave keeps what must outlive it.</summary>
 public static class StateFolder
 {
+    private const UnixFileMode OwnerOnly = UnixFileMode.UserRead | UnixFileMode.UserWrite;
+
+    /// <summary>Where an installed controller or slave keeps its state.</summary>
+    public static string DefaultOf(string service) =>
+        OperatingSystem.IsWindows()
+            ? Path.Combine(
+                Environment.GetFolderPath(Environment.SpecialFolder.CommonApplicationData),
+                "IOFlow",
+                service
+            )
+            : "/var/lib/ioflow";
+
     /// <summary>Creates the folder, private to its owner, and holds it for one service until disposed.</summary>
     public static IDisposable Claim(string folder, string service)
     {
@@ -37,19 +50,20 @@ public static class StateFolder
 
         if (OperatingSystem.IsWindows())
         {
-            created.SetAccessControl(PrivateAcl());
+            created.SetAccessControl(PrivateAcl(new DirectorySecurity()));
         }
         else
         {
-            created.UnixFileMode = UnixFileMode.UserRead | UnixFileMode.UserWrite | UnixFileMode.UserExecute;
+            created.UnixFileMode = OwnerOnly | UnixFileMode.UserExecute;
         }
     }
 
-    /// <summary>A crash leaves the old content or the new, never a part.</summary>
+    /// <summary>A crash leaves the old content or the new, never a part. Only the owner can read it.</summary>
     public static void Replace(string path, ReadOnlySpan<byte> content)
     {
         string temporary = $"{path}.new";
-        using (FileStream file = File.Create(temporary))
+        File.Delete(temporary);
+        using (FileStream file = CreatePrivateFile(temporary))
         {
             file.Write(content);
             file.Flush(flushToDisk: true);
@@ -58,12 +72,59 @@ public static class StateFolder
         File.Move(temporary, path, overwrite: true);
     }
 
+    /// <summary>Writes nothing if the file has the line already, so that a full disk is no obstacle.</summary>
+    public static void KeepLine(string path, string line)
+    {
+        if (!File.Exists(path) || File.ReadAllText(path) != $"{line}\n")
+        {
+            Replace(path, Encoding.UTF8.GetBytes($"{line}\n"));
+        }
+    }
+
+    /// <summary>It must not exist.</summary>
+    public static FileStream CreatePrivateFile(string path) =>
+        OperatingSystem.IsWindows()
+            ? new FileInfo(path).Create(
+                FileMode.CreateNew,
+                FileSystemRights.Write,
+                FileShare.None,
+                4096,
+                FileOptions.None,
+                PrivateAcl(new FileSecurity())
+            )
+            : new FileStream(
+                path,
+                new FileStreamOptions
+                {
+                    Mode = FileMode.CreateNew,
+                    Access = FileAccess.Write,
+                    UnixCreateMode = OwnerOnly,
+                }
+            );
+
+    /// <summary>Creates it if need be.</summary>
+    public static void MakePrivateFile(string path)
+    {
+        if (!File.Exists(path))
+        {
+            CreatePrivateFile(path).Dispose();
+        }
+        else if (OperatingSystem.IsWindows())
+        {
+            new FileInfo(path).SetAccessControl(PrivateAcl(new FileSecurity()));
+        }
+        else
+        {
+            File.SetUnixFileMode(path, OwnerOnly);
+        }
+    }
+
     // Nothing is inherited, since %ProgramData% lets every user add files.
     [SupportedOSPlatform("windows")]
-    private static DirectorySecurity PrivateAcl()
+    private static T PrivateAcl<T>(T acl)
+        where T : FileSystemSecurity
     {
         using WindowsIdentity creator = WindowsIdentity.GetCurrent();
-        DirectorySecurity acl = new();
         acl.SetAccessRuleProtection(isProtected: true, preserveInheritance: false);
         SecurityIdentifier[] accounts =
         [
@@ -77,7 +138,9 @@ public static class StateFolder
                 new FileSystemAccessRule(
                     account,
                     FileSystemRights.FullControl,
-                    InheritanceFlags.ContainerInherit | InheritanceFlags.ObjectInherit,
+                    acl is DirectorySecurity
+                        ? InheritanceFlags.ContainerInherit | InheritanceFlags.ObjectInherit
+                        : InheritanceFlags.None,
                     PropagationFlags.None,
                     AccessControlType.Allow
                 )

@@ -17,9 +17,13 @@ internal sealed class ControllerSession(
     ScanAlerts alerts,
     PathSession paths,
     ChannelReader<bool> events,
+    TimeSpan silenceLimit,
     TimeProvider time
 ) : IDisposable
 {
+    /// <summary>A batch may come this slowly before the controller counts as silent.</summary>
+    private const double LeastBytesPerSecond = 250_000;
+
     private static readonly TimeSpan FarewellPatience = TimeSpan.FromSeconds(1);
 
     /// <summary>Only a complete report tells the controller which flows have ended.</summary>
@@ -35,7 +39,6 @@ internal sealed class ControllerSession(
     /// <param name="onBatch">Called for each batch, which shows that the controller is there.</param>
     public async Task RunAsync(Action onBatch, CancellationToken stopping)
     {
-        await RegisterAsync(stopping);
         using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(stopping);
         Task[] loops = [TakeBatchesAsync(onBatch, ending.Token), ReportAsync(ending.Token)];
         Task first = await Task.WhenAny(loops);
@@ -90,6 +93,7 @@ internal sealed class ControllerSession(
             ScannerAccounts = { scans.Accounts },
             ProbeEndpoint = paths.Endpoint,
         };
+        await keeper.DescribeAsync(registration, cancellation);
         await SendAsync(new StageMessage { Registration = registration }, cancellation);
         foreach (Report report in reports)
         {
@@ -124,9 +128,32 @@ internal sealed class ControllerSession(
         }
     }
 
+    private async Task<bool> ReceiveAsync(uint expectedBytes, CancellationToken cancellation)
+    {
+        TimeSpan patience = silenceLimit + TimeSpan.FromSeconds(expectedBytes / LeastBytesPerSecond);
+        try
+        {
+            return await (_nextMessage = call.ResponseStream.MoveNext(CancellationToken.None)).WaitAsync(
+                patience,
+                time,
+                cancellation
+            );
+        }
+        catch (TimeoutException)
+        {
+            throw new RpcException(
+                new Status(StatusCode.Unavailable, $"it has been silent for {patience.TotalSeconds:0} s")
+            );
+        }
+    }
+
     private async Task TakeBatchesAsync(Action onBatch, CancellationToken cancellation)
     {
-        while (await (_nextMessage = call.ResponseStream.MoveNext(CancellationToken.None)).WaitAsync(cancellation))
+        for (
+            uint expected = 0;
+            await ReceiveAsync(expected, cancellation);
+            expected = call.ResponseStream.Current.Heartbeat?.NextBytes ?? 0
+        )
         {
             if (call.ResponseStream.Current.Batch is { } batch)
             {
@@ -147,7 +174,10 @@ internal sealed class ControllerSession(
 
     private async Task ReportAsync(CancellationToken cancellation)
     {
-        ReportPacing pacing = new(time);
+        await RegisterAsync(cancellation);
+
+        // The controller leaves the stage's slices alone until a second report has shown its demand.
+        ReportPacing pacing = new(time, followUp: true);
         long lastComplete = time.GetTimestamp();
         while (true)
         {

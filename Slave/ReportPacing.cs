@@ -6,14 +6,15 @@ namespace IOFlow.Slave;
 /// When a stage reports, for the real clock and the simulator's. Its owner waits for <see cref="Spacing"/>, then for
 /// an event or <see cref="Patience"/>, and reports on each device.
 /// </summary>
-internal sealed class ReportPacing(TimeProvider time)
+/// <param name="followUp">The first report is due at once.</param>
+internal sealed class ReportPacing(TimeProvider time, bool followUp = false)
 {
     public static readonly TimeSpan Spacing = TimeSpan.FromMilliseconds(50);
 
     private static readonly TimeSpan FullPeriod = TimeSpan.FromSeconds(1);
 
     private long _lastFull = time.GetTimestamp();
-    private bool _followUp;
+    private bool _followUp = followUp;
 
     /// <summary>How long to wait for an event before reporting without one.</summary>
     public TimeSpan Patience =>

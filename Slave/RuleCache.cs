@@ -1,3 +1,4 @@
+using System.IO.Hashing;
 using System.Security.Cryptography;
 using System.Text;
 using Google.Protobuf;
@@ -7,8 +8,8 @@ using IOFlow.Protocol.Control;
 namespace IOFlow.Slave;
 
 /// <summary>
-/// The sum of the batches that a stage has taken, kept on disk as one <see cref="Batch"/>, so that a restarted stage
-/// has its limits while the controller is away.
+/// The sum of the batches that a stage has taken, kept on disk as one <see cref="Batch"/> and its XXH64, so that a
+/// restarted stage has its limits while the controller is away.
 /// </summary>
 internal sealed class RuleCache(string stateFolder, string stage)
 {
@@ -26,6 +27,20 @@ internal sealed class RuleCache(string stateFolder, string stage)
 
     public Peers Peers { get; private set; } = new();
 
+    public uint Generation => _generation;
+
+    /// <summary>The buckets of the devices on which a budget is divided by demand.</summary>
+    public IEnumerable<DeviceChanges> Slices =>
+        from device in _devices
+        where ReportsActivity(device.Key)
+        select new DeviceChanges { Device = device.Key, Buckets = { device.Value.Buckets } };
+
+    /// <summary>What <see cref="FileNameFor"/> gave for each stage that has rules here.</summary>
+    public static IEnumerable<string> KeysIn(string stateFolder) =>
+        Directory
+            .GetFiles(stateFolder, "stage-*.rules")
+            .Select(path => Path.GetFileNameWithoutExtension(path)["stage-".Length..]);
+
     public static string FileNameFor(string stage) =>
         Convert.ToHexString(SHA256.HashData(Encoding.UTF8.GetBytes(stage)), 0, 12).ToLowerInvariant();
 
@@ -36,23 +51,23 @@ internal sealed class RuleCache(string stateFolder, string stage)
     {
         if (File.Exists(FilePath))
         {
-            Batch saved = Batch.Parser.ParseFrom(File.ReadAllBytes(FilePath));
+            byte[] content = File.ReadAllBytes(FilePath);
+            int length = Math.Max(0, content.Length - sizeof(ulong));
             Add(
-                saved.Replace
-                && saved
-                    .Devices.SelectMany(device => device.Buckets)
-                    .All(bucket => bucket is { Rates: not null, Resting: not null })
-                    ? saved
-                    : throw new IOException("it is not a slave's cache")
+                content.AsSpan(length).SequenceEqual(XxHash64.Hash(content.AsSpan(0, length)))
+                    ? Batch.Parser.ParseFrom(content, 0, length)
+                    : throw new IOException("it is damaged")
             );
             IsDirty = false;
+            _devices.Values.ToList().ForEach(device => device.MayHaveLiveSlices = true);
         }
     }
 
     public void Save()
     {
+        byte[] batch = Everything().ToByteArray();
+        StateFolder.Replace(FilePath, [.. batch, .. XxHash64.Hash(batch)]);
         IsDirty = false;
-        StateFolder.Replace(FilePath, Everything().ToByteArray());
     }
 
     public void Add(Batch batch)
@@ -113,6 +128,11 @@ internal sealed class RuleCache(string stateFolder, string stage)
 
         public DeviceSettings? Settings { get; private set; }
 
+        public IEnumerable<Bucket> Buckets => _buckets.Values;
+
+        /// <summary>The file has resting slices, but a stage that outlived the last slave has its live ones.</summary>
+        public bool MayHaveLiveSlices { get; set; }
+
         /// <summary>Returns whether anything changed but slices that follow demand.</summary>
         public bool Add(DeviceChanges changes)
         {
@@ -124,6 +144,7 @@ internal sealed class RuleCache(string stateFolder, string stage)
                     !bucket.Resting.Equals(_buckets.GetValueOrDefault(bucket.Id)?.Resting)
                 );
             Settings = changes.Settings ?? Settings;
+            MayHaveLiveSlices &= changes.Buckets.Count == 0;
             _hasLiveSettings = changes.LiveSettings is not null || (_hasLiveSettings && changes.Settings is null);
             changes.RemovedRules.ToList().ForEach(id => _rules.Remove(id));
             changes.Rules.ToList().ForEach(rule => _rules[rule.Id] = rule);
@@ -163,7 +184,11 @@ internal sealed class RuleCache(string stateFolder, string stage)
                 Queues = { rest ? _queues.Values.Where(queue => queue.MarkIsLive).Select(AtRest) : [] },
                 Buckets =
                 {
-                    rest ? _buckets.Values.Where(bucket => !bucket.Rates.Equals(bucket.Resting)).Select(AtRest) : [],
+                    rest
+                        ? _buckets
+                            .Values.Where(bucket => MayHaveLiveSlices || !bucket.Rates.Equals(bucket.Resting))
+                            .Select(AtRest)
+                        : [],
                 },
             };
 

@@ -14,8 +14,10 @@ public static class SlaveEvents
     public static readonly EventId StageLost = 13;
     public static readonly EventId Refused = 14;
     public static readonly EventId TooManyPlaces = 15;
+    public static readonly EventId Bypass = 16;
     public static readonly EventId ControllerLost = 20;
     public static readonly EventId ControllerFound = 21;
+    public static readonly EventId ControllerRefuses = 22;
     public static readonly EventId SurveyFailed = 30;
     public static readonly EventId SurveyRecovered = 31;
     public static readonly EventId StateFile = 40;

@@ -1,6 +1,5 @@
 using System.Net;
 using System.Runtime.Versioning;
-using Grpc.Net.Client;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
@@ -15,8 +14,11 @@ using Microsoft.Extensions.Logging;
 namespace IOFlow.Slave;
 
 /// <param name="Account">The name or SID as which this host opens files on others; null for its machine account.</param>
-public sealed record SlaveOptions(string Host, string StateFolder, Uri Controller, string? Account = null)
+public sealed record SlaveOptions(string Host, string StateFolder, ControllerAccess Controller, string? Account = null)
 {
+    /// <summary>For when the controller does not know this host. Not public, so that printing the options does not show it.</summary>
+    public string? JoinToken { internal get; init; }
+
     public ScanOptions Scanning { get; init; } = ScanOptions.None;
 
     /// <summary>Where it answers probes; null if it does not.</summary>
@@ -30,7 +32,9 @@ public sealed class SlaveService : IAsyncDisposable
     private readonly List<(IStage Stage, StageRelay Relay, Task Run)> _running = [];
     private readonly IDisposable _stateFolder;
     private readonly ScanService _noScans = new(ScanOptions.None, [], TimeProvider.System);
-    private readonly GrpcChannel _controller;
+    private readonly ControllerLink _controller;
+    private readonly BypassSwitch _bypass;
+    private Task? _confirming;
     private readonly ScanService _scans;
     private readonly PathService _paths;
     private MachineWatcher? _machine;
@@ -40,7 +44,7 @@ public sealed class SlaveService : IAsyncDisposable
         _scans = new ScanService(options.Scanning, options.Scanning.CheckAndFindAccounts(identityOf), time);
         _stateFolder = StateFolder.Claim(options.StateFolder, "slave");
         _paths = new PathService(options.Probes, time, log);
-        _controller = ControllerAddress.Connect(options.Controller);
+        (_controller, _bypass) = (new ControllerLink(options), new BypassSwitch(options.StateFolder));
     }
 
     /// <summary>Faults if a part fails in a way that it cannot recover from.</summary>
@@ -74,6 +78,7 @@ public sealed class SlaveService : IAsyncDisposable
                 await slave.RunAsync(stage, options, time, log);
             }
 
+            slave._confirming = slave.ConfirmBypassAsync(time);
             return slave;
         }
         catch
@@ -126,6 +131,7 @@ public sealed class SlaveService : IAsyncDisposable
 
             NetworkStage network = new(connect, slave._machine, names, time, log);
             await await Task.WhenAny(slave.RunAsync(network, options, time, log), network.FoundMissing);
+            slave._confirming = slave.ConfirmBypassAsync(time);
             return slave;
         }
         catch
@@ -139,7 +145,8 @@ public sealed class SlaveService : IAsyncDisposable
     public async ValueTask DisposeAsync()
     {
         await _stopping.CancelAsync();
-        await Task.WhenAll(_running.Select(each => each.Run)).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        await Task.WhenAll(_running.Select(each => each.Run).Append(_confirming).OfType<Task>())
+            .ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
         foreach ((IStage stage, _, _) in _running.Where(each => each.Relay.EndsStage).Reverse())
         {
             await stage.StopAsync();
@@ -154,6 +161,25 @@ public sealed class SlaveService : IAsyncDisposable
         _stopping.Dispose();
     }
 
+    private async Task ConfirmBypassAsync(TimeProvider time)
+    {
+        for (; ; await Task.Delay(BypassSwitch.Period, time, _stopping.Token))
+        {
+            bool on = _bypass.IsOn;
+            try
+            {
+                if (_running.All(each => each.Relay.IsBypassed != !on))
+                {
+                    _bypass.Confirm(on);
+                }
+            }
+            catch (IOException)
+            {
+                // The command that waits for it says so.
+            }
+        }
+    }
+
     /// <summary>Starts the stage's relay, and returns when the stage is serving.</summary>
     private Task RunAsync(IStage stage, SlaveOptions options, TimeProvider time, ILogger log)
     {
@@ -162,6 +188,7 @@ public sealed class SlaveService : IAsyncDisposable
             options.Host,
             new RuleCache(options.StateFolder, stage.Name),
             _controller,
+            _bypass,
             stage is NetworkStage ? _noScans : _scans,
             _paths,
             time,

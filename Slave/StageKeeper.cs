@@ -22,6 +22,7 @@ internal sealed class StageKeeper(
     private StageDirectory? _directory;
     private HashSet<uint> _devices = [];
     private List<string> _hops = [];
+    private bool _cannotSave;
 
     /// <summary>getQueueInfo's answer. It is another object each time that the stage must register anew.</summary>
     public StageReply Info { get; private set; } = null!;
@@ -48,6 +49,39 @@ internal sealed class StageKeeper(
                 }
 
                 return "";
+            },
+            cancellation
+        );
+
+    /// <summary>Throws <see cref="IOFlowException"/> if the stage has no such switch.</summary>
+    public Task SetBypassAsync(bool on, CancellationToken cancellation) =>
+        ExclusiveAsync(
+            async () =>
+            {
+                if (Info.IsBypassed != on)
+                {
+                    Info =
+                        (await CallAsync(StageCalls.SetBypass(on))).Status == StageStatusCode.Ok
+                            ? await ReadDevicesAsync()
+                            : throw new IOFlowException("the stage is of a version that has no bypass");
+                }
+
+                return "";
+            },
+            cancellation
+        );
+
+    /// <summary>Fills in what the stage is, and what it has from earlier controllers.</summary>
+    public Task DescribeAsync(Registration registration, CancellationToken cancellation) =>
+        ExclusiveAsync(
+            () =>
+            {
+                (registration.SlaveVersion, registration.StageVersion) = (Product.Version, Info.Release);
+                (registration.Epoch, registration.Generation) = (_version.Epoch, cache.Generation);
+                registration.Bypassed = Info.IsBypassed;
+                registration.Features.AddRange(Info.Features);
+                registration.Slices.AddRange(cache.Slices.Where(slices => _devices.Contains(slices.Device)));
+                return Task.FromResult("");
             },
             cancellation
         );
@@ -92,16 +126,22 @@ internal sealed class StageKeeper(
             if (cache.IsDirty)
             {
                 cache.Save();
+                _cannotSave = false;
             }
         }
         catch (Exception error) when (error is IOException or UnauthorizedAccessException)
         {
-            log.LogWarning(
-                SlaveEvents.StateFile,
-                "Cannot save {Path}, so a restart would bring back older rules: {Error}",
-                cache.FilePath,
-                error.Message
-            );
+            if (!_cannotSave)
+            {
+                log.LogWarning(
+                    SlaveEvents.StateFile,
+                    "Cannot save {Path} for now, so a restart would bring back older rules: {Error}",
+                    cache.FilePath,
+                    error.Message
+                );
+            }
+
+            _cannotSave = true;
         }
         finally
         {

@@ -1,3 +1,4 @@
+using System.Collections.Concurrent;
 using System.Threading.Channels;
 using Grpc.Core;
 using Grpc.Net.Client;
@@ -15,16 +16,17 @@ internal sealed class StageRelay(
     IStage stage,
     string host,
     RuleCache cache,
-    GrpcChannel controller,
+    ControllerLink controller,
+    BypassSwitch bypass,
     ScanService scans,
     PathService paths,
     TimeProvider time,
     ILogger log
 )
 {
-    private static readonly TimeSpan RetryPeriod = TimeSpan.FromMilliseconds(250);
+    private static readonly TimeSpan RetryPeriod = TimeSpan.FromMilliseconds(100);
+    private static readonly TimeSpan RetryAfterRefusal = TimeSpan.FromSeconds(1);
     private static readonly TimeSpan RestartPause = TimeSpan.FromSeconds(1);
-    private static readonly TimeSpan AmendPeriod = TimeSpan.FromMilliseconds(500);
 
     /// <summary>Slices made for a moment's demand are kept through a controller's restart, but no longer.</summary>
     private static readonly TimeSpan RestAfter = TimeSpan.FromSeconds(10);
@@ -35,12 +37,16 @@ internal sealed class StageRelay(
     private long _detachedAt = time.GetTimestamp();
     private volatile bool _attached;
     private ScanAlerts? _alerts;
+    private volatile StageKeeper? _keeper;
 
     /// <summary>Completes when the stage is serving, with its cached rules if it was not running before.</summary>
     public Task Started => _started.Task;
 
     /// <summary>Whether the stage ends with this relay. If not, the controller must go on counting on it.</summary>
     public bool EndsStage { get; set; } = !stage.IsInDriver;
+
+    /// <summary>Null while the stage is not there.</summary>
+    public bool? IsBypassed => _keeper?.Info.IsBypassed;
 
     private ScanAlerts Alerts => _alerts ??= new(stage.Name, () => _events.Writer.TryWrite(true), time, log);
 
@@ -92,6 +98,8 @@ internal sealed class StageRelay(
         _deviceEvents.Reader.TryRead(out _);
         await keeper.StartAsync(stopping);
         List<string> hops = await keeper.OfferAsync(scans.Names, stopping);
+        await FollowSwitchAsync(keeper, stopping);
+        _keeper = keeper;
         _started.TrySetResult();
 
         using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(stopping);
@@ -104,6 +112,7 @@ internal sealed class StageRelay(
             scans.ServeAsync(stage, hops, Alerts, ending.Token),
         ];
         Task first = await Task.WhenAny([.. loops, connection.Closed]);
+        _keeper = null;
         await ending.CancelAsync();
         await Task.WhenAll(loops).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
         await keeper.SaveAsync();
@@ -115,9 +124,21 @@ internal sealed class StageRelay(
     {
         while (true)
         {
-            await Task.Delay(AmendPeriod, time, cancellation);
+            await Task.Delay(BypassSwitch.Period, time, cancellation);
+            await FollowSwitchAsync(keeper, cancellation);
             await keeper.AmendAsync(rest: !_attached && time.GetElapsedTime(_detachedAt) >= RestAfter, cancellation);
             await keeper.SaveAsync();
+        }
+    }
+
+    private async Task FollowSwitchAsync(StageKeeper keeper, CancellationToken cancellation)
+    {
+        bool on = bypass.IsOn;
+        if (on != keeper.Info.IsBypassed && keeper.Info.Features.Contains(Feature.Bypass))
+        {
+            await keeper.SetBypassAsync(on, cancellation);
+            log.LogWarning(SlaveEvents.Bypass, "The bypass is {Position} at {Stage}", on ? "on" : "off", stage.Name);
+            _events.Writer.TryWrite(true);
         }
     }
 
@@ -148,22 +169,33 @@ internal sealed class StageRelay(
         CancellationToken stopping
     )
     {
-        bool warned = false;
+        ConcurrentDictionary<EventId, bool> warned = [];
         void OnBatch()
         {
-            if (warned && !_attached)
+            if (!warned.IsEmpty)
             {
                 log.LogInformation(SlaveEvents.ControllerFound, "The controller is back for {Stage}", stage.Name);
+                warned.Clear();
             }
 
             _attached = true;
         }
 
-        for (; ; await Task.Delay(RetryPeriod, time, ending))
+        void OnFailure(string cause, bool refused)
         {
+            EventId kind = refused ? SlaveEvents.ControllerRefuses : SlaveEvents.ControllerLost;
+            if (warned.TryAdd(kind, true))
+            {
+                log.LogWarning(kind, "No controller for {Stage}, which keeps its rules: {Cause}", stage.Name, cause);
+            }
+        }
+
+        for (bool refused = false; ; await Task.Delay(refused ? RetryAfterRefusal : RetryPeriod, time, ending))
+        {
+            using GrpcChannel channel = await controller.FindAsync(OnFailure, ending);
             using PathSession ordered = paths.Begin(stage, keeper);
             using ControllerSession session = new(
-                new StageControl.StageControlClient(controller).Attach(cancellationToken: CancellationToken.None),
+                new StageControl.StageControlClient(channel).Attach(cancellationToken: CancellationToken.None),
                 host,
                 stage,
                 keeper,
@@ -171,6 +203,7 @@ internal sealed class StageRelay(
                 Alerts,
                 ordered,
                 _events.Reader,
+                controller.SilenceLimit,
                 time
             );
             try
@@ -188,19 +221,9 @@ internal sealed class StageRelay(
             catch (Exception error)
                 when (error is RpcException or InvalidOperationException && !ending.IsCancellationRequested)
             {
-                if (_attached || !warned)
-                {
-                    string cause = error is RpcException { Status: var status }
-                        ? status.DebugException?.Message ?? status.Detail
-                        : error.Message;
-                    log.LogWarning(
-                        SlaveEvents.ControllerLost,
-                        "No controller for {Stage}, which keeps its rules: {Cause}",
-                        stage.Name,
-                        cause
-                    );
-                    warned = true;
-                }
+                refused =
+                    error is RpcException { StatusCode: StatusCode.InvalidArgument or StatusCode.PermissionDenied };
+                OnFailure(error is RpcException failure ? ControllerAccess.CauseOf(failure) : error.Message, refused);
             }
             finally
             {

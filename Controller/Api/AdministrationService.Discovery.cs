@@ -1,4 +1,5 @@
 using Grpc.Core;
+using IOFlow.Controller.Access;
 using IOFlow.Controller.Flows;
 using IOFlow.Controller.Stages;
 using IOFlow.Policies.Admission;
@@ -6,6 +7,7 @@ using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Admin;
+using Microsoft.AspNetCore.Authorization;
 using Calibration = IOFlow.Policies.Performance.Calibration;
 
 namespace IOFlow.Controller.Api;
@@ -13,14 +15,18 @@ namespace IOFlow.Controller.Api;
 // The calls that tell the controller what its links and devices can do.
 internal sealed partial class AdministrationService
 {
+    [Authorize(Roles = Roles.Reading)]
     public override Task<GetTopologyReply> GetTopology(GetTopologyRequest request, ServerCallContext context) =>
         Task.FromResult(loop.Read((fleet, now) => TopologyListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now)));
 
+    [Authorize(Roles = Roles.Reading)]
     public override Task<ExportReply> ExportTopology(ExportTopologyRequest request, ServerCallContext context)
     {
-        ExportReply reply = new();
-        Store(() => reply.Document = store.TopologyDocument());
-        return Task.FromResult(reply);
+        lock (_oneApply)
+        {
+            editors.Topology.NoteExport(Who(context));
+            return Task.FromResult(new ExportReply { Document = store.TopologyDocument() });
+        }
     }
 
     public override Task<SetTopologyReply> SetTopology(SetTopologyRequest request, ServerCallContext context)
@@ -40,9 +46,21 @@ internal sealed partial class AdministrationService
         lock (_oneApply)
         {
             reply.Problems.AddRange(loop.Read((fleet, _) => WarningsFor(topology, fleet)));
-            if (!request.DryRun)
+            string stored = store.TopologyDocument();
+            if (!request.DryRun && stored != request.Document)
             {
-                Store(() => store.SaveTopology(request.Document));
+                if (!request.Force && editors.Topology.Conflict(Who(context)) is { } conflict)
+                {
+                    throw Authorship.Refusal(conflict);
+                }
+
+                string[] changes =
+                [
+                    .. LinesOnlyIn(stored, request.Document, '-'),
+                    .. LinesOnlyIn(request.Document, stored, '+'),
+                ];
+                store.SaveTopology(request.Document, Who(context), Change(context, "topology", changes));
+                editors.Topology.NoteChange(Who(context));
                 loop.Change(
                     (fleet, _) =>
                     {
@@ -65,12 +83,10 @@ internal sealed partial class AdministrationService
         bool IsNamed(string name) => name.Equals(request.Share, StringComparison.OrdinalIgnoreCase);
         lock (_oneApply)
         {
-            Share share =
-                loop.Read(
-                    (fleet, _) => fleet.CurrentPlan(time.GetUtcNow()).Shares.FirstOrDefault(each => IsNamed(each.Name))
-                ) ?? throw new RpcException(new Status(StatusCode.NotFound, $"there is no share '{request.Share}'"));
-            string? refusal =
-                CalibrationAdmission.Impossibility(result)
+            Share share = loop.Read(
+                (fleet, _) => fleet.CurrentPlan(time.GetUtcNow()).Shares.FirstOrDefault(each => IsNamed(each.Name))
+            ) ?? throw new RpcException(new Status(StatusCode.NotFound, $"there is no share '{request.Share}'"));
+            string? refusal = CalibrationAdmission.Impossibility(result)
                 ?? (
                     !request.Force && CalibrationAdmission.Doubt(result, share.Calibration) is { } doubt
                         ? $"{doubt} (--force takes it)"
@@ -86,7 +102,10 @@ internal sealed partial class AdministrationService
                 );
             }
 
-            Store(() => store.SaveCalibration(share.Name, request.Calibration!));
+            int normalization = loop.Read((fleet, _) => fleet.Policies.NormalizationBytes);
+            string change =
+                $"~ share {share.Name}: {share.Calibration?.Capacity(normalization).ToString() ?? "none"} -> {result.Capacity(normalization)}";
+            store.SaveCalibration(share.Name, request.Calibration!, Change(context, "calibrate", change));
             loop.Change(
                 (fleet, _) =>
                 {
@@ -105,6 +124,11 @@ internal sealed partial class AdministrationService
             Calibration = request.Calibration,
         };
     }
+
+    private static IEnumerable<string> LinesOnlyIn(string one, string other, char sign) =>
+        one.Split('\n', StringSplitOptions.TrimEntries | StringSplitOptions.RemoveEmptyEntries)
+            .Except(other.Split('\n', StringSplitOptions.TrimEntries))
+            .Select(line => $"{sign} {line}");
 
     // The floors' lines are in another file.
     private FileProblem[] WarningsFor(Topology topology, Fleet fleet)

@@ -1,6 +1,6 @@
-using System.Globalization;
 using IOFlow.Controller.Flows;
 using IOFlow.Controller.Stages;
+using IOFlow.Controller.Store;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Control;
@@ -19,7 +19,7 @@ internal static class AlertListing
             )
             select new Alert
             {
-                Time = time.ToString("yyyy-MM-dd'T'HH:mm:ss'Z'", CultureInfo.InvariantCulture),
+                Time = Audit.TextOf(time),
                 Kind = alert.Signature.Length > 0 ? "Detection" : "ScanFailed",
                 Vm = FlowListing.VmOf(alert.Vm, plan),
                 User = FlowListing.UserOf(alert.Vm, plan),

@@ -1,25 +1,32 @@
-using System.Threading.Channels;
 using Grpc.Core;
+using IOFlow.Controller.Access;
 using IOFlow.Controller.Metering;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
+using IOFlow.Policies.Language;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
+using Microsoft.AspNetCore.Authorization;
 using Microsoft.Extensions.Hosting;
 using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Controller.Api;
 
 /// <summary>The controller's end of each stage's call.</summary>
+[Authorize(Roles = Roles.Host)]
 internal sealed class StageControlService(
     ControlLoop loop,
     ControllerStore store,
     UsageLedger usage,
+    Credentials credentials,
+    HostAllowances allowances,
     IHostApplicationLifetime lifetime,
     TimeProvider time,
     ILogger log
 ) : StageControl.StageControlBase
 {
+    private static readonly TimeSpan RegistrationPatience = TimeSpan.FromSeconds(30);
+
     private long UnixMs => time.GetUtcNow().ToUnixTimeMilliseconds();
 
     public override async Task Attach(
@@ -28,179 +35,233 @@ internal sealed class StageControlService(
         ServerCallContext context
     )
     {
-        Task<bool> first = requestStream.MoveNext();
-        await ((Task)first).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
-        if (!first.IsCompletedSuccessfully || !await first)
-        {
-            return;
-        }
-
-        if (requestStream.Current.Registration is not { } registration || !IsComplete(registration))
-        {
-            throw new RpcException(
-                new Status(
-                    StatusCode.InvalidArgument,
-                    "the first message must register a host, a stage and its role, and no device twice"
-                )
-            );
-        }
-
-        // The stage limits how many batches wait here.
-        Channel<Batch> outbox = Channel.CreateUnbounded<Batch>();
-        Stage stage = loop.Read(
-            (fleet, now) =>
-            {
-                usage.Flows.Register(registration, UnixMs);
-                return fleet.Register(registration, batch => outbox.Writer.TryWrite(batch), now);
-            }
-        );
-        using CancellationTokenSource ending = CancellationTokenSource.CreateLinkedTokenSource(
+        StoredCredential host = BearerHandler.CallerOf(context);
+        long began = time.GetTimestamp();
+        Stage? stage = null;
+        bool IsWanted() =>
+            credentials.IsValid(host) && (stage?.IsConnected ?? time.GetElapsedTime(began) < RegistrationPatience);
+        await using Outbox outbox = new(
+            responseStream,
+            IsWanted,
+            time,
             context.CancellationToken,
             lifetime.ApplicationStopping
         );
-        Task sending = SendAsync(outbox.Reader, responseStream, ending.Token);
         bool leaving = false;
         try
         {
-            loop.Change((_, _) => true);
-            SaveStages();
-            leaving = await ReceiveAsync(stage, requestStream, ending.Token);
+            while (!leaving && await requestStream.MoveNext(outbox.Ending) && IsWanted())
+            {
+                long start = time.GetTimestamp();
+                StageMessage message = requestStream.Current;
+                Require(SlaveLimits.Check(message));
+                if (message.Registration is { } registration)
+                {
+                    Register(ref stage, registration, host, outbox);
+                }
+                else
+                {
+                    Require(stage is null ? "the first message must be a registration" : null);
+                    Take(stage!, message);
+                }
+
+                leaving = message.Farewell is not null;
+                await Task.Delay(
+                    allowances.Charge(host.Host, message, time.GetElapsedTime(start)),
+                    time,
+                    outbox.Ending
+                );
+            }
+        }
+        catch (RpcException error) when (error.StatusCode is StatusCode.InvalidArgument or StatusCode.PermissionDenied)
+        {
+            log.LogWarning("Refused {Host}: {Cause}", host.Host, error.Status.Detail);
+            throw;
+        }
+        catch (IOFlowException error)
+        {
+            throw new RpcException(new Status(StatusCode.Unavailable, error.Message));
         }
         catch (Exception error)
-            when (error is IOException or OperationCanceledException || ending.IsCancellationRequested)
+            when (error is IOException or OperationCanceledException || outbox.Ending.IsCancellationRequested)
         {
-            if (!lifetime.ApplicationStopping.IsCancellationRequested)
+            if (stage is { IsConnected: true } && !lifetime.ApplicationStopping.IsCancellationRequested)
             {
-                log.LogWarning("Lost contact with {Host}:{Stage}", registration.Host, registration.Stage);
+                log.LogWarning("Lost contact with {Host}:{Stage}", host.Host, stage.Registration.Stage);
             }
         }
         finally
         {
-            loop.Change(
-                (fleet, _) =>
-                {
-                    if (leaving)
-                    {
-                        usage.Flows.Leave(stage.Registration);
-                    }
-
-                    fleet.Disconnect(stage);
-                    fleet.Forget(each => leaving && each == stage);
-                    return true;
-                }
-            );
-            await ending.CancelAsync();
-            await sending.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
-        }
-
-        if (leaving)
-        {
-            SaveStages();
-        }
-    }
-
-    private static bool IsComplete(Registration registration) =>
-        registration is { Host.Length: > 0, Stage.Length: > 0, Role: >= Role.Client and <= Role.Network }
-        && registration.Devices.DistinctBy(device => device.Id).Count() == registration.Devices.Count;
-
-    private static async Task SendAsync(
-        ChannelReader<Batch> outbox,
-        IServerStreamWriter<ControllerMessage> slave,
-        CancellationToken ending
-    )
-    {
-        await foreach (Batch batch in outbox.ReadAllAsync(ending))
-        {
-            await slave.WriteAsync(new ControllerMessage { Batch = batch }, ending);
-        }
-    }
-
-    /// <summary>Returns whether the stage said farewell.</summary>
-    private async Task<bool> ReceiveAsync(Stage stage, IAsyncStreamReader<StageMessage> slave, CancellationToken ending)
-    {
-        while (await slave.MoveNext(ending) && loop.Read((_, _) => stage.IsConnected))
-        {
-            switch (slave.Current)
+            if (stage is not null)
             {
-                case { Farewell: not null }:
-                    return true;
-                case { Report: { } report }:
-                    loop.Change(
-                        (fleet, now) =>
-                        {
-                            if (stage.IsConnected)
-                            {
-                                usage.Flows.Take(stage.Registration, report, UnixMs);
-                            }
-
-                            return fleet.Learn(report.AccountNames) | stage.Take(report, now);
-                        }
-                    );
-                    break;
-                case { Registration: { } again }:
-                    if (
-                        !IsComplete(again)
-                        || (again.Host, again.Stage) != (stage.Registration.Host, stage.Registration.Stage)
-                    )
-                    {
-                        throw new RpcException(
-                            new Status(
-                                StatusCode.InvalidArgument,
-                                "a later registration must be a whole one, of the same stage"
-                            )
-                        );
-                    }
-
-                    ChangeAndSave(
-                        (fleet, now) =>
-                        {
-                            usage.Flows.Reregister(again);
-                            fleet.Reregister(stage, again, now);
-                        }
-                    );
-                    break;
-                case { Inventory: { } inventory }:
-                    ChangeAndSave((fleet, _) => fleet.Take(stage.Registration.Host, inventory));
-                    break;
-                case { Alerts: { } alerts }:
-                    Save(() =>
-                        store.AddAlerts(
-                            loop.Read((fleet, _) => AlertListing.Of(alerts, stage, fleet.CurrentPlan(time.GetUtcNow())))
-                        )
-                    );
-                    break;
-                case { Acknowledgement: { } answer }:
-                    if (answer.Error.Length > 0 && answer.Error != stage.Error)
-                    {
-                        log.LogWarning(
-                            "{Host}:{Stage} refused a batch: {Error}",
-                            stage.Registration.Host,
-                            stage.Registration.Stage,
-                            answer.Error
-                        );
-                    }
-
-                    loop.Change((_, now) => stage.Take(answer, now));
-                    break;
+                Detach(stage, leaving);
             }
         }
-
-        return false;
     }
 
-    private void ChangeAndSave(Action<Fleet, TimeSpan> change)
+    private static void Require(string? problem, StatusCode code = StatusCode.InvalidArgument)
     {
-        loop.Change(
+        if (problem is not null)
+        {
+            throw new RpcException(new Status(code, problem));
+        }
+    }
+
+    private static IEnumerable<Stage> StagesOf(Fleet fleet, string host) =>
+        fleet.Stages.Where(stage => stage.Registration.Host.Equals(host, StringComparison.OrdinalIgnoreCase));
+
+    /// <summary>Why the registration is not its sender's to make, or null.</summary>
+    private string? Usurpation(Registration registration, string host)
+    {
+        IEnumerable<string> others =
+            from device in registration.Role == Role.Server ? registration.Devices : []
+            let server = UncPath.Parse(device.Share)?.Canonical.Server
+            where server is not null && !server.Equals(HostName.FirstLabel(host), StringComparison.OrdinalIgnoreCase)
+            select server;
+        return !registration.Host.Equals(host, StringComparison.OrdinalIgnoreCase)
+                ? $"the token in the slave's state folder is {host}'s, and speaks for no other host; to join under a new name, delete host.token"
+            : others
+                .Intersect(credentials.Hosts.Select(HostName.FirstLabel), StringComparer.OrdinalIgnoreCase)
+                .FirstOrDefault()
+                is { } other
+                ? $"{host} cannot serve a share of {other}"
+            : null;
+    }
+
+    private void Register(ref Stage? stage, Registration registration, StoredCredential host, Outbox outbox)
+    {
+        Require(Usurpation(registration, host.Host), StatusCode.PermissionDenied);
+        Require(
+            stage is not null
+            && (registration.Host, registration.Stage) != (stage.Registration.Host, stage.Registration.Stage)
+                ? "a later registration must be of the same stage"
+                : null
+        );
+
+        // Either this controller has been deposed, or it has lost its database and may go above the stage's epoch.
+        if (stage is null && registration.Epoch > loop.Read((fleet, _) => fleet.Epoch))
+        {
+            store.CheckLead();
+        }
+
+        (Stage? known, bool wasBypassed) = (stage, false);
+        stage = loop.Read(
             (fleet, now) =>
             {
-                change(fleet, now);
+                Stage[] own = [.. StagesOf(fleet, host.Host)];
+                Stage? before = own.FirstOrDefault(each =>
+                    (each.Registration.Host, each.Registration.Stage) == (registration.Host, registration.Stage)
+                );
+                Require(
+                    before is null && own.Length >= SlaveLimits.Stages
+                        ? $"a host may have {SlaveLimits.Stages} stages; see 'ioflow forget'"
+                        : null
+                );
+                wasBypassed = before?.Registration.Bypassed == true;
+                if (known is null)
+                {
+                    usage.Flows.Register(registration, UnixMs);
+                    return fleet.Register(registration, outbox.Send, now);
+                }
+
+                usage.Flows.Reregister(registration);
+                fleet.Reregister(known, registration, now);
+                return known;
+            }
+        );
+        loop.Change((_, _) => true);
+        string change = $"~ {registration.Host}:{registration.Stage}: bypass {(registration.Bypassed ? "on" : "off")}";
+        Save(() =>
+            store.SaveStages(
+                loop.Enrolment,
+                registration.Bypassed == wasBypassed ? null : Audit.Entry(time.GetUtcNow(), host.Name, "bypass", change)
+            )
+        );
+    }
+
+    private void Take(Stage stage, StageMessage message)
+    {
+        switch (message)
+        {
+            case { Report: { } report }:
+                loop.Change((fleet, now) => stage.IsConnected && Take(fleet, stage, report, now));
+                break;
+            case { Inventory: { } inventory }:
+                loop.Change(
+                    (fleet, _) =>
+                    {
+                        fleet.Take(stage.Registration.Host, inventory);
+                        return true;
+                    }
+                );
+                Save(() => store.SaveStages(loop.Enrolment));
+                break;
+            case { Alerts: { } alerts }:
+                Save(() =>
+                    store.AddAlerts(
+                        loop.Read((fleet, _) => AlertListing.Of(alerts, stage, fleet.CurrentPlan(time.GetUtcNow())))
+                    )
+                );
+                break;
+            case { Acknowledgement: { } answer }:
+                string before = stage.Error;
+                loop.Change((_, now) => stage.Take(answer, now));
+                if (stage.Error.Length > 0 && stage.Error != before)
+                {
+                    log.LogWarning(
+                        "{Host}:{Stage} refused a batch: {Error}",
+                        stage.Registration.Host,
+                        stage.Registration.Stage,
+                        stage.Error.ReplaceLineEndings(" ")
+                    );
+                }
+
+                break;
+        }
+    }
+
+    private bool Take(Fleet fleet, Stage stage, Report report, TimeSpan now)
+    {
+        Require(
+            (stage.AccountsNamed += report.AccountNames.Count) > SlaveLimits.Accounts
+                ? $"a stage may name {SlaveLimits.Accounts:N0} accounts"
+                : null
+        );
+        if (report.Flows.Count > 0 && stage.CountNew(report) is > 0 and var more)
+        {
+            int known = StagesOf(fleet, stage.Registration.Host)
+                .Sum(each => each.Flows.Values.Sum(table => table.Count));
+            Require(known + more > SlaveLimits.Flows ? $"a host may have {SlaveLimits.Flows:N0} flows" : null);
+        }
+
+        if (report.Flows.Count == 0 || stage.Registration.Devices.Any(device => device.Id == report.Device))
+        {
+            usage.Flows.Take(stage.Registration, report, UnixMs);
+        }
+
+        return fleet.Learn(report.AccountNames) | stage.Take(report, now);
+    }
+
+    private void Detach(Stage stage, bool leaving)
+    {
+        loop.Change(
+            (fleet, _) =>
+            {
+                if (leaving)
+                {
+                    usage.Flows.Leave(stage.Registration);
+                }
+
+                fleet.Disconnect(stage);
+                fleet.Forget(each => leaving && each == stage);
                 return true;
             }
         );
-        SaveStages();
+        if (leaving)
+        {
+            Save(() => store.SaveStages(loop.Enrolment));
+        }
     }
-
-    private void SaveStages() => Save(() => store.SaveStages(loop.Enrolment));
 
     // Enforcement must go on with a full disk, so this is not fatal.
     private void Save(Action write)

@@ -1,9 +1,9 @@
-using System.Reflection;
 using IOFlow.Controller.Stages;
 using IOFlow.Policies.Admission;
 using IOFlow.Policies.DeviceTime;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Control;
 
@@ -22,16 +22,15 @@ internal static class StatusListing
             .ToLookup(site => site.Value.Share.Name, site => site.Key, StringComparer.OrdinalIgnoreCase);
         return new()
         {
-            Version = typeof(StatusListing)
-                .Assembly.GetCustomAttribute<AssemblyInformationalVersionAttribute>()
-                ?.InformationalVersion,
+            Version = Product.Version,
+            Mode = fleet.Policies.OnlyObserves ? "observe" : "enforce",
             Generation = fleet.Generation,
             Policies = (uint)fleet.Policies.Policies.Count,
             Caps = (uint)plan.Caps,
             Stages =
             {
                 fleet
-                    .Stages.Select(stage => Of(stage, fleet.Generation, now))
+                    .Stages.Select(stage => Of(stage, fleet, plan, now))
                     .OrderBy(stage => $"{stage.Host}:{stage.Stage}", StringComparer.Ordinal),
             },
             Shares =
@@ -51,8 +50,9 @@ internal static class StatusListing
         };
     }
 
-    public static StageStatus Of(Stage stage, uint generation, TimeSpan now)
+    public static StageStatus Of(Stage stage, Fleet fleet, Plan plan, TimeSpan now)
     {
+        string error = Needs.Unmet(stage, plan).FirstOrDefault()?.Message ?? stage.Error;
         Report[] reports = [.. stage.Flows.Values.Select(table => table.Latest)];
         return new StageStatus
         {
@@ -62,10 +62,15 @@ internal static class StatusListing
             Shares = { stage.Registration.Devices.Select(device => device.Share) },
             Status =
                 stage.IsLost(now) ? "LostCommunication"
-                : stage.Error.Length > 0 ? "Refused"
-                : stage.Generation != generation ? "Updating"
+                : stage.Registration.Bypassed ? "Bypassed"
+                : error.Length > 0 ? "Refused"
+                : fleet.LeavesAlone(stage) ? "OwnRules"
+                : stage.Generation != fleet.Generation ? "Updating"
                 : "Ok",
-            Error = stage.Error,
+            Error = error,
+            SlaveVersion = stage.Registration.SlaveVersion,
+            StageVersion = stage.Registration.StageVersion,
+            Features = { stage.Registration.Features },
             Scanners = { stage.Registration.Scanners },
             Generation = stage.Generation ?? 0,
             Rules = (uint)reports.Sum(report => report.Rules),

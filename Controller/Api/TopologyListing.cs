@@ -43,7 +43,7 @@ internal static class TopologyListing
                     Host = Machine(stage.Registration.Host),
                     Stage = stage.Registration.Stage,
                     Role = stage.RoleName,
-                    Status = StatusListing.Of(stage, fleet.Generation, now).Status,
+                    Status = StatusListing.Of(stage, fleet, plan, now).Status,
                     Shares =
                     {
                         stage

@@ -46,7 +46,10 @@ internal static class FlowListing
                 Row(
                     [.. flow],
                     plan,
-                    shortOfFloor.Contains(flow.Key.Queue) ? shortage!.CauseFor(flow.First().Flow) : "",
+                    !shortOfFloor.Contains(flow.Key.Queue) ? ""
+                        : flow.First().Flow.Site.Role == SiteRole.Network
+                            ? "the adapter sends less than the floors on it add up to"
+                        : shortage!.CauseFor(flow.First().Flow),
                     fleet,
                     now
                 )
@@ -119,7 +122,10 @@ internal static class FlowListing
             .. parts.GroupBy(part => part.Stage.Registration.Role).OrderBy(role => role.Key),
         ];
         (string limit, Stage? limitStage) = LimitOf(parts, plan, fleet);
-        FlowLatency? latency = Attainment.Of([.. parts.Select(part => part.Flow)], fleet, plan, now);
+        FlowLatency? latency =
+            parts[0].Flow.Site.Role == SiteRole.Network
+                ? null
+                : Attainment.Of([.. parts.Select(part => part.Flow)], fleet, plan, now);
         Policy? policy = plan.PoliciesByQueue.GetValueOrDefault(any.Queue);
         Flow row = new()
         {
@@ -157,6 +163,14 @@ internal static class FlowListing
                     .Select(stage => AtStage(stage.Key, [.. stage])),
             },
         };
+        if (plan.Set.OnlyObserves)
+        {
+            row.WouldHoldIops = Math.Round(
+                path.Max(role => role.Sum(part => part.Recent.PerSecond(flow => flow.WouldHold))),
+                1
+            );
+        }
+
         if (policy?.Gears is not null)
         {
             row.Gear = (uint)fleet.Elastic.GearOf(any.Queue);

@@ -14,6 +14,11 @@ internal sealed class FlowTable
     /// <summary>The latest report, for its figures about the whole device.</summary>
     public Report Latest { get; private set; } = new();
 
+    public int Count => _flows.Count;
+
+    /// <summary>How many flows the report would add, at most.</summary>
+    public int CountNew(Report report) => report.Flows.Count(flow => !_flows.ContainsKey(flow.Id));
+
     public void Take(Report report)
     {
         if (report.TimeNs <= Latest.TimeNs)

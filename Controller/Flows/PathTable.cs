@@ -7,10 +7,18 @@ namespace IOFlow.Controller.Flows;
 /// <summary>What one client stage's probes have lately found, by server.</summary>
 internal sealed class PathTable
 {
+    /// <summary>Of servers, and of each one's devices. Past it they are learned anew.</summary>
+    private const int Most = 1024;
+
     private readonly Dictionary<string, Path> _paths = [];
 
     public void Take(PathTiming timing, TimeSpan now)
     {
+        if (_paths.Count > Most || _paths.GetValueOrDefault(timing.Server)?.Storage.Count > Most)
+        {
+            _paths.Clear();
+        }
+
         Path path = _paths.GetValueOrDefault(timing.Server) ?? (_paths[timing.Server] = new Path());
         (path.Address, path.Least) = (timing.Address, timing.LeastNs / 1e9);
         path.Request.Add(timing.RequestNs / 1e9, now);

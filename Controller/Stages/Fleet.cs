@@ -31,11 +31,15 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     private readonly CeilingLedger _ledger = new();
     private readonly Handover _handover = new();
     private readonly LatencyControl _latency = new();
+    private readonly Credibility _credibility = new();
+    private Absentees? _absentees;
     private VmBindings _bindings = bindings ?? VmBindings.None;
     private Inventories? _inventories;
     private Plan? _plan;
     private string[] _routesKeys = [];
     private ulong _sequence;
+
+    public ulong Epoch => epoch;
 
     public uint Generation { get; private set; } = generation;
 
@@ -87,6 +91,9 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 
     private IEnumerable<Site> Sites => Stages.SelectMany(stage => stage.Flows.Keys);
 
+    /// <summary>A controller that has lost its database must not wipe the stages' rules before it has any to give.</summary>
+    public bool LeavesAlone(Stage stage) => Generation == 0 && stage.CameWithPolicies;
+
     public void SetPolicies(uint generation, PolicySet policies, VmBindings? bindings = null)
     {
         _handover.Begin(Policies, policies);
@@ -99,7 +106,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
 
     public void SetTopology(Topology topology) => (Topology, _plan) = (topology, null);
 
-    /// <summary>Admits a policy set against what only the controller knows: calibrations, the topology, the VMs and the scanners.</summary>
+    /// <summary>Admits a policy set against what only the controller knows: calibrations, the topology, the VMs and the stages.</summary>
     public IReadOnlyList<Problem> Admit(
         PolicySet set,
         VmBindings bindings,
@@ -123,6 +130,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
                 ? new PathAdmission(plan.Value, hostsOfVms).Problems(new PathAdmission(CurrentPlan(now), hostsOfVms))
                 : [],
             .. set.Policies.Any(policy => policy.Route.Count > 0) ? plan.Value.Routes.Problems() : [],
+            .. Stages.Where(Needs.AreInDoubt).SelectMany(stage => Needs.Unmet(stage, plan.Value)),
         ];
     }
 
@@ -130,8 +138,9 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public Stage Register(Registration registration, Action<Batch>? send, TimeSpan now)
     {
         (string, string) key = (registration.Host, registration.Stage);
-        _stages.GetValueOrDefault(key)?.Disconnect();
-        return Enroll(_stages[key] = new Stage(registration, send, now), registration);
+        Stage? before = _stages.GetValueOrDefault(key);
+        before?.Disconnect();
+        return Enroll(_stages[key] = new Stage(registration, send, now, before), registration);
     }
 
     /// <summary>For a stage whose devices have changed.</summary>
@@ -230,23 +239,29 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
                 _stages[(site.Host, site.Stage)] is var stage && stage.IsLost(now) ? null : stage.Flows[site].Latest,
             now
         );
+        (Site Site, ulong Queue, FlowDemand Demand)[] demands = _credibility.Demands(plan, _stages.Values, now);
+        HashSet<Site> lost = [.. Stages.Where(stage => stage.IsLost(now)).SelectMany(stage => stage.Flows.Keys)];
         Allocation allocation = new(
             plan,
-            Demands(Stages),
+            demands,
             Stages
-                .Where(stage => stage.IsLost(now))
-                .SelectMany(stage => stage.Flows.Keys.Select(site => (site, stage.SlicesAt(site))))
+                .Where(stage => !stage.IsResponsive(now))
+                .SelectMany(stage => stage.Flows.Keys.Select(site => (site, SlicesAt(stage, site, plan))))
                 .ToDictionary(),
             _windows,
             _ledger,
-            Elastic.Steer(plan, plan.HasElasticCeilings ? Demands(Stages.Where(stage => !stage.IsLost(now))) : [], now),
+            Elastic.Steer(
+                plan,
+                plan.HasElasticCeilings ? [.. demands.Where(flow => !lost.Contains(flow.Site))] : [],
+                now
+            ),
             site => Costs.At(plan, site)?.Table
         );
         _latency.Steer(
             plan,
             allocation,
             from stage in Stages
-            where !stage.IsLost(now)
+            where !stage.IsLost(now) && !Policies.OnlyObserves
             from site in stage.Flows
             from flow in site.Value.Flows
             select new ObservedFlow(site.Key, flow.Counters.Queue, flow.Demand, flow.History),
@@ -257,7 +272,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         Batch version = NextVersion();
         foreach (Stage stage in Stages)
         {
-            stage.Lower(allocation, version);
+            stage.Lower(allocation, version, now);
         }
 
         return (plan, allocation, version.Sequence);
@@ -268,19 +283,16 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     {
         Batch version = NextVersion();
         PathOrders paths = new(plan, allocation.Latency, Stages);
-        foreach (Stage stage in plan == _plan ? Stages : [])
+        foreach (Stage stage in plan == _plan ? Stages.Where(stage => !LeavesAlone(stage)) : [])
         {
             stage.Update(plan, allocation, Inventories.Peers, paths.For(stage), version, Generation, now);
         }
     }
 
-    private static (Site, ulong, FlowDemand)[] Demands(IEnumerable<Stage> stages) =>
-        [
-            .. from stage in stages
-            from site in stage.Flows
-            from flow in site.Value.Flows
-            select (site.Key, flow.Counters.Queue, flow.Demand),
-        ];
+    private IReadOnlyDictionary<ulong, Slice> SlicesAt(Stage stage, Site site, Plan plan) =>
+        stage.Brought is not null
+            ? stage.SlicesAt(site)
+            : (_absentees = _absentees?.Plan == plan ? _absentees : new Absentees(plan, Stages)).SlicesAt(site);
 
     private Census CensusWith(VmBindings bindings) =>
         new()

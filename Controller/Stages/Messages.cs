@@ -17,6 +17,7 @@ internal static class Messages
             TurnNs = settings.HasTurns ? (ulong)settings.Model.Window.TotalNanoseconds : 0,
             RunStartNs = settings.Model.Learned?.RunStart ?? 0,
             ReportActivity = settings.ReportActivity,
+            Observe = settings.OnlyObserves,
             AskUnknownVms = settings.AskUnknownVms,
             ServerChargesUsers = settings.ServerChargesUsers,
             WindowNs = (ulong)(window?.Nanoseconds ?? settings.Window.TotalNanoseconds),
@@ -117,6 +118,8 @@ internal static class Messages
             Resting = Of(slice.Resting),
         };
 
+    public static Slice Of(Wire.Bucket bucket) => new(Of(bucket.Rates), Of(bucket.Resting));
+
     public static Calibration Of(Protocol.Admin.Calibration message) =>
         new(
             [
@@ -143,6 +146,8 @@ internal static class Messages
             FirstPort = (uint)pattern.Ports.First,
             LastPort = (uint)pattern.Ports.Last,
         };
+
+    private static Rates Of(Wire.BucketRates rates) => new(rates.NormalizedIos, rates.Bytes, rates.DeviceNs);
 
     private static Wire.BucketRates Of(Rates rates) =>
         new()

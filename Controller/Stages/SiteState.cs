@@ -27,8 +27,6 @@ internal sealed class SiteState(Site site)
     private ulong[] _allocatedBuckets = [];
     private ulong[] _allocatedQueues = [];
 
-    public IReadOnlyDictionary<ulong, Slice> Buckets => _buckets;
-
     /// <summary>Only the slices that fall. They go out first, so that a budget is never handed out twice.</summary>
     public Wire.DeviceChanges? Lower(Allocation allocation)
     {

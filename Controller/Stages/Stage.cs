@@ -1,4 +1,3 @@
-using System.Collections.ObjectModel;
 using System.Diagnostics.CodeAnalysis;
 using IOFlow.Controller.Flows;
 using IOFlow.Policies.Performance;
@@ -15,7 +14,18 @@ internal sealed class Stage
     private const int MostUnacknowledged = 4;
     private static readonly TimeSpan RetryAfterRefusal = TimeSpan.FromSeconds(1);
 
-    private readonly Queue<(ulong Sequence, uint Generation, Plan? Plan)> _unacknowledged = [];
+    /// <summary>A stage that takes longer over a batch may be cut off, and may still have the slices that it had.</summary>
+    private static readonly TimeSpan AnswerPatience = TimeSpan.FromMilliseconds(200);
+
+    /// <summary>The longest wait for the demand of a stage that comes with slices.</summary>
+    private static readonly TimeSpan SettlingPatience = TimeSpan.FromMilliseconds(500);
+
+    private readonly Queue<(Batch Batch, Plan? Plan, TimeSpan SentAt)> _unacknowledged = [];
+    private readonly TimeSpan _cameAt;
+    private readonly ulong _cameWithEpoch;
+    private Holdings _held;
+    private Holdings? _heldAtMost;
+    private int _reportsAwaited;
     private Action<Batch>? _send;
     private Dictionary<Site, SiteState>? _sent;
     private Peers? _sentPeers;
@@ -26,11 +36,26 @@ internal sealed class Stage
     private uint _sentGeneration;
 
     /// <param name="send">Must not block. Null for a stage known only from the store.</param>
-    public Stage(Registration registration, Action<Batch>? send, TimeSpan now)
+    /// <param name="before">The same stage, at its last call or as stored.</param>
+    public Stage(Registration registration, Action<Batch>? send, TimeSpan now, Stage? before = null)
     {
-        _send = send;
+        (_send, _cameAt, _cameWithEpoch) = (send, now, registration.Epoch);
+        CameWithPolicies = registration.Generation > 0 || before?.CameWithPolicies == true;
+
+        // A slave's word for its slices counts only until this controller knows better.
+        Brought = before?.Brought ?? (send is null ? null : new Holdings(registration.Slices));
+        _held = before?.Brought is null ? new Holdings(registration.Slices) : before.HeldAtMost;
+        _reportsAwaited = registration.Slices.Count > 0 ? 2 * registration.Devices.Count : 0;
         Take(registration, now);
     }
+
+    /// <summary>The slices that it had when this controller first heard from it; null until then.</summary>
+    public Holdings? Brought { get; }
+
+    public bool CameWithPolicies { get; }
+
+    /// <summary>During this call.</summary>
+    public int AccountsNamed { get; set; }
 
     /// <summary>Replaced and never altered, since the store reads it outside the fleet's lock.</summary>
     public Registration Registration { get; private set; }
@@ -55,13 +80,22 @@ internal sealed class Stage
     /// <summary>Why the stage refused a batch; empty once it has taken one.</summary>
     public string Error { get; private set; } = "";
 
+    private Holdings HeldAtMost =>
+        _unacknowledged.Count == 0 ? _held : _heldAtMost ??= _held.AtMost(_unacknowledged.Select(sent => sent.Batch));
+
     public bool IsLost(TimeSpan now) => !IsConnected || now - _heardAt > SilenceLimit;
 
-    public bool HasAnswered(ulong sequence) =>
-        !IsConnected || !_unacknowledged.Any(batch => batch.Sequence <= sequence);
+    /// <summary>Whether it can be counted on to take new slices now. If not, those that it may have are set aside.</summary>
+    public bool IsResponsive(TimeSpan now) => !IsLost(now) && !IsSettling(now) && !IsLate(now) && Error.Length == 0;
 
-    public IReadOnlyDictionary<ulong, Slice> SlicesAt(Site site) =>
-        _sent?[site].Buckets ?? ReadOnlyDictionary<ulong, Slice>.Empty;
+    public bool HasAnswered(ulong sequence) =>
+        !IsConnected || !_unacknowledged.Any(sent => sent.Batch.Sequence <= sequence);
+
+    /// <summary>The most that it may have.</summary>
+    public IReadOnlyDictionary<ulong, Slice> SlicesAt(Site site) => HeldAtMost.At(site.Device);
+
+    /// <summary>How many flows the report would add, at most.</summary>
+    public int CountNew(Report report) => TableOf(report)?.CountNew(report) ?? 0;
 
     public void Disconnect() => _send = null;
 
@@ -79,6 +113,10 @@ internal sealed class Stage
             Scanners = { registration.Scanners },
             ScannerAccounts = { registration.ScannerAccounts },
             ProbeEndpoint = registration.ProbeEndpoint,
+            SlaveVersion = registration.SlaveVersion,
+            StageVersion = registration.StageVersion,
+            Features = { registration.Features },
+            Bypassed = registration.Bypassed,
         };
         Flows = registration
             .Devices.Select(device => new Site(
@@ -94,7 +132,7 @@ internal sealed class Stage
             })
             .ToDictionary(site => site, site => Flows.GetValueOrDefault(site) ?? new FlowTable());
         (_heardAt, _retryAt, _sent, Generation) = (now, TimeSpan.Zero, null, null);
-        _unacknowledged.Clear();
+        GiveUpWaiting();
     }
 
     public void Take(Inventory inventory) => Registration = new Registration(Registration) { Inventory = inventory };
@@ -104,44 +142,46 @@ internal sealed class Stage
     {
         _heardAt = now;
         report.Paths.ToList().ForEach(timing => Paths.Take(timing, now));
-        FlowTable? table = Flows.FirstOrDefault(site => site.Key.Device == report.Device).Value;
+        FlowTable? table = TableOf(report);
         table?.Take(report);
-        return table?.Flows.Any() == true;
+        return (_reportsAwaited > 0 && --_reportsAwaited == 0) || table?.Count > 0;
     }
 
-    /// <summary>Returns whether that calls for a round: the stage was too far behind to be sent more, or has new routes.</summary>
+    /// <summary>Returns whether that calls for a round: the stage was late or too far behind to be sent more, or has new routes.</summary>
     public bool Take(Acknowledgement answer, TimeSpan now)
     {
         _heardAt = now;
         if (
-            !_unacknowledged.TryPeek(out (ulong Sequence, uint Generation, Plan? Plan) batch)
-            || batch.Sequence != answer.Sequence
+            !_unacknowledged.TryPeek(out (Batch Batch, Plan? Plan, TimeSpan) sent)
+            || sent.Batch.Sequence != answer.Sequence
         )
         {
             return false;
         }
 
+        (bool wasLate, string routes) = (IsLate(now), RoutesKey);
         _unacknowledged.Dequeue();
-        string routes = RoutesKey;
+        _heldAtMost = null;
         if (answer.Error.Length > 0)
         {
             // The batches behind this one build on it, so whatever becomes of them, the stage needs everything anew.
             (Error, Generation, _sent, _retryAt) = (answer.Error, null, null, now + RetryAfterRefusal);
-            _unacknowledged.Clear();
+            GiveUpWaiting();
         }
         else
         {
-            (Error, Generation, Plan) = ("", batch.Generation, batch.Plan);
+            (Error, Generation, Plan) = ("", sent.Batch.Generation, sent.Plan);
+            _held.Take(sent.Batch, sent.Plan, Flows.Keys);
         }
 
-        return _unacknowledged.Count == MostUnacknowledged - 1 || routes != RoutesKey;
+        return wasLate || _unacknowledged.Count == MostUnacknowledged - 1 || routes != RoutesKey;
     }
 
-    public void Lower(Allocation allocation, Batch version)
+    public void Lower(Allocation allocation, Batch version, TimeSpan now)
     {
         if (IsConnected && _sent is not null && _unacknowledged.Count < MostUnacknowledged - 1)
         {
-            Send(version, _sent.Values.Select(site => site.Lower(allocation)), _sentGeneration);
+            Send(version, _sent.Values.Select(site => site.Lower(allocation)), _sentGeneration, now);
         }
     }
 
@@ -155,7 +195,7 @@ internal sealed class Stage
         TimeSpan now
     )
     {
-        if (IsConnected && _unacknowledged.Count < MostUnacknowledged && now >= _retryAt)
+        if (IsConnected && _unacknowledged.Count < MostUnacknowledged && now >= _retryAt && !IsSettling(now))
         {
             Batch batch = new(version) { Replace = _sent is null };
             if (Registration.Role == Role.Server && (batch.Replace || !peers.Equals(_sentPeers)))
@@ -166,13 +206,32 @@ internal sealed class Stage
             batch.Paths = paths.Equals(batch.Replace ? new Paths() : _sentPaths) ? null : paths;
             (_sentPeers, _sentPaths, _sentPlan) = (peers, paths, plan);
             _sent ??= Flows.Keys.ToDictionary(site => site, site => new SiteState(site));
-            Send(batch, _sent.Select(site => site.Value.Update(plan.Sites[site.Key], allocation)), generation);
+            Send(batch, _sent.Select(site => site.Value.Update(plan.Sites[site.Key], allocation)), generation, now);
         }
     }
 
-    private void Send(Batch version, IEnumerable<DeviceChanges?> changes, uint generation)
+    // Its first batch would put planned slices in place of those that fit its demand.
+    private bool IsSettling(TimeSpan now) => _reportsAwaited > 0 && now - _cameAt < SettlingPatience;
+
+    private bool IsLate(TimeSpan now) =>
+        _unacknowledged.Count > 0 && now - _unacknowledged.Peek().SentAt > AnswerPatience;
+
+    private FlowTable? TableOf(Report report) => Flows.FirstOrDefault(site => site.Key.Device == report.Device).Value;
+
+    private void GiveUpWaiting()
     {
-        Batch batch = new(version) { Generation = generation, Devices = { changes.OfType<DeviceChanges>() } };
+        (_held, _heldAtMost) = (HeldAtMost, null);
+        _unacknowledged.Clear();
+    }
+
+    private void Send(Batch version, IEnumerable<DeviceChanges?> changes, uint generation, TimeSpan now)
+    {
+        Batch batch = new(version)
+        {
+            Epoch = _cameWithEpoch > version.Epoch ? _cameWithEpoch + 1 : version.Epoch,
+            Generation = generation,
+            Devices = { changes.OfType<DeviceChanges>() },
+        };
 
         // A stage with no devices must acknowledge each generation too.
         if (
@@ -184,7 +243,8 @@ internal sealed class Stage
         )
         {
             _sentGeneration = generation;
-            _unacknowledged.Enqueue((batch.Sequence, generation, _sentPlan));
+            _unacknowledged.Enqueue((batch, _sentPlan, now));
+            _heldAtMost = null;
             _send?.Invoke(batch);
         }
     }

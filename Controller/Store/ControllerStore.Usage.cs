@@ -12,27 +12,26 @@ internal sealed partial class ControllerStore
 {
     private const long BookmarksRow = -1;
 
-    public Bookmarks UsageBookmarks() => Use(database => ReadUsage(database, BookmarksRow, Bookmarks.Parser));
+    public Bookmarks UsageBookmarks() => Read(database => ReadUsage(database, BookmarksRow, Bookmarks.Parser));
 
     public long? FirstUsageHour() =>
-        Use(database => database.Usage.Where(row => row.Hour != BookmarksRow).Min(row => (long?)row.Hour));
+        Read(database => database.Usage.Where(row => row.Hour != BookmarksRow).Min(row => (long?)row.Hour));
 
     /// <summary>In order, and one at a time, so that a long bill keeps no change of policy waiting.</summary>
     public IEnumerable<ListUsageReply> Usage(long fromHour, long toHour) =>
-        Use(database =>
+        Read(database =>
                 database
                     .Usage.Select(row => row.Hour)
                     .Where(hour => hour != BookmarksRow && hour >= fromHour && hour < toHour)
                     .OrderBy(hour => hour)
                     .ToList()
             )
-            .Select(hour => Use(database => ReadUsage(database, hour, ListUsageReply.Parser)));
+            .Select(hour => Read(database => ReadUsage(database, hour, ListUsageReply.Parser)));
 
     /// <summary>All or nothing. It keeps the nearest hours by number, and not by age, so that a wrong clock cannot erase them.</summary>
     public void AddUsage(HourlyUsage usage, Bookmarks bookmarks, int mostHours) =>
-        Use(database =>
+        Write(database =>
         {
-            using var transaction = database.Database.BeginTransaction();
             foreach ((long hour, UsageSum more) in usage.Hours)
             {
                 WriteUsage(
@@ -50,11 +49,7 @@ internal sealed partial class ControllerStore
                 .Where(hour => hour != BookmarksRow)
                 .OrderBy(hour => Math.Abs(hour - present))
                 .Take(mostHours + 1);
-            int dropped = database
-                .Usage.Where(row => row.Hour != BookmarksRow && !kept.Contains(row.Hour))
-                .ExecuteDelete();
-            transaction.Commit();
-            return dropped;
+            database.Usage.Where(row => row.Hour != BookmarksRow && !kept.Contains(row.Hour)).ExecuteDelete();
         });
 
     private static T ReadUsage<T>(ControllerDatabase database, long hour, MessageParser<T> parser)

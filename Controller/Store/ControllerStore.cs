@@ -1,68 +1,100 @@
-using System.Data.Common;
 using Google.Protobuf;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
-using Microsoft.Data.Sqlite;
 using Microsoft.EntityFrameworkCore;
 using Alert = IOFlow.Protocol.Admin.Alert;
 using Calibration = IOFlow.Protocol.Admin.Calibration;
+using HistoryEntry = IOFlow.Protocol.Admin.HistoryEntry;
 
 namespace IOFlow.Controller.Store;
 
-/// <summary>What the controller keeps in SQLite: the policy set, the VMs that it names, the epoch, calibrations, the topology, alerts, usage, and the stages that it waits for.</summary>
-internal sealed partial class ControllerStore(string stateFolder)
+/// <summary>
+/// What the controller keeps. Each write is one transaction, which is durable when it returns, and is refused once
+/// another controller has opened the database.
+/// </summary>
+internal sealed partial class ControllerStore(DatabaseLocation location)
 {
     private const int MostAlerts = 10_000;
+    private const int MostGenerations = 100;
 
-    private readonly string _path = Path.Combine(stateFolder, "ioflow.db");
     private readonly object _oneWriter = new();
+    private Dictionary<(string Host, string Name), Registration> _savedStages = [];
     private VmBindings? _savedBindings;
+    private long _epoch;
+    private volatile bool _closed;
+
+    public ControllerStore(string stateFolder)
+        : this(DatabaseLocation.Of(stateFolder, postgres: null)) { }
 
     /// <summary>Migrates the database, and starts a new epoch.</summary>
     public (ulong Epoch, uint Generation, PolicySet Policies, List<Registration> Stages, VmBindings Bindings) Open(
         DateTimeOffset now
-    ) =>
-        Use(database =>
+    )
+    {
+        location.Migrate();
+        _epoch = location.Use(database =>
         {
-            if (database.Database.GetAppliedMigrations().Except(database.Database.GetMigrations()).Any())
-            {
-                throw new IOFlowException($"{_path} was written by a later version of IOFlow");
-            }
-
-            database.Database.Migrate();
-
-            // Taken from the clock if that is higher, so that a controller with a new database can still reach old stages.
+            // From the clock if that is higher, so that it seldom falls behind the stages' when a database is lost.
+            using var transaction = database.Database.BeginTransaction();
             long epoch = Math.Max(
                 now.ToUnixTimeMilliseconds(),
                 (database.Epochs.Max(each => (long?)each.Value) ?? 0) + 1
             );
-            database.Epochs.RemoveRange(database.Epochs);
+            database.Epochs.ExecuteDelete();
             database.Epochs.Add(new StoredEpoch(epoch));
             database.SaveChanges();
+            transaction.Commit();
+            return epoch;
+        });
+        return Load();
+    }
 
-            StoredPolicySet? stored = database.PolicySets.AsNoTracking().SingleOrDefault();
-            PolicyFile? file = stored is null ? null : PolicyFile.ReadStored(stored.Document);
-            PolicySet policies = file is null
-                ? PolicySet.Empty
-                : file.Policies
-                    ?? throw new IOFlowException(
-                        $"the policies in {_path} are damaged: {file.Problems.First(problem => !problem.IsWarning).Message}"
-                    );
-            List<Registration> stages =
-            [
-                .. database.Stages.AsEnumerable().Select(stage => Registration.Parser.ParseFrom(stage.Registration)),
-            ];
-            VmBindings bindings = new(
-                database.VmBindings.AsEnumerable().Select(binding => (binding.Name, binding.VmId))
+    /// <summary>Changes nothing in the database.</summary>
+    public (ulong Epoch, uint Generation, PolicySet Policies, List<Registration> Stages, VmBindings Bindings) Load() =>
+        Read(database =>
+        {
+            StoredPolicySet? stored = database.PolicySets.OrderByDescending(set => set.Generation).FirstOrDefault();
+            _savedStages = database.Stages.ToDictionary(
+                stage => (stage.Host, stage.Name),
+                stage => Registration.Parser.ParseFrom(stage.Registration)
             );
-            return ((ulong)epoch, (uint)(stored?.Generation ?? 0), policies, stages, bindings);
+            _savedBindings = new(database.VmBindings.AsEnumerable().Select(binding => (binding.Name, binding.VmId)));
+            return (
+                (ulong)_epoch,
+                (uint)(stored?.Generation ?? 0),
+                stored is null ? PolicySet.Empty : Parse(stored),
+                _savedStages.Values.ToList(),
+                _savedBindings
+            );
         });
 
-    /// <summary>Durable when it returns.</summary>
-    public void SavePolicies(uint generation, PolicySet policies, VmBindings bindings)
+    /// <summary>From now on every use fails at once.</summary>
+    public void Close() => _closed = true;
+
+    /// <summary>Throws if another controller has opened the database since this one.</summary>
+    public void CheckLead() =>
+        Read(database => database.Epochs.Any(epoch => epoch.Value == _epoch) ? true : throw Deposed());
+
+    /// <summary>Null if it is not kept.</summary>
+    public PolicySet? Policies(uint generation) =>
+        Read(database => database.PolicySets.SingleOrDefault(set => set.Generation == generation)) is { } stored
+            ? Parse(stored)
+            : null;
+
+    /// <summary>Who last changed the policy set, and who the topology.</summary>
+    public (string Policies, string Topology) Authors() =>
+        Read(database =>
+            (
+                database.PolicySets.OrderByDescending(set => set.Generation).Select(set => set.Author).FirstOrDefault()
+                    ?? "",
+                database.Topologies.Select(topology => topology.Author).SingleOrDefault() ?? ""
+            )
+        );
+
+    public void SavePolicies(PolicySet policies, VmBindings bindings, string author, HistoryEntry change)
     {
         // A set that did not read back would keep the controller from ever starting again.
         string document = PolicyDocument.ToCompactJson(policies);
@@ -71,54 +103,99 @@ internal sealed partial class ControllerStore(string stateFolder)
             throw new IOFlowException($"the policy set cannot be stored: {problem.Message}");
         }
 
-        Replace<StoredPolicySet>(() => ([new StoredPolicySet(generation, document)], bindings));
+        long generation = change.Generation;
+        lock (_oneWriter)
+        {
+            Write(database =>
+            {
+                // One is there already if the answer to its commit was lost.
+                database
+                    .PolicySets.Where(set =>
+                        set.Generation >= generation || set.Generation <= generation - MostGenerations
+                    )
+                    .ExecuteDelete();
+                database.PolicySets.Add(new StoredPolicySet(generation, document, author));
+                Replace(database, bindings);
+                Record(database, change);
+            });
+            _savedBindings = bindings;
+        }
     }
 
     /// <param name="latest">Called under the store's lock, so that the latest list is the one written last.</param>
-    public void SaveStages(Func<(List<Registration> Stages, VmBindings Bindings)> latest) =>
-        Replace(() =>
+    public void SaveStages(Func<(List<Registration> Stages, VmBindings Bindings)> latest, HistoryEntry? change = null)
+    {
+        lock (_oneWriter)
         {
-            (List<Registration> stages, VmBindings bindings) = latest();
-            return (stages.Select(stage => new StoredStage(stage.Host, stage.Stage, stage.ToByteArray())), bindings);
-        });
+            (List<Registration> list, VmBindings bindings) = latest();
+            Dictionary<(string, string), Registration> stages = list.ToDictionary(stage => (stage.Host, stage.Stage));
+            (string Host, string Name)[] changed =
+            [
+                .. stages
+                    .Keys.Union(_savedStages.Keys)
+                    .Where(key => !Equals(stages.GetValueOrDefault(key), _savedStages.GetValueOrDefault(key))),
+            ];
+            if (changed.Length == 0 && bindings == _savedBindings && change is null)
+            {
+                return;
+            }
+
+            Write(database =>
+            {
+                foreach ((string host, string name) in changed)
+                {
+                    database.Stages.Where(stage => stage.Host == host && stage.Name == name).ExecuteDelete();
+                    if (stages.TryGetValue((host, name), out Registration? stage))
+                    {
+                        database.Stages.Add(new StoredStage(host, name, stage.ToByteArray()));
+                    }
+                }
+
+                Replace(database, bindings);
+                if (change is not null)
+                {
+                    Record(database, change);
+                }
+            });
+            (_savedStages, _savedBindings) = (stages, bindings);
+        }
+    }
 
     public Dictionary<string, Calibration> Calibrations() =>
-        Use(database =>
+        Read(database =>
             database.Calibrations.ToDictionary(each => each.Share, each => Calibration.Parser.ParseFrom(each.Result))
         );
 
     public string TopologyDocument() =>
-        Use(database => database.Topologies.AsNoTracking().SingleOrDefault()?.Document ?? "version: 1\n");
+        Read(database => database.Topologies.SingleOrDefault()?.Document ?? "version: 1\n");
 
     public Topology Topology()
     {
         TopologyFile file = TopologyFile.Read(TopologyDocument());
         return file.Topology
-            ?? throw new IOFlowException($"the topology in {_path} is damaged: {file.Problems[0].Message}");
+            ?? throw new IOFlowException($"the topology in {location} is damaged: {file.Problems[0].Message}");
     }
 
-    public void SaveTopology(string document) =>
-        Use(database =>
+    public void SaveTopology(string document, string author, HistoryEntry change) =>
+        Write(database =>
         {
-            database.Entry(new StoredTopology(1, document)).State = database.Topologies.Any()
-                ? EntityState.Modified
-                : EntityState.Added;
-            return database.SaveChanges();
+            database.Topologies.ExecuteDelete();
+            database.Topologies.Add(new StoredTopology(1, document, author));
+            Record(database, change);
         });
 
-    public void SaveCalibration(string share, Calibration result) =>
-        Use(database =>
+    public void SaveCalibration(string share, Calibration result, HistoryEntry change) =>
+        Write(database =>
         {
             StoredCalibration row = new(share.ToUpperInvariant(), result.ToByteArray());
-            database.Entry(row).State = database.Calibrations.Any(each => each.Share == row.Share)
-                ? EntityState.Modified
-                : EntityState.Added;
-            return database.SaveChanges();
+            database.Calibrations.Where(each => each.Share == row.Share).ExecuteDelete();
+            database.Calibrations.Add(row);
+            Record(database, change);
         });
 
     /// <summary>The newest first.</summary>
     public List<Alert> Alerts(int limit) =>
-        Use(database =>
+        Read(database =>
             database
                 .Alerts.OrderByDescending(alert => alert.Id)
                 .Take(limit)
@@ -127,57 +204,62 @@ internal sealed partial class ControllerStore(string stateFolder)
         );
 
     public void AddAlerts(List<Alert> alerts) =>
-        Use(database =>
+        Write(database =>
         {
             long last = database.Alerts.Max(alert => (long?)alert.Id) ?? 0;
+            database.Alerts.Where(alert => alert.Id <= last + alerts.Count - MostAlerts).ExecuteDelete();
             database.Alerts.AddRange(
                 alerts.Select((alert, index) => new StoredAlert(last + 1 + index, alert.ToByteArray()))
             );
-            database.SaveChanges();
-            return database.Alerts.Where(alert => alert.Id <= last + alerts.Count - MostAlerts).ExecuteDelete();
         });
+
+    private static IOFlowException Deposed() => new("this controller is no longer the active one");
+
+    private PolicySet Parse(StoredPolicySet stored)
+    {
+        PolicyFile file = PolicyFile.ReadStored(stored.Document);
+        return file.Policies
+            ?? throw new IOFlowException(
+                $"the policies in {location} are damaged: {file.Problems.First(problem => !problem.IsWarning).Message}"
+            );
+    }
 
     // Bindings follow from both the policies and the stages' inventories, so they go in one transaction with either.
-    private void Replace<T>(Func<(IEnumerable<T> Rows, VmBindings Bindings)> content)
-        where T : class =>
-        Use(database =>
+    private void Replace(ControllerDatabase database, VmBindings bindings)
+    {
+        if (bindings != _savedBindings)
         {
-            (IEnumerable<T> rows, VmBindings bindings) = content();
-            using var transaction = database.Database.BeginTransaction();
-            database.Set<T>().ExecuteDelete();
-            database.Set<T>().AddRange(rows);
-            if (bindings != _savedBindings)
-            {
-                database.VmBindings.ExecuteDelete();
-                database.VmBindings.AddRange(
-                    bindings.Ids.Select(binding => new StoredVmBinding(binding.Key, binding.Value))
-                );
-            }
+            database.VmBindings.ExecuteDelete();
+            database.VmBindings.AddRange(
+                bindings.Ids.Select(binding => new StoredVmBinding(binding.Key, binding.Value))
+            );
+        }
+    }
 
-            database.SaveChanges();
-            transaction.Commit();
-            return _savedBindings = bindings;
-        });
+    private T Read<T>(Func<ControllerDatabase, T> work) => _closed ? throw Deposed() : location.Use(work);
 
-    private T Use<T>(Func<ControllerDatabase, T> work)
+    private void Write(Action<ControllerDatabase> work)
     {
         lock (_oneWriter)
         {
-            try
+            Read(database =>
             {
-                string connection = new SqliteConnectionStringBuilder { DataSource = _path }.ConnectionString;
-                using ControllerDatabase database = new(
-                    new DbContextOptionsBuilder<ControllerDatabase>().UseSqlite(connection).Options
-                );
-                return work(database);
-            }
-            catch (Exception error) when (error is DbException or DbUpdateException)
-            {
-                throw new IOFlowException(
-                    $"cannot use the database {_path}: {error.GetBaseException().Message}",
-                    error
-                );
-            }
+                // This also locks the epoch's row, so the next controller reads what is written here or fences it.
+                using var transaction = database.Database.BeginTransaction();
+                if (
+                    database
+                        .Epochs.Where(epoch => epoch.Value == _epoch)
+                        .ExecuteUpdate(row => row.SetProperty(epoch => epoch.Value, _epoch)) == 0
+                )
+                {
+                    throw Deposed();
+                }
+
+                work(database);
+                database.SaveChanges();
+                transaction.Commit();
+                return true;
+            });
         }
     }
 }

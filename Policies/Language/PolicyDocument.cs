@@ -52,6 +52,7 @@ public static partial class PolicyDocument
     internal static JsonObject DescribeSettings(PolicySet set) =>
         Map(
             ("version", 1),
+            ("mode", set.OnlyObserves ? "observe" : null),
             ("normalization", set.NormalizationBytes == 0 ? "none" : Units.FormatSize(set.NormalizationBytes)),
             ("spare", Describe(set.Spare)),
             ("congestion", set.Congestion == Congestion.Default ? null : Describe(set.Congestion)),

@@ -17,6 +17,9 @@ public sealed record PolicySet(
 
     public Promotion Promotion { get; init; } = Promotion.Default;
 
+    /// <summary>Stages only count what they would hold.</summary>
+    public bool OnlyObserves { get; init; }
+
     /// <summary>For how long usage is kept.</summary>
     public TimeSpan Retention { get; init; } = DefaultRetention;
 

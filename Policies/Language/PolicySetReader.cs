@@ -10,6 +10,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
     private static readonly string[] FileKeys =
     [
         "version",
+        "mode",
         "normalization",
         "spare",
         "congestion",
@@ -75,6 +76,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
             [.. Fields.Items(file.Given("caps")).Select(ReadCap)]
         )
         {
+            OnlyObserves = file.Get("mode", text => Choose(text, "mode", "enforce", "observe")) == 1,
             Congestion = Congestion.Read(file.Given("congestion"), problems),
             Promotion = ElasticReader.ReadPromotion(file.Given("promotion"), problems),
             Retention = file.Get<TimeSpan?>("retention", text =>

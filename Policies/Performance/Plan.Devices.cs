@@ -110,6 +110,7 @@ public sealed partial class Plan
         )
         {
             HasTurns = model.Learned is not null && _schedulers.Contains(site),
+            OnlyObserves = Set.OnlyObserves,
         };
     }
 }

@@ -44,6 +44,9 @@ public sealed partial class Plan
             _divided.Contains(site),
             AskUnknownVms: false,
             ServerChargesUsers: false
-        );
+        )
+        {
+            OnlyObserves = Set.OnlyObserves,
+        };
     }
 }

@@ -105,6 +105,8 @@ public sealed record DeviceSettings(
     /// <summary>It orders a device whose time is divided.</summary>
     public bool HasTurns { get; init; }
 
+    public bool OnlyObserves { get; init; }
+
     /// <summary>With as many of the device's windows as before.</summary>
     public DeviceSettings With(DeviceTime.CostTable? learned) =>
         learned is null

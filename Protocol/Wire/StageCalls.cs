@@ -52,6 +52,8 @@ public static class StageCalls
             WriteTexts(fields, names);
         });
 
+    public static byte[] SetBypass(bool on) => Message(WireRecord.SetBypass, fields => fields.Write(on));
+
     /// <summary>Answers a scan, or asks for more of it. With no scan, or with a verdict, it asks for the next.</summary>
     public static byte[] AnswerScan(int hop, ScanJob? job, ScanAnswer answer, int offset = 0) =>
         Message(WireRecord.ScanAnswer, fields =>
@@ -137,6 +139,7 @@ public static class StageCalls
             (settings.ReportActivity ? 1u : 0)
                 | (settings.AskUnknownVms ? 2u : 0)
                 | (settings.ServerChargesUsers ? 4u : 0)
+                | (settings.Observe ? 8u : 0)
         );
         fields.Write(settings.WindowNs);
         fields.Write(settings.MinimumDepth);

@@ -20,6 +20,7 @@ public sealed class StageReply
         "no-memory",
         "cleanup",
         "offload",
+        "switch",
     ];
     private const uint DevicesEvent = 16;
 
@@ -27,7 +28,7 @@ public sealed class StageReply
     public StageReply(byte[] message)
     {
         using BinaryReader fields = new(new MemoryStream(message));
-        for (long start = sizeof(uint); start < message.Length;)
+        for (long start = sizeof(uint); start < message.Length; )
         {
             fields.BaseStream.Position = start;
             start += fields.ReadUInt32();
@@ -53,6 +54,13 @@ public sealed class StageReply
     public (ulong Epoch, ulong Sequence) Version { get; private set; }
 
     public Role Role { get; private set; }
+
+    public string Release { get; private set; } = "";
+
+    /// <summary>Of those that this version knows.</summary>
+    public List<string> Features { get; } = [];
+
+    public bool IsBypassed { get; private set; }
 
     /// <summary>The possible next hops, the default first.</summary>
     public List<string> Hops { get; } = [];
@@ -114,6 +122,7 @@ public sealed class StageReply
         }
 
         flow.DiskBytes = fields.BaseStream.Position < end ? fields.ReadUInt64() : 0;
+        flow.WouldHold = fields.BaseStream.Position < end ? fields.ReadUInt64() : 0;
         return flow;
     }
 
@@ -145,6 +154,16 @@ public sealed class StageReply
                 // The fields that it can match, its timer's tick and the count of its devices.
                 fields.BaseStream.Position += sizeof(uint) + sizeof(ulong) + sizeof(uint);
                 Hops.AddRange(Enumerable.Range(0, fields.ReadUInt16()).Select(_ => ReadText(fields)));
+                if (fields.BaseStream.Position < end)
+                {
+                    (Release, uint features, IsBypassed) = (
+                        ReadText(fields),
+                        fields.ReadUInt32(),
+                        fields.ReadBoolean()
+                    );
+                    Features.AddRange(Feature.All.Where((_, bit) => (features & (1u << bit)) != 0));
+                }
+
                 break;
             case WireRecord.DeviceInfo:
                 Devices.Add(

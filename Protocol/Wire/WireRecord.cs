@@ -9,6 +9,7 @@ internal enum WireRecord : ushort
     Directory = 4,
     DeclareHops = 5,
     ScanAnswer = 6,
+    SetBypass = 7,
     CreateQueueRule = 16,
     RemoveQueueRule = 17,
     ConfigureQueueService = 18,

@@ -15,7 +15,7 @@ internal sealed class FuseStage(FuseShare share, string host, TimeProvider time,
     private const string SocketFolder = "/run/ioflow";
     private static readonly TimeSpan Poll = TimeSpan.FromMilliseconds(5);
 
-    private readonly string _socket = Path.Combine(SocketFolder, $"{RuleCache.FileNameFor(share.Mount)}.sock");
+    private readonly string _socket = SocketOf(RuleCache.FileNameFor(share.Mount));
     private readonly AccountNames _names = new(AccountName, time);
     private int _processId;
 
@@ -85,6 +85,8 @@ internal sealed class FuseStage(FuseShare share, string host, TimeProvider time,
     public StageDirectory? ComposeDirectory(Peers peers) => null;
 
     public Task<string> NameAsync(string identity) => _names.NameAsync(identity);
+
+    public static string SocketOf(string key) => Path.Combine(SocketFolder, $"{key}.sock");
 
     /// <summary>For a name or a uid. Null if there is no such account.</summary>
     public static string? IdentityOf(string account) =>

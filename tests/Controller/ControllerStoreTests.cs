@@ -18,7 +18,7 @@ public sealed class ControllerStoreTests : IDisposable
     {
         ControllerStore store = new(_folder.FullName);
         ulong first = store.Open(Sample.Now).Epoch;
-        store.SavePolicies(7, Sample.Valid(Sample.EveryKey), VmBindings.None);
+        store.SavePolicies(Sample.Valid(Sample.EveryKey), VmBindings.None, "", new() { Generation = 7 });
 
         (ulong epoch, uint generation, PolicySet policies, _, _) = new ControllerStore(_folder.FullName).Open(
             Sample.Now.AddDays(-1)
@@ -39,8 +39,9 @@ public sealed class ControllerStoreTests : IDisposable
         )
         {
             old.GetService<IMigrator>().Migrate("Initial");
-            old.PolicySets.Add(new StoredPolicySet(4, PolicyDocument.ToCompactJson(Sample.Valid(Sample.EveryKey))));
-            old.SaveChanges();
+            old.Database.ExecuteSql(
+                $"INSERT INTO PolicySets VALUES (4, {PolicyDocument.ToCompactJson(Sample.Valid(Sample.EveryKey))})"
+            );
         }
 
         ControllerStore store = new(_folder.FullName);
@@ -65,6 +66,23 @@ public sealed class ControllerStoreTests : IDisposable
         );
         SqliteConnection.ClearAllPools();
         Assert.Equal(new string('x', 4096), File.ReadAllText(path));
+    }
+
+    [Fact]
+    public void Write_AfterAnotherControllerHasOpenedTheDatabase_IsRefused()
+    {
+        ControllerStore deposed = new(_folder.FullName);
+        deposed.Open(Sample.Now);
+        ControllerStore active = new(_folder.FullName);
+        active.Open(Sample.Now);
+
+        Assert.Throws<IOFlowException>(() =>
+            deposed.SavePolicies(PolicySet.Empty, VmBindings.None, "", new() { Generation = 1 })
+        );
+        Assert.Throws<IOFlowException>(deposed.CheckLead);
+
+        active.CheckLead();
+        Assert.Equal((0u, 0), (active.Load().Generation, active.History(long.MaxValue, 9).Count));
     }
 
     public void Dispose()

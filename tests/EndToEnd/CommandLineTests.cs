@@ -55,7 +55,14 @@ public sealed class CommandLineTests : LabTest
     public async Task Apply_WrongFileOrDryRunOrItsOwnExport_LeavesTheRunningPolicyAsItWas()
     {
         await Lab.ControllerAsync();
-        await Lab.IOFlow("apply", Lab.Write("p.yaml", Sample.EveryKey), "--controller", $"{Lab.Controller}")
+        await Lab.IOFlow(
+                "apply",
+                Lab.Write("p.yaml", Sample.EveryKey),
+                "--controller",
+                $"{Lab.Controller}",
+                "--state",
+                Lab.State
+            )
             .SucceedAsync();
         string exported = await Lab.IOFlow("export", "--state", Lab.State).SucceedAsync();
 

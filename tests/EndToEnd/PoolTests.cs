@@ -31,7 +31,7 @@ public sealed class PoolTests : LabTest
         AssertNear(600, vms[2].Iops);
         Task<double> alone = IopsAsync(Host1);
         await FlowAsync("vm1", flow => flow is { Limit: "max 1200 IOPS of sales", Policy: "web" });
-        string explanation = await Lab.IOFlow("explain", "vm1", "--controller", $"{Lab.Controller}").SucceedAsync();
+        string explanation = await Lab.IOFlow("explain", "vm1", "--state", Lab.State).SucceedAsync();
         Assert.Contains("Policy sales > web, one budget per vm", explanation, StringComparison.Ordinal);
         Assert.Contains("Held to max 1200 IOPS of sales, at host1:", explanation, StringComparison.Ordinal);
         AssertNear(1200, await alone);

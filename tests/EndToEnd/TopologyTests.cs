@@ -24,7 +24,9 @@ public sealed class TopologyTests : LabTest
             "--state",
             Lab.PathOf("fs"),
             "--controller",
-            $"{Lab.Controller}"
+            $"{Lab.Controller}",
+            "--join",
+            Lab.Token
         );
         await Lab.StagesAsync(2);
         await Lab.ApplyAsync(Deployment.Policy("policies: [{name: p, match: {vms: vm1}, min: 1200 IOPS}]"));

@@ -35,12 +35,14 @@ public sealed class DriverSlaveTests : IAsyncLifetime
     private Uri _address = null!;
     private GrpcChannel _channel = null!;
 
+    private string Token => ControllerAccess.TokenIn(Path.Combine(_folder.FullName, "controller"));
+
     private Administration.AdministrationClient Admin => new(_channel);
 
     public async ValueTask InitializeAsync()
     {
         await StartControllerAsync(port: 0);
-        _channel = ControllerAddress.Connect(_address);
+        _channel = new ControllerAccess(_address).Connect(_address, Token);
     }
 
     [Fact]
@@ -223,12 +225,11 @@ public sealed class DriverSlaveTests : IAsyncLifetime
     private async Task StartControllerAsync(int port)
     {
         _controller = await ControllerService.StartAsync(
-            Path.Combine(_folder.FullName, "controller"),
-            port,
+            new() { StateFolder = Path.Combine(_folder.FullName, "controller"), Port = port },
             TimeProvider.System,
             _log
         );
-        _address = _controller.Address;
+        _address = _controller.Access!.Addresses[0];
     }
 
     private async Task StopControllerAsync() =>
@@ -241,7 +242,7 @@ public sealed class DriverSlaveTests : IAsyncLifetime
         Role role = Role.Client
     ) =>
         _slaves[host] = await SlaveService.StartDriversAsync(
-            new SlaveOptions(host, Path.Combine(_folder.FullName, host), _address),
+            new SlaveOptions(host, Path.Combine(_folder.FullName, host), new(_address)) { JoinToken = Token },
             (asked, onEvent) =>
                 asked == Role.Network ? throw new IOException("absent", DriverErrors.NotLoaded)
                 : _refusals.TryGetValue(host, out int refusal) ? throw new IOException("refused", refusal)

@@ -46,12 +46,11 @@ public sealed class RuleCacheTests : IDisposable
 
         Assert.True(
             loaded.Everything()
-                is
-            {
-                Epoch: 3,
-                Replace: true,
-                Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
-            }
+                is {
+                    Epoch: 3,
+                    Replace: true,
+                    Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
+                }
         );
     }
 
@@ -110,13 +109,36 @@ public sealed class RuleCacheTests : IDisposable
     }
 
     [Fact]
-    public void Load_DamagedFile_ThrowsAndTakesNothingFromIt()
+    public void Load_CutShortOrWithAnyBitFlipped_ThrowsAndTakesNothingFromIt()
     {
-        File.WriteAllBytes(_cache.FilePath, File.ReadAllBytes(_cache.FilePath)[..^3]);
-        RuleCache loaded = new(_folder.FullName, "/mnt/x");
+        byte[] whole = File.ReadAllBytes(_cache.FilePath);
+        for (int at = 0; at < whole.Length; at++)
+        {
+            foreach (
+                byte[] damaged in (byte[][])
+                    [whole[..at], [.. whole[..at], (byte)(whole[at] ^ (1 << (at % 8))), .. whole[(at + 1)..]]]
+            )
+            {
+                File.WriteAllBytes(_cache.FilePath, damaged);
+                RuleCache loaded = new(_folder.FullName, "/mnt/x");
 
-        Assert.ThrowsAny<IOException>(loaded.Load);
-        Assert.Empty(loaded.Everything().Devices);
+                Assert.ThrowsAny<IOException>(loaded.Load);
+                Assert.Empty(loaded.Everything().Devices);
+            }
+        }
+    }
+
+    [Fact]
+    public void Due_AfterTheSlaveRestarted_RestsTheSlicesThatItsStageStillHas()
+    {
+        RuleCache loaded = new(_folder.FullName, "/mnt/x");
+        loaded.Load();
+
+        DeviceChanges due = Assert.Single(loaded.Due(Sample.Now.AddSeconds(-1), rest: true));
+        loaded.Add(new Batch { Devices = { due } });
+
+        Assert.Equal([500, 5], due.Buckets.Select(bucket => bucket.Rates.NormalizedIos));
+        Assert.Empty(loaded.Due(Sample.Now.AddSeconds(-1), rest: true));
     }
 
     public void Dispose() => _folder.Delete(recursive: true);

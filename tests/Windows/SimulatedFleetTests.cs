@@ -255,8 +255,9 @@ public sealed class SimulatedFleetTests : LabTest
         await Lab.UntilAsync(() => Task.FromResult(process.Output.Length > 0));
         SimulatedMachine kernel = new(int.Parse(process.Output, CultureInfo.InvariantCulture));
         kernel.Run("load");
-        SlaveOptions options = new(name, Lab.PathOf(name), Lab.Controller)
+        SlaveOptions options = new(name, Lab.PathOf(name), Lab.Access)
         {
+            JoinToken = Lab.Token,
             Scanning = new(_scanners.TryGetValue(name, out string? scanner) ? [Scanner.Parse(scanner)] : []),
         };
         SlaveService slave = await SlaveService.StartDriversAsync(

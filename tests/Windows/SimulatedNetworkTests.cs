@@ -107,7 +107,7 @@ public sealed class SimulatedNetworkTests : LabTest
         kernel.Run("load");
         Array.ForEach(vms, vm => kernel.Run($"connect {vm} {Sample.VmId(vm)}"));
         SlaveService slave = await SlaveService.StartDriversAsync(
-            new SlaveOptions(name, Lab.PathOf(name), Lab.Controller),
+            new SlaveOptions(name, Lab.PathOf(name), Lab.Access) { JoinToken = Lab.Token },
             (role, onEvent) =>
                 role == Role.Network
                     ? ControlDevice.Connect(code => new SimulatedDevice(port, code), onEvent)

@@ -37,7 +37,7 @@ public sealed class WineTests : LabTest
             "create",
             "IOFlowSlave",
             "binPath=",
-            $"\"{slave}\" slave --service --scanner amsi --controller {Lab.Controller}"
+            $"\"{slave}\" slave --service --scanner amsi --controller {Lab.Controller} --join {Lab.Token}"
         );
         await WineAsync("sc", "start", "IOFlowSlave");
         await Lab.StagesAsync(3);

@@ -1,8 +1,10 @@
+using System.Globalization;
 using System.Runtime.InteropServices;
 using System.Runtime.Versioning;
 using System.Text.Json;
 using IOFlow.Bench;
 using IOFlow.Lab;
+using IOFlow.Lab.Faults;
 using IOFlow.Simulator;
 using IOFlow.Simulator.Papers;
 
@@ -24,9 +26,14 @@ Dictionary<string, Func<Deployment, IAsyncEnumerable<Figure>>> experiments = new
 };
 string[] chosen = [.. args.Skip(1).Where(argument => argument != "--json")];
 string[] scenarios = [.. Experiment.All.Select(experiment => experiment.Scenario).Distinct()];
+int Number(int position, int otherwise) =>
+    position < chosen.Length ? int.Parse(chosen[position], CultureInfo.InvariantCulture) : otherwise;
 bool isSound = args switch
 {
     ["demo"] => true,
+    ["soak", ..] => chosen.Length <= 2
+        && chosen.All(text => int.TryParse(text, out _))
+        && Number(0, Fault.Kinds) >= Fault.Kinds,
     ["bench", ..] => chosen.All(experiments.ContainsKey),
     ["papers", ..] => chosen.All(scenarios.Contains),
     _ => false,
@@ -35,6 +42,7 @@ if (!isSound)
 {
     Console.Error.WriteLine($"usage: demo | bench [--json] [{string.Join("] [", experiments.Keys)}]");
     Console.Error.WriteLine($"       papers [--json] [{string.Join("] [", scenarios)}]");
+    Console.Error.WriteLine($"       soak [--json] [FAULTS [SEED]], with {Fault.Kinds} faults or more");
     return 2;
 }
 
@@ -98,6 +106,12 @@ try
     }
 
     table.WriteLine("Real IO through FUSE stages on Linux, as the load counts it.");
+    if (args[0] == "soak")
+    {
+        (int faults, int seed) = (Number(0, 500), Number(1, 1));
+        (experiments["soak"], chosen) = (lab => SoakFigures.RunAsync(lab, faults, seed), ["soak"]);
+    }
+
     foreach (string name in chosen.Length > 0 ? chosen : [.. experiments.Keys])
     {
         await using Deployment lab = new(stop.Token);

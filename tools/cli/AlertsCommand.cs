@@ -18,6 +18,7 @@ internal static class AlertsCommand
             limit,
             Output.Json,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(

@@ -46,6 +46,7 @@ internal static class BillCommand
             Output.Json,
             Csv,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.Validators.Add(result =>

@@ -46,6 +46,7 @@ internal static class CalibrateCommand
             Force,
             Output.Json,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         Within(Megabytes, 16, 1 << 20);
@@ -73,13 +74,11 @@ internal static class CalibrateCommand
     {
         Administration.AdministrationClient controller = ControllerOptions.Connect(arguments);
         string name = arguments.GetRequiredValue(Share);
-        ShareStatus share =
-            (
-                await controller.GetStatusAsync(new GetStatusRequest(), ControllerOptions.Patience())
-            ).Shares.FirstOrDefault(each => each.Name.Equals(name, StringComparison.OrdinalIgnoreCase))
+        ShareStatus share = (
+            await controller.GetStatusAsync(new GetStatusRequest(), ControllerOptions.Patience())
+        ).Shares.FirstOrDefault(each => each.Name.Equals(name, StringComparison.OrdinalIgnoreCase))
             ?? throw new IOFlowException($"there is no share '{name}'; see 'ioflow status'");
-        string folder =
-            arguments.GetValue(Folder)
+        string folder = arguments.GetValue(Folder)
             ?? share
                 .Locations.FirstOrDefault(at =>
                     at.Key.Equals(Environment.MachineName, StringComparison.OrdinalIgnoreCase)

@@ -14,6 +14,7 @@ internal static class ExplainCommand
             vm,
             Output.Json,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(

@@ -28,6 +28,7 @@ internal static class FlowCommands
         {
             Output.Json,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(
@@ -53,6 +54,7 @@ internal static class FlowCommands
             count,
             Output.Json,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(
@@ -142,7 +144,7 @@ internal static class FlowCommands
                         $"{flow.BytesPerSecond / (1 << 20):0.0}",
                         $"{flow.HeldMs:0.0}",
                         $"{flow.DeviceMs:0.0}",
-                        flow.Limit,
+                        flow.WouldHoldIops > 0 ? $"would hold {flow.WouldHoldIops:0}/s" : flow.Limit,
                         flow.Status,
                     ]
             )

@@ -1,18 +1,29 @@
 using System.CommandLine;
-using System.Globalization;
-using System.Text.RegularExpressions;
 using IOFlow.Policies.Language;
-using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Cli;
 
-/// <summary>validate, apply and export.</summary>
-internal static partial class PolicyCommands
+/// <summary>validate, apply, rollback and export.</summary>
+internal static class PolicyCommands
 {
     private static readonly Argument<string> FileArgument = new("FILE")
     {
         Description = "A policy file: YAML or JSON.",
+    };
+
+    private static readonly Option<bool> DryRun = new("--dry-run")
+    {
+        Description = "Show the difference, and change nothing.",
+    };
+
+    private static readonly Option<TimeSpan> Timeout = new("--timeout")
+    {
+        Description = "How long to wait for the stages: 500ms, 30s, 2m.",
+        HelpName = "T",
+        DefaultValueFactory = _ => TimeSpan.FromSeconds(10),
+        CustomParser = result =>
+            ControllerOptions.Checked(result, () => Duration.Parse(result.Tokens[0].Value, mostDays: 1)),
     };
 
     public static Command Validate()
@@ -47,48 +58,85 @@ internal static partial class PolicyCommands
 
     public static Command Apply()
     {
-        Option<bool> dryRun = new("--dry-run") { Description = "Show the difference, and change nothing." };
-        Option<TimeSpan> timeout = new("--timeout")
+        Option<bool> force = new("--force") { Description = "Overwrite others' edits, and those of cmdlets, unseen." };
+        Option<uint?> ifGeneration = new("--if-generation")
         {
-            Description = "How long to wait for the stages: 500ms, 30s, 2m.",
-            HelpName = "T",
-            DefaultValueFactory = _ => TimeSpan.FromSeconds(10),
-            CustomParser = result => ControllerOptions.Checked(result, () => ParseDuration(result.Tokens[0].Value)),
+            Description = "Refuse unless this generation is still in force.",
+            HelpName = "N",
         };
         Command command = new("apply", "Replace the policy set, all or nothing, and wait until every stage has it.")
         {
             FileArgument,
-            dryRun,
-            timeout,
+            DryRun,
+            Timeout,
+            force,
+            ifGeneration,
             Output.Json,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(
             async (arguments, _) =>
             {
                 string path = arguments.GetRequiredValue(FileArgument);
-                TimeSpan wait = arguments.GetValue(timeout);
+                TimeSpan wait = arguments.GetValue(Timeout);
                 ApplyRequest request = new()
                 {
                     Document = PolicyText.Read(path),
-                    DryRun = arguments.GetValue(dryRun),
+                    DryRun = arguments.GetValue(DryRun),
+                    Force = arguments.GetValue(force),
                     TimeoutMs = (uint)wait.TotalMilliseconds,
                 };
+                if (arguments.GetValue(ifGeneration) is { } generation)
+                {
+                    request.IfGeneration = generation;
+                }
+
                 ApplyReply reply = await ControllerOptions
                     .Connect(arguments)
                     .ApplyAsync(request, ControllerOptions.Patience(wait));
-                PolicyText.Report(path, reply.Problems);
-                if (arguments.GetValue(Output.Json))
+                return Report(path, reply, arguments);
+            }
+        );
+        return command;
+    }
+
+    public static Command Rollback()
+    {
+        Argument<uint?> generation = new("GENERATION")
+        {
+            Description = "As 'ioflow history' shows it. Default: the one before the one in force.",
+            Arity = ArgumentArity.ZeroOrOne,
+        };
+        Command command = new("rollback", "Apply an earlier policy set again, as a new generation.")
+        {
+            generation,
+            DryRun,
+            Timeout,
+            Output.Json,
+            ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
+            ControllerOptions.State,
+        };
+        command.SetAction(
+            async (arguments, _) =>
+            {
+                TimeSpan wait = arguments.GetValue(Timeout);
+                RollbackRequest request = new()
                 {
-                    Output.WriteJson(reply);
-                }
-                else if (reply.Accepted)
+                    DryRun = arguments.GetValue(DryRun),
+                    TimeoutMs = (uint)wait.TotalMilliseconds,
+                };
+                if (arguments.GetValue(generation) is { } wanted)
                 {
-                    reply.Changes.DefaultIfEmpty("No changes.").ToList().ForEach(Output.Result);
+                    request.Generation = wanted;
                 }
 
-                return ReportOutcome(reply, request.DryRun);
+                ApplyReply reply = await ControllerOptions
+                    .Connect(arguments)
+                    .RollbackAsync(request, ControllerOptions.Patience(wait));
+                return Report("the earlier policy set", reply, arguments);
             }
         );
         return command;
@@ -96,16 +144,24 @@ internal static partial class PolicyCommands
 
     public static Command Export()
     {
+        Option<uint?> generation = new("--generation") { Description = "Print an earlier one.", HelpName = "N" };
         Command command = new("export", "Print the policy set as a file that apply takes back unchanged.")
         {
+            generation,
             Output.Json,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(
             async (arguments, _) =>
             {
                 ExportRequest request = new() { Json = arguments.GetValue(Output.Json) };
+                if (arguments.GetValue(generation) is { } wanted)
+                {
+                    request.Generation = wanted;
+                }
+
                 Console.Out.Write(
                     (
                         await ControllerOptions.Connect(arguments).ExportAsync(request, ControllerOptions.Patience())
@@ -116,8 +172,18 @@ internal static partial class PolicyCommands
         return command;
     }
 
-    private static int ReportOutcome(ApplyReply reply, bool dryRun)
+    private static int Report(string path, ApplyReply reply, ParseResult arguments)
     {
+        PolicyText.Report(path, reply.Problems);
+        if (arguments.GetValue(Output.Json))
+        {
+            Output.WriteJson(reply);
+        }
+        else if (reply.Accepted)
+        {
+            reply.Changes.DefaultIfEmpty("No changes.").ToList().ForEach(Output.Result);
+        }
+
         foreach (StageStatus stage in reply.Pending)
         {
             Output.Message($"Not yet on {stage.Host}:{stage.Stage}: {stage.Status} {stage.Error}".TrimEnd());
@@ -126,7 +192,7 @@ internal static partial class PolicyCommands
         (string message, int exitCode) = reply switch
         {
             { Accepted: false } => ("Refused; the running policy is unchanged.", ExitCode.Failed),
-            _ when dryRun => ("Dry run; nothing was changed.", ExitCode.Done),
+            _ when arguments.GetValue(DryRun) => ("Dry run; nothing was changed.", ExitCode.Done),
             { Pending.Count: > 0 } => (
                 $"Generation {reply.Generation} is stored, and reaches those stages when they answer. For a host that is gone, use 'ioflow forget'.",
                 ExitCode.NotOnEveryStage
@@ -140,25 +206,4 @@ internal static partial class PolicyCommands
         Output.Message(message);
         return exitCode;
     }
-
-    private static TimeSpan ParseDuration(string text)
-    {
-        Match parts = Duration().Match(text);
-        double seconds = !parts.Success
-            ? double.NaN
-            : double.Parse(parts.Groups[1].Value, CultureInfo.InvariantCulture)
-                * parts.Groups[2].Value.ToLowerInvariant() switch
-                {
-                    "ms" => 0.001,
-                    "m" or "min" => 60,
-                    "h" => 3600,
-                    _ => 1,
-                };
-        return seconds <= 86400
-            ? TimeSpan.FromSeconds(seconds)
-            : throw new IOFlowException($"'{text}' is not a time of up to a day, like 500ms, 30s or 2m");
-    }
-
-    [GeneratedRegex(@"^([0-9]+(?:\.[0-9]+)?) ?(ms|s|min|m|h)?$", RegexOptions.IgnoreCase)]
-    private static partial Regex Duration();
 }

@@ -21,13 +21,6 @@ internal static class ServiceCommands
 
     private static readonly Option<string> State = StateOption();
 
-    private static readonly Option<ushort> Port = new("--port")
-    {
-        Description = "The controller's port on loopback; 0 takes any free one.",
-        HelpName = "N",
-        DefaultValueFactory = _ => ControllerAddress.DefaultPort,
-    };
-
     private static readonly Option<FuseShare[]> Shares = SharesOption();
 
     public static Option<string> StateOption() =>
@@ -68,7 +61,10 @@ internal static class ServiceCommands
             topology,
             Shares,
             State,
-            Port,
+            ListenerOptions.Port,
+            ListenerOptions.Listen,
+            ListenerOptions.Certificate,
+            ListenerOptions.Key,
             ScannerOptions.Scanners,
             ScannerOptions.Connections,
             ScannerOptions.Accounts,
@@ -84,7 +80,15 @@ internal static class ServiceCommands
 
     public static Command Controller()
     {
-        Command command = new("controller", "Run the controller alone.") { State, Port };
+        Command command = new("controller", "Run the controller alone.")
+        {
+            State,
+            ListenerOptions.Port,
+            ListenerOptions.Listen,
+            ListenerOptions.Certificate,
+            ListenerOptions.Key,
+            ListenerOptions.Database,
+        };
         command.SetAction(
             (arguments, _) =>
                 RuntimeFeature.IsDynamicCodeSupported ? ControllerAsync(arguments) : ServiceProgram.TakeOver()
@@ -96,8 +100,12 @@ internal static class ServiceCommands
     {
         using StopSignal stop = new();
         using ILoggerFactory logs = CreateLogs();
-        await using ControllerService controller = await StartControllerAsync(arguments, logs);
-        Output.Result($"ready: controller at {controller.Address}");
+        await using ControllerService controller = await StartControllerAsync(
+            arguments,
+            ListenerOptions.DatabaseOf(arguments),
+            logs
+        );
+        Output.Result($"ready: {(controller.Access is { } access ? Describe(access) : "standby")}");
         await await Task.WhenAny(stop.Received, controller.Failure);
         return ExitCode.Done;
     }
@@ -121,9 +129,14 @@ internal static class ServiceCommands
 
         using StopSignal stop = new();
         using ILoggerFactory logs = CreateLogs();
-        await using ControllerService controller = await StartControllerAsync(arguments, logs);
-        SlaveOptions options = new(Environment.MachineName, arguments.GetRequiredValue(State), controller.Address)
+        await using ControllerService controller = await StartControllerAsync(arguments, postgres: null, logs);
+        (ControllerAccess access, string token) = (
+            controller.Access!,
+            ControllerAccess.TokenIn(arguments.GetRequiredValue(State))
+        );
+        SlaveOptions options = new(Environment.MachineName, arguments.GetRequiredValue(State), access)
         {
+            JoinToken = token,
             Scanning = ScannerOptions.Of(arguments),
         };
         FuseShare[] shares = arguments.GetRequiredValue(Shares);
@@ -136,19 +149,19 @@ internal static class ServiceCommands
 
         // The file is applied once the stages are there, so that a start that fails leaves the stored policies alone.
         await WaitForStagesAsync(controller, options.Host, shares.Length);
-        using GrpcChannel channel = ControllerAddress.Connect(controller.Address);
+        using GrpcChannel channel = access.Connect(access.Addresses[0], token);
         Administration.AdministrationClient admin = new(channel);
         if (topology is not null)
         {
             PolicyText.Report(
                 topologyPath!,
-                (await admin.SetTopologyAsync(new SetTopologyRequest { Document = topology })).Problems
+                (await admin.SetTopologyAsync(new SetTopologyRequest { Document = topology, Force = true })).Problems
             );
         }
 
         if (document is not null)
         {
-            ApplyReply reply = await admin.ApplyAsync(new ApplyRequest { Document = document });
+            ApplyReply reply = await admin.ApplyAsync(new ApplyRequest { Document = document, Force = true });
             PolicyText.Report(path!, reply.Problems);
             if (!reply.Accepted)
             {
@@ -169,26 +182,32 @@ internal static class ServiceCommands
             );
         }
 
-        Output.Result($"ready: {Describe(shares)}; controller at {controller.Address}");
+        Output.Result($"ready: {Describe(shares)}; {Describe(access)}");
         await await Task.WhenAny(stop.Received, controller.Failure, slave.Failure);
         return ExitCode.Done;
     }
 
     private static async Task WaitForStagesAsync(ControllerService controller, string host, int count)
     {
-        if (!await controller.WaitForStagesAsync(host, count, StartPatience, CancellationToken.None))
+        if (!await controller.WaitForStagesAsync(host, count, StartPatience))
         {
             throw new IOFlowException($"the stages did not take the policy within {StartPatience.TotalSeconds} s");
         }
     }
 
-    private static Task<ControllerService> StartControllerAsync(ParseResult arguments, ILoggerFactory logs) =>
+    private static Task<ControllerService> StartControllerAsync(
+        ParseResult arguments,
+        string? postgres,
+        ILoggerFactory logs
+    ) =>
         ControllerService.StartAsync(
-            arguments.GetRequiredValue(State),
-            arguments.GetValue(Port),
+            ListenerOptions.Of(arguments, arguments.GetRequiredValue(State), postgres),
             TimeProvider.System,
             logs.CreateLogger("controller")
         );
+
+    private static string Describe(ControllerAccess access) =>
+        $"controller at {access.Addresses[0]}{(access.Addresses[0].Scheme == Uri.UriSchemeHttps ? $", fingerprint {access.Fingerprints[0]}" : "")}";
 
     public static string Describe(IEnumerable<FuseShare> shares) =>
         string.Join(", ", shares.Select(share => $"{share.Name} at {share.Mount}"));

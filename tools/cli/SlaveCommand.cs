@@ -38,6 +38,12 @@ internal static partial class SlaveCommand
         HelpName = "NAME|SID",
     };
 
+    private static readonly Option<string?> Join = new("--join")
+    {
+        Description = "A join token, for the first start. Default: IOFLOW_JOIN.",
+        HelpName = "TOKEN",
+    };
+
     private static readonly Option<bool> Service = new("--service")
     {
         Description = "Run under the Service Control Manager, and log to the Event Log.",
@@ -63,6 +69,8 @@ internal static partial class SlaveCommand
             State,
             Host,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
+            Join,
             ScannerOptions.Scanners,
             ScannerOptions.Connections,
             ScannerOptions.Accounts,
@@ -79,8 +87,7 @@ internal static partial class SlaveCommand
     private static Command ForWindows()
     {
         State.Required = false;
-        State.DefaultValueFactory = _ =>
-            Path.Combine(Environment.GetFolderPath(Environment.SpecialFolder.CommonApplicationData), "IOFlow", "slave");
+        State.DefaultValueFactory = _ => StateFolder.DefaultOf("slave");
         Account.Validators.Add(result =>
         {
             if (result.Tokens is [{ Value: string text }] && BrokenSid().IsMatch(text))
@@ -95,6 +102,8 @@ internal static partial class SlaveCommand
             Account,
             Service,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
+            Join,
             ScannerOptions.Scanners,
             ScannerOptions.Connections,
             ScannerOptions.Accounts,
@@ -138,6 +147,9 @@ internal static partial class SlaveCommand
         {
             Scanning = ScannerOptions.Of(arguments),
             Probes = arguments.GetValue(Probes),
+            JoinToken = (arguments.GetValue(Join) ?? ControllerOptions.Variable("IOFLOW_JOIN")) is { } token
+                ? Secret.Parse(token, "the join token")
+                : null,
         };
 
     private static async Task<int> RunFuseAsync(ParseResult arguments)

@@ -13,6 +13,7 @@ internal static class StatusCommands
         {
             Output.Json,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(
@@ -41,6 +42,7 @@ internal static class StatusCommands
         {
             host,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(
@@ -59,7 +61,7 @@ internal static class StatusCommands
     private static void Print(GetStatusReply status)
     {
         Output.Result(
-            $"Generation {status.Generation}. Policies: {status.Policies}. Caps: {status.Caps}. Stages: {status.Stages.Count}."
+            $"Generation {status.Generation}. Policies: {status.Policies}. Caps: {status.Caps}. Stages: {status.Stages.Count}. Controller {status.Version}.{(status.Mode == "observe" ? " Only observing." : "")}"
         );
         Output.Result("");
         Output.Write(
@@ -68,6 +70,7 @@ internal static class StatusCommands
                     "HOST",
                     "STAGE",
                     "ROLE",
+                    "VERSION",
                     "SHARE",
                     ">GENERATION",
                     ">RULES",
@@ -83,6 +86,9 @@ internal static class StatusCommands
                             stage.Host,
                             stage.Stage,
                             stage.Role,
+                            stage.SlaveVersion == stage.StageVersion
+                                ? stage.SlaveVersion
+                                : $"{stage.SlaveVersion}, stage {stage.StageVersion}",
                             string.Join(", ", stage.Shares),
                             $"{stage.Generation}",
                             $"{stage.Rules}",

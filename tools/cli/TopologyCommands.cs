@@ -15,6 +15,7 @@ internal static class TopologyCommands
             Output.Json,
             dot,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
             Apply(),
             Export(),
@@ -58,12 +59,15 @@ internal static class TopologyCommands
     {
         Argument<string> file = new("FILE") { Description = "A topology file: YAML or JSON." };
         Option<bool> dryRun = new("--dry-run") { Description = "Check it, and change nothing." };
+        Option<bool> force = new("--force") { Description = "Overwrite another's edit unseen." };
         Command command = new("apply", "Replace the declared links and devices.")
         {
             file,
             dryRun,
+            force,
             Output.Json,
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(
@@ -74,6 +78,7 @@ internal static class TopologyCommands
                 {
                     Document = PolicyText.Read(path),
                     DryRun = arguments.GetValue(dryRun),
+                    Force = arguments.GetValue(force),
                 };
                 SetTopologyReply reply = await ControllerOptions
                     .Connect(arguments)
@@ -100,6 +105,7 @@ internal static class TopologyCommands
         Command command = new("export", "Print the topology file that was last applied.")
         {
             ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
             ControllerOptions.State,
         };
         command.SetAction(

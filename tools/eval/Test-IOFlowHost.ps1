@@ -80,7 +80,7 @@ function Complete-Program($Running, [int]$Patience = 120) {
 
 function Invoke-Program([string]$Program, [string[]]$Arguments) { Complete-Program (Start-Program $Program $Arguments) }
 
-function Get-Report([string]$Command) { Invoke-Program $IOFlow $Command, '--json', '--state', $state | ConvertFrom-Json }
+function Get-Report([string[]]$Command) { Invoke-Program $IOFlow ($Command + '--json', '--state', $state) | ConvertFrom-Json }
 
 function Wait-Until([string]$Failure, [scriptblock]$Condition) {
     $deadline = (Get-Date).AddSeconds(10 + 3 * $Seconds)
@@ -157,7 +157,8 @@ try {
     Test-Step 'Slave' 'Attach' {
         Start-IOFlow 'controller', '--state', $state, '--port', '0'
         $controller = (Get-Content -LiteralPath (Join-Path $state 'controller.url') -Raw).Trim()
-        Start-IOFlow 'slave', '--state', (Join-Path $work 'slave'), '--controller', $controller
+        $join = (Get-Report 'token', 'create', '--role', 'join').secret
+        Start-IOFlow 'slave', '--state', (Join-Path $work 'slave'), '--controller', $controller, '--join', $join
         $stages = Wait-Until 'no stage has connected; is the IOFlowSlave service still running?' {
             (Get-Report status).stages | Where-Object status -EQ 'Ok'
         }

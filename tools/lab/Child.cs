@@ -7,6 +7,7 @@ namespace IOFlow.Lab;
 public enum Signal
 {
     Interrupt = 2,
+    Quit = 3,
     Kill = 9,
     User1 = 10,
     Terminate = 15,

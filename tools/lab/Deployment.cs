@@ -53,6 +53,11 @@ public sealed class Deployment : IAsyncDisposable
 
     public Uri Controller { get; private set; } = ControllerAddress.OnLoopback(0);
 
+    public ControllerAccess Access => new(Controller);
+
+    /// <summary>An administrator's, which also lets slaves join.</summary>
+    public string Token => ControllerAccess.TokenIn(State);
+
     public Administration.AdministrationClient Admin => new(_channels[^1]);
 
     /// <summary>The declarations of VMs vm1 to vm9, with uids 2001 to 2009, and then the given lines.</summary>
@@ -156,6 +161,8 @@ public sealed class Deployment : IAsyncDisposable
             PathOf($"{host}-state"),
             "--controller",
             $"{Controller}",
+            "--join",
+            Token,
         ];
 
     /// <summary>A controller, a server stage at "server", and client stages at "host1" and "host2", each with its slave.</summary>
@@ -260,7 +267,7 @@ public sealed class Deployment : IAsyncDisposable
         Directory.Delete(Root, recursive: true);
     }
 
-    internal Task ReadyAsync(Child child) =>
+    public Task ReadyAsync(Child child) =>
         UntilAsync(child, () => child.Output.Contains("ready", StringComparison.Ordinal));
 
     internal Task UntilAsync(Child child, Func<bool> condition) =>
@@ -297,8 +304,8 @@ public sealed class Deployment : IAsyncDisposable
             Controller.Port.ToString(CultureInfo.InvariantCulture),
         ]);
         await ReadyAsync(controller);
-        Controller = ControllerAddress.Parse(await File.ReadAllTextAsync(ControllerAddress.FileIn(State)));
-        _channels.Add(ControllerAddress.Connect(Controller));
+        Controller = ControllerAccess.In(State).Addresses[0];
+        _channels.Add(Access.Connect(Controller, Token));
         return controller;
     }
 }

@@ -109,7 +109,7 @@ public sealed class SwitchedPath(
 
     private async Task ServeAsync()
     {
-        // The controller listens on loopback only, so the slaves reach it through a socket file.
+        // The controller is in no namespace, so the slaves reach it through a socket file.
         (int port, string relay) = (lab.Controller.Port, lab.PathOf("controller.sock"));
         lab.Start("socat", $"UNIX-LISTEN:{relay},fork", $"TCP:127.0.0.1:{port},nodelay");
         foreach (NetworkNamespace machine in new[] { client, server })

@@ -1,34 +1,11 @@
-using System;
+using Microsoft.EntityFrameworkCore.Infrastructure;
 using Microsoft.EntityFrameworkCore.Migrations;
 
-#nullable disable
+namespace IOFlow.Controller.Store.Migrations;
 
-namespace IOFlow.Controller.Store.Migrations
+[DbContext(typeof(ControllerDatabase))]
+[Migration("20261225153134_VmBindings")]
+internal sealed class VmBindings : Migration
 {
-    /// <inheritdoc />
-    internal sealed partial class VmBindings : Migration
-    {
-        /// <inheritdoc />
-        protected override void Up(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.CreateTable(
-                name: "VmBindings",
-                columns: table => new
-                {
-                    Name = table.Column<string>(type: "TEXT", nullable: false),
-                    VmId = table.Column<Guid>(type: "TEXT", nullable: false)
-                },
-                constraints: table =>
-                {
-                    table.PrimaryKey("PK_VmBindings", x => x.Name);
-                });
-        }
-
-        /// <inheritdoc />
-        protected override void Down(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.DropTable(
-                name: "VmBindings");
-        }
-    }
+    protected override void Up(MigrationBuilder migrationBuilder) => migrationBuilder.CreateTable("VmBindings", table => new { Name = table.Column<string>(), VmId = table.Column<Guid>() }, constraints: table => table.PrimaryKey("PK_VmBindings", row => row.Name));
 }

@@ -1,33 +1,11 @@
+using Microsoft.EntityFrameworkCore.Infrastructure;
 using Microsoft.EntityFrameworkCore.Migrations;
 
-#nullable disable
+namespace IOFlow.Controller.Store.Migrations;
 
-namespace IOFlow.Controller.Store.Migrations
+[DbContext(typeof(ControllerDatabase))]
+[Migration("20261225170500_Calibrations")]
+internal sealed class Calibrations : Migration
 {
-    /// <inheritdoc />
-    internal sealed partial class Calibrations : Migration
-    {
-        /// <inheritdoc />
-        protected override void Up(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.CreateTable(
-                name: "Calibrations",
-                columns: table => new
-                {
-                    Share = table.Column<string>(type: "TEXT", nullable: false),
-                    Result = table.Column<byte[]>(type: "BLOB", nullable: false)
-                },
-                constraints: table =>
-                {
-                    table.PrimaryKey("PK_Calibrations", x => x.Share);
-                });
-        }
-
-        /// <inheritdoc />
-        protected override void Down(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.DropTable(
-                name: "Calibrations");
-        }
-    }
+    protected override void Up(MigrationBuilder migrationBuilder) => migrationBuilder.CreateTable("Calibrations", table => new { Share = table.Column<string>(), Result = table.Column<byte[]>() }, constraints: table => table.PrimaryKey("PK_Calibrations", row => row.Share));
 }

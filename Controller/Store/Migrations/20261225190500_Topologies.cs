@@ -1,33 +1,11 @@
+using Microsoft.EntityFrameworkCore.Infrastructure;
 using Microsoft.EntityFrameworkCore.Migrations;
 
-#nullable disable
+namespace IOFlow.Controller.Store.Migrations;
 
-namespace IOFlow.Controller.Store.Migrations
+[DbContext(typeof(ControllerDatabase))]
+[Migration("20261225190500_Topologies")]
+internal sealed class Topologies : Migration
 {
-    /// <inheritdoc />
-    internal sealed partial class Topologies : Migration
-    {
-        /// <inheritdoc />
-        protected override void Up(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.CreateTable(
-                name: "Topologies",
-                columns: table => new
-                {
-                    Id = table.Column<int>(type: "INTEGER", nullable: false),
-                    Document = table.Column<string>(type: "TEXT", nullable: false)
-                },
-                constraints: table =>
-                {
-                    table.PrimaryKey("PK_Topologies", x => x.Id);
-                });
-        }
-
-        /// <inheritdoc />
-        protected override void Down(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.DropTable(
-                name: "Topologies");
-        }
-    }
+    protected override void Up(MigrationBuilder migrationBuilder) => migrationBuilder.CreateTable("Topologies", table => new { Id = table.Column<int>(), Document = table.Column<string>() }, constraints: table => table.PrimaryKey("PK_Topologies", row => row.Id));
 }

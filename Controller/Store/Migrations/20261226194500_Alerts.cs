@@ -1,33 +1,11 @@
+using Microsoft.EntityFrameworkCore.Infrastructure;
 using Microsoft.EntityFrameworkCore.Migrations;
 
-#nullable disable
+namespace IOFlow.Controller.Store.Migrations;
 
-namespace IOFlow.Controller.Store.Migrations
+[DbContext(typeof(ControllerDatabase))]
+[Migration("20261226194500_Alerts")]
+internal sealed class Alerts : Migration
 {
-    /// <inheritdoc />
-    internal sealed partial class Alerts : Migration
-    {
-        /// <inheritdoc />
-        protected override void Up(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.CreateTable(
-                name: "Alerts",
-                columns: table => new
-                {
-                    Id = table.Column<long>(type: "INTEGER", nullable: false),
-                    Content = table.Column<byte[]>(type: "BLOB", nullable: false)
-                },
-                constraints: table =>
-                {
-                    table.PrimaryKey("PK_Alerts", x => x.Id);
-                });
-        }
-
-        /// <inheritdoc />
-        protected override void Down(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.DropTable(
-                name: "Alerts");
-        }
-    }
+    protected override void Up(MigrationBuilder migrationBuilder) => migrationBuilder.CreateTable("Alerts", table => new { Id = table.Column<long>(), Content = table.Column<byte[]>() }, constraints: table => table.PrimaryKey("PK_Alerts", row => row.Id));
 }

@@ -1,33 +1,11 @@
+using Microsoft.EntityFrameworkCore.Infrastructure;
 using Microsoft.EntityFrameworkCore.Migrations;
 
-#nullable disable
+namespace IOFlow.Controller.Store.Migrations;
 
-namespace IOFlow.Controller.Store.Migrations
+[DbContext(typeof(ControllerDatabase))]
+[Migration("20261229020000_HourlyUsage")]
+internal sealed class HourlyUsage : Migration
 {
-    /// <inheritdoc />
-    internal sealed partial class HourlyUsage : Migration
-    {
-        /// <inheritdoc />
-        protected override void Up(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.CreateTable(
-                name: "Usage",
-                columns: table => new
-                {
-                    Hour = table.Column<long>(type: "INTEGER", nullable: false),
-                    Content = table.Column<byte[]>(type: "BLOB", nullable: false)
-                },
-                constraints: table =>
-                {
-                    table.PrimaryKey("PK_Usage", x => x.Hour);
-                });
-        }
-
-        /// <inheritdoc />
-        protected override void Down(MigrationBuilder migrationBuilder)
-        {
-            migrationBuilder.DropTable(
-                name: "Usage");
-        }
-    }
+    protected override void Up(MigrationBuilder migrationBuilder) => migrationBuilder.CreateTable("Usage", table => new { Hour = table.Column<long>(), Content = table.Column<byte[]>() }, constraints: table => table.PrimaryKey("PK_Usage", row => row.Hour));
 }

@@ -45,6 +45,7 @@ internal sealed class SimulatedSlave(
                     ? paths.Serve(host, device => _keeper.ReadDeviceAsync(device).GetAwaiter().GetResult())
                     : "",
         };
+        _keeper.DescribeAsync(registration, default).GetAwaiter().GetResult();
         Send(fleet =>
         {
             _stage = fleet.Register(registration, batch => clock.After(delay, () => Take(batch)), clock.Now);

@@ -59,11 +59,16 @@ internal sealed unsafe class CoreStage : IStageConnection
 
     public Task Closed { get; } = new TaskCompletionSource().Task;
 
+    public byte[] Exchange(byte[] message)
+    {
+        nuint length = NativeCore.Control(_stage, message, (nuint)message.Length, _reply, ReplyCapacity, _clock.NowNs);
+        return new ReadOnlySpan<byte>(_reply, (int)length).ToArray();
+    }
+
     /// <summary>The task is complete when this returns.</summary>
     public Task<StageReply> CallAsync(byte[] message, CancellationToken cancellation)
     {
-        nuint length = NativeCore.Control(_stage, message, (nuint)message.Length, _reply, ReplyCapacity, _clock.NowNs);
-        StageReply reply = new(new ReadOnlySpan<byte>(_reply, (int)length).ToArray());
+        StageReply reply = new(Exchange(message));
         foreach (CoreDevice device in Devices.Values)
         {
             device.Pump();

@@ -1,0 +1,70 @@
+using System.Threading.Channels;
+using Grpc.Core;
+using IOFlow.Protocol.Control;
+
+namespace IOFlow.Controller.Api;
+
+/// <summary>What goes to one slave: batches, with heartbeats in between. Nothing that sends waits for the slave.</summary>
+internal sealed class Outbox : IAsyncDisposable
+{
+    /// <summary>More than a stage may leave unanswered, so only a slave that answers without reading fills it.</summary>
+    private const int Room = 16;
+    private const int LargeBytes = 64 * 1024;
+    private static readonly TimeSpan Pulse = TimeSpan.FromMilliseconds(500);
+
+    private readonly Channel<Batch?> _waiting = Channel.CreateBounded<Batch?>(Room);
+    private readonly CancellationTokenSource _ending;
+    private readonly Task _running;
+    private volatile bool _overflowed;
+
+    /// <param name="isWanted">Asked at each heartbeat. The call ends when it is not.</param>
+    public Outbox(
+        IServerStreamWriter<ControllerMessage> slave,
+        Func<bool> isWanted,
+        TimeProvider time,
+        params CancellationToken[] endings
+    )
+    {
+        _ending = CancellationTokenSource.CreateLinkedTokenSource(endings);
+        _running = Task.WhenAll(WriteAsync(slave), BeatAsync(isWanted, time));
+    }
+
+    public CancellationToken Ending => _ending.Token;
+
+    public void Send(Batch batch) => _overflowed = _overflowed || !_waiting.Writer.TryWrite(batch);
+
+    public async ValueTask DisposeAsync()
+    {
+        await _ending.CancelAsync();
+        await _running.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        _ending.Dispose();
+    }
+
+    private async Task BeatAsync(Func<bool> isWanted, TimeProvider time)
+    {
+        using PeriodicTimer timer = new(Pulse, time);
+        while (await timer.WaitForNextTickAsync(Ending) && isWanted() && !_overflowed)
+        {
+            _ = _waiting.Reader.Count == 0 && _waiting.Writer.TryWrite(null);
+        }
+
+        await _ending.CancelAsync();
+    }
+
+    private async Task WriteAsync(IServerStreamWriter<ControllerMessage> slave)
+    {
+        await foreach (Batch? batch in _waiting.Reader.ReadAllAsync(Ending))
+        {
+            int size = batch?.CalculateSize() ?? 0;
+            if (batch is null || size > LargeBytes)
+            {
+                await slave.WriteAsync(new ControllerMessage { Heartbeat = new() { NextBytes = (uint)size } }, Ending);
+            }
+
+            if (batch is not null)
+            {
+                await slave.WriteAsync(new ControllerMessage { Batch = batch }, Ending);
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+using IOFlow.Protocol;
+using IOFlow.Protocol.Control;
+using IOFlow.Protocol.Wire;
+using IOFlow.Slave.Fuse;
+using IOFlow.Slave.Minifilter;
+using IOFlow.Slave.Ndis;
+using IOFlow.Slave.Windows;
+
+namespace IOFlow.Slave;
+
+/// <summary>
+/// A host's emergency switch: an empty file in the slave's state folder, which outlasts a reboot and needs neither a
+/// controller nor disk space. The slave answers with a second file once its stages follow.
+/// </summary>
+public sealed class BypassSwitch(string stateFolder)
+{
+    internal static readonly TimeSpan Period = TimeSpan.FromMilliseconds(250);
+
+    private static readonly TimeSpan Patience = TimeSpan.FromSeconds(5);
+
+    private readonly string _wanted = Path.Combine(stateFolder, "bypass");
+    private readonly string _followed = Path.Combine(stateFolder, "bypass.done");
+
+    public bool IsOn => File.Exists(_wanted);
+
+    /// <summary>Returns when the stages follow. With no slave running, it tells them itself.</summary>
+    public async Task SetAsync(bool on)
+    {
+        try
+        {
+            File.GetAttributes(Path.Combine(stateFolder, "slave.lock"));
+        }
+        catch (IOException error)
+        {
+            throw new IOFlowException(
+                $"no slave has run with the state folder {stateFolder}; name it with --state",
+                error
+            );
+        }
+
+        Mark(_wanted, on);
+        if (TryClaim() is { } claim)
+        {
+            using (claim)
+            {
+                await TellStagesAsync(on);
+                Confirm(on);
+            }
+        }
+
+        for (long start = TimeProvider.System.GetTimestamp(); File.Exists(_followed) != on; await Task.Delay(20))
+        {
+            if (TimeProvider.System.GetElapsedTime(start) > Patience)
+            {
+                throw new IOFlowException(
+                    "the switch is set, but the slave has not confirmed it; see its log, or end its process and repeat this command"
+                );
+            }
+        }
+    }
+
+    internal void Confirm(bool on) => Mark(_followed, on);
+
+    private static void Mark(string path, bool present)
+    {
+        if (present && !File.Exists(path))
+        {
+            File.Create(path).Dispose();
+        }
+        else if (!present && File.Exists(path))
+        {
+            File.Delete(path);
+        }
+    }
+
+    private static DriverConnection? TryDriver(Role role)
+    {
+        try
+        {
+            return role == Role.Network
+                ? ControlDevice.Connect(code => new ControlDevice(code), _ => { })
+                : FilterPort.Connect(FilterPort.DefaultName, role, _ => { });
+        }
+        catch (IOException error) when (error.HResult is DriverErrors.NotLoaded or DriverErrors.RoleOff)
+        {
+            return null;
+        }
+    }
+
+    private IDisposable? TryClaim()
+    {
+        try
+        {
+            return StateFolder.Claim(stateFolder, "slave");
+        }
+        catch (IOFlowException)
+        {
+            return null;
+        }
+    }
+
+    private async Task TellStagesAsync(bool on)
+    {
+        IEnumerable<IStageConnection?> stages = OperatingSystem.IsWindows()
+            ? new[] { Role.Client, Role.Server, Role.Guest, Role.Network }.Select(TryDriver)
+            : RuleCache
+                .KeysIn(stateFolder)
+                .Select(key => SocketConnection.TryConnect(FuseStage.SocketOf(key), _ => { }));
+        foreach (IStageConnection stage in stages.OfType<IStageConnection>())
+        {
+            using (stage)
+            {
+                if (
+                    (await stage.CallAsync(StageCalls.SetBypass(on), CancellationToken.None)).Status
+                    != StageStatusCode.Ok
+                )
+                {
+                    throw new IOFlowException("a stage is of a version that has no bypass");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+using IOFlow.Policies.Language;
+
+namespace IOFlow.Tests.Controller;
+
+/// <summary>What becomes of a shared budget when a host is cut off, the controller changes, or a host lies.</summary>
+public sealed class SliceTests
+{
+    private readonly Hosts _hosts = new Hosts(
+        $$"""
+        vms: { vm1: { id: {{Sample.VmId(1)}} }, vm2: { id: {{Sample.VmId(2)}} }, vm3: { id: {{Sample.VmId(3)}} } }
+        policies:
+          - { name: tenant, match: { vms: [vm1, vm2] }, min: 400 IOPS, max: 1000 IOPS }
+          - { name: other, match: { vms: [vm3] } }
+        """
+    ).StartController();
+
+    private ulong Tenant => _hosts.QueueOf("tenant");
+
+    [Fact]
+    public void Host_CutOffWithTheWholeCeiling_KeepsItSoonAfterItMissesALowering()
+    {
+        (Hosts.Host first, Hosts.Host second) = (_hosts.Add("hv1"), _hosts.Add("hv2"));
+        first.Want(Vm(1), Tenant, Tenant);
+        _hosts.Run(10);
+
+        first.IsCutOff = true;
+        second.Want(Vm(2), Tenant, Tenant);
+        _hosts.Run(8);
+
+        _hosts.Run(200, () => Assert.InRange(first.SliceOf(Tenant) + second.SliceOf(Tenant), 1000, 1065));
+        first.IsCutOff = false;
+        _hosts.Run(40);
+        Assert.All([first, second], host => Assert.InRange(host.SliceOf(Tenant), 475, 525));
+    }
+
+    [Theory]
+    [InlineData(false, 1000)]
+    [InlineData(true, 500)]
+    public void Controller_TakingOverWithAHostAway_LeavesTheOthersWhatTheyHad(bool absenteeIsBusy, double slice)
+    {
+        (Hosts.Host present, Hosts.Host absent, Hosts.Host idle) = (
+            _hosts.Add("hv1"),
+            _hosts.Add("hv2"),
+            _hosts.Add("hv3")
+        );
+        present.Want(Vm(1), Tenant, Tenant);
+        absent.Want(Vm(2), Tenant, Tenant, flows: absenteeIsBusy ? 1 : 0);
+        _hosts.Run(40);
+
+        _hosts.StartController();
+        _hosts.Call(idle);
+        _hosts.Call(present);
+
+        _hosts.Run(40, () => Assert.InRange(present.SliceOf(Tenant), 0.95 * slice, 1.05 * slice));
+        Assert.Equal(1u, present.Stage.Generation);
+    }
+
+    [Theory]
+    [InlineData("a VM that runs elsewhere")]
+    [InlineData("a VM that it lists too")]
+    [InlineData("its own VM, in the tenant's queue")]
+    [InlineData("its own VM, at the tenant's bucket")]
+    public void Host_ClaimingDemandThatIsNotItsOwn_TakesNoneOfTheTenantsFloorOrCeiling(string claim)
+    {
+        Hosts.Host honest = _hosts.Add("hv9", 1, 2);
+        honest.Want(Vm(1), Tenant, Tenant);
+        _hosts.Run(10);
+
+        Hosts.Host liar = claim.Contains("too") ? _hosts.Add("hv1", 1, 3) : _hosts.Add("hv1", 3);
+        liar.Want(
+            Vm(claim.Contains("own") ? 3 : 1),
+            claim.Contains("bucket") ? _hosts.QueueOf("other") : Tenant,
+            Tenant,
+            flows: 100
+        );
+        _hosts.Run(40);
+
+        Assert.InRange(honest.SliceOf(Tenant), 950, 1050);
+        Assert.InRange(honest.Floors[Tenant], 380, 400);
+    }
+
+    private static string Vm(int number) => Identity.OfVm(Sample.VmId(number));
+}
