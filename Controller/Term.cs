@@ -11,9 +11,9 @@ using IOFlow.Policies.Performance;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using Microsoft.AspNetCore.Builder;
+using Microsoft.AspNetCore.Connections;
 using Microsoft.AspNetCore.Hosting;
 using Microsoft.AspNetCore.Hosting.Server;
-using Microsoft.AspNetCore.Server.Kestrel.Core;
 using Microsoft.AspNetCore.Server.Kestrel.Https;
 using Microsoft.Extensions.DependencyInjection;
 using Microsoft.Extensions.Hosting;
@@ -187,8 +187,11 @@ internal sealed class Term
             {
                 kestrel.Listen(endpoint, listener =>
                 {
-                    listener.Protocols = HttpProtocols.Http2;
-                    if (tls is not null)
+                    if (tls is null)
+                    {
+                        listener.Use(CleartextHttp2.ServeAsync);
+                    }
+                    else
                     {
                         listener.UseHttps(
                             new HttpsConnectionAdapterOptions
@@ -199,7 +202,7 @@ internal sealed class Term
                         );
                     }
                 });
-                kestrel.AddServerHeader = false;
+                (kestrel.AddServerHeader, kestrel.AllowAlternateSchemes) = (false, tls is null);
                 kestrel.Limits.MaxRequestBodySize = ControllerAddress.MessageBytes;
                 kestrel.Limits.Http2.KeepAlivePingDelay = TimeSpan.FromSeconds(5);
             });
@@ -211,6 +214,7 @@ internal sealed class Term
             );
         builder
             .Services.AddGrpc(grpc => grpc.Interceptors.Add<Refusals>())
+            .AddJsonTranscoding()
             .AddServiceOptions<AdministrationService>(grpc =>
                 grpc.MaxReceiveMessageSize = ControllerAddress.MessageBytes
             )

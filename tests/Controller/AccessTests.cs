@@ -2,6 +2,7 @@ using System.Net;
 using System.Security.Cryptography;
 using System.Security.Cryptography.X509Certificates;
 using System.Text;
+using Grpc.AspNetCore.Server;
 using Grpc.Core;
 using Grpc.Net.Client;
 using IOFlow.Controller.Access;
@@ -16,7 +17,7 @@ public sealed class AccessTests : ServedTest
 {
     private const string Reading = "administrator reader";
 
-    /// <summary>Who may use each route, by its last step. Any other is for administrators alone.</summary>
+    /// <summary>Who may use each route, by its gRPC method or else its path. Any other is for administrators alone.</summary>
     private static readonly Dictionary<string, string> Opened = new()
     {
         ["Greet"] = "administrator reader host join",
@@ -56,13 +57,13 @@ public sealed class AccessTests : ServedTest
         [
             .. Service.Services.GetRequiredService<EndpointDataSource>().Endpoints.Cast<RouteEndpoint>(),
         ];
-        Assert.Empty(Opened.Keys.Except(routes.Select(route => route.RoutePattern.RawText!.Split('/')[^1])));
+        Assert.Empty(Opened.Keys.Except(routes.Select(NameOf)));
 
         using HttpClient client = new() { BaseAddress = Service.Access!.Addresses[0] };
         foreach (RouteEndpoint route in routes)
         {
             string path = route.RoutePattern.RawText!;
-            string[] roles = Opened.GetValueOrDefault(path.Split('/')[^1], "administrator").Split(' ');
+            string[] roles = Opened.GetValueOrDefault(NameOf(route), "administrator").Split(' ');
             foreach ((string role, string? token) in callers)
             {
                 HttpStatusCode status = await StatusOfAsync(client, route, token);
@@ -228,6 +229,9 @@ public sealed class AccessTests : ServedTest
         Exception? refusal = Record.Exception(() => parsed = string.Join<Uri>(' ', ControllerAddress.Parse(text)));
         Assert.Equal(expected, parsed ?? refusal!.Message);
     }
+
+    private static string NameOf(RouteEndpoint route) =>
+        route.Metadata.GetMetadata<GrpcMethodMetadata>()?.Method.Name ?? route.RoutePattern.RawText!;
 
     private static async Task<HttpStatusCode> StatusOfAsync(HttpClient client, RouteEndpoint route, string? token)
     {
