@@ -34,7 +34,9 @@ public sealed class ControllerService : IAsyncDisposable
             : null;
         _claim = StateFolder.Claim(settings.StateFolder, "controller");
         Failure = Task.Run(() =>
-            settings.Postgres is { } postgres ? StandAsync(postgres) : ServeAsync(new TaskCompletionSource().Task)
+            settings.Postgres is { } postgres
+                ? StandAsync(postgres)
+                : ServeAsync(new(_database), new TaskCompletionSource().Task)
         );
     }
 
@@ -49,6 +51,9 @@ public sealed class ControllerService : IAsyncDisposable
     /// <summary>Returns when it is active, or has found that it must wait.</summary>
     public static async Task<ControllerService> StartAsync(ControllerSettings settings, TimeProvider time, ILogger log)
     {
+        // Calls block on the database and on the fleet's lock, and the pool would add threads only twice a second.
+        ThreadPool.GetMinThreads(out int workers, out int ports);
+        ThreadPool.SetMinThreads(Math.Max(workers, 16), ports);
         ControllerService service = new(settings, time, log);
         if (await Task.WhenAny(service._started.Task, service.Failure) == service.Failure)
         {
@@ -72,10 +77,10 @@ public sealed class ControllerService : IAsyncDisposable
         _stopping.Dispose();
     }
 
-    private async Task ServeAsync(Task deposed)
+    private async Task ServeAsync(ControllerStore store, Task deposed)
     {
         string local = Secret.Keep(ControllerAccess.TokenFileIn(_settings.StateFolder));
-        Term term = await Term.BeginAsync(_settings, new ControllerStore(_database), _certificate, local, _time, _log);
+        Term term = await Term.BeginAsync(_settings, store, _certificate, local, _time, _log);
         try
         {
             Publish(term.Access);
@@ -124,8 +129,12 @@ public sealed class ControllerService : IAsyncDisposable
 
                 _log.LogInformation("Taking over as the active controller");
                 _said = "";
-                await ServeAsync(leadership.Lost);
-                Say(LogLevel.Warning, $"No longer the active controller: {await leadership.Lost}");
+
+                // One that lost the lock on its way in can still open the database after this one, and fence it.
+                ControllerStore store = new(_database);
+                Task<string> deposed = Task.WhenAny(leadership.Lost, store.Fenced).Unwrap();
+                await ServeAsync(store, deposed);
+                Say(LogLevel.Warning, $"No longer the active controller: {await deposed}");
                 pause = TimeSpan.Zero;
             }
             catch (NpgsqlException error) when (error.IsTransient || _started.Task.IsCompleted)

@@ -15,6 +15,7 @@ using Microsoft.AspNetCore.Connections;
 using Microsoft.AspNetCore.Hosting;
 using Microsoft.AspNetCore.Hosting.Server;
 using Microsoft.AspNetCore.Server.Kestrel.Https;
+using Microsoft.EntityFrameworkCore;
 using Microsoft.Extensions.DependencyInjection;
 using Microsoft.Extensions.Hosting;
 using Microsoft.Extensions.Logging;
@@ -123,7 +124,7 @@ internal sealed class Term
             Term term = await BeginAsync(
                 new() { StateFolder = scratch.FullName },
                 store,
-                null,
+                new(new X509Certificate2(ServerCertificate.Create(time.GetUtcNow())), []),
                 secret,
                 time,
                 NullLogger.Instance
@@ -134,7 +135,16 @@ internal sealed class Term
                 .ResponseAsync;
             await call.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
             await term.EndAsync();
-            _ = new ControllerStore(database).Load();
+            ControllerStore real = new(database);
+            _ = database.Use(session => session.Database.GetPendingMigrations().Any());
+            _ = (
+                real.Load(),
+                real.Topology(),
+                real.Calibrations(),
+                real.Credentials(),
+                real.Authors(),
+                real.UsageBookmarks()
+            );
         }
         catch (Exception error) when (error is IOFlowException or IOException or UnauthorizedAccessException)
         {

@@ -17,9 +17,14 @@ public static partial class Secret
             ? text.Trim()
             : throw new IOFlowException($"{source} is not a token, which is 'ioflow_' and 64 hexadecimal digits");
 
-    /// <summary>The one in the file, or else a new one, which is put there.</summary>
+    /// <summary>The one in the file, if only its owner can read that; or else a new one, which is put there.</summary>
     public static string Keep(string path) =>
-        File.Exists(path) && File.ReadAllText(path).Trim() is var kept && Form().IsMatch(kept) ? kept : Renew(path);
+        File.Exists(path)
+        && StateFolder.IsPrivate(path)
+        && File.ReadAllText(path).Trim() is var kept
+        && Form().IsMatch(kept)
+            ? kept
+            : Renew(path);
 
     public static string Renew(string path)
     {

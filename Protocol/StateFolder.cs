@@ -24,6 +24,13 @@ public static class StateFolder
     public static IDisposable Claim(string folder, string service)
     {
         CreatePrivate(folder);
+        if (Tampering(new DirectoryInfo(folder)) is { } cause)
+        {
+            throw new IOFlowException(
+                $"{folder} cannot be a state folder: {cause}, and could put a token of its own there"
+            );
+        }
+
         try
         {
             return new FileStream(
@@ -81,6 +88,11 @@ public static class StateFolder
         }
     }
 
+    /// <summary>On Windows, <see cref="Claim"/> has checked who made it.</summary>
+    public static bool IsPrivate(string path) =>
+        OperatingSystem.IsWindows()
+        || (File.GetUnixFileMode(path) & (UnixFileMode.GroupRead | UnixFileMode.OtherRead)) == 0;
+
     /// <summary>It must not exist.</summary>
     public static FileStream CreatePrivateFile(string path) =>
         OperatingSystem.IsWindows()
@@ -119,20 +131,48 @@ public static class StateFolder
         }
     }
 
+    // Any user can make a folder in %ProgramData% before the service does.
+    private static string? Tampering(DirectoryInfo folder) =>
+        OperatingSystem.IsWindows() ? ForeignOwner(folder)
+        : folder.UnixFileMode.HasFlag(UnixFileMode.OtherWrite) ? "any account can write to it"
+        : null;
+
+    [SupportedOSPlatform("windows")]
+    private static string? ForeignOwner(DirectoryInfo folder)
+    {
+        List<IdentityReference?> owners =
+        [
+            folder.GetAccessControl(AccessControlSections.Owner).GetOwner(typeof(SecurityIdentifier)),
+        ];
+        foreach (FileInfo token in folder.GetFiles("*.token"))
+        {
+            owners.Add(token.GetAccessControl(AccessControlSections.Owner).GetOwner(typeof(SecurityIdentifier)));
+        }
+
+        return owners.Except(Trusted()).FirstOrDefault() is { } owner
+            ? $"the account {owner} owns it or a token in it"
+            : null;
+    }
+
+    [SupportedOSPlatform("windows")]
+    private static SecurityIdentifier[] Trusted()
+    {
+        using WindowsIdentity own = WindowsIdentity.GetCurrent();
+        return
+        [
+            new(WellKnownSidType.LocalSystemSid, null),
+            new(WellKnownSidType.BuiltinAdministratorsSid, null),
+            own.User!,
+        ];
+    }
+
     // Nothing is inherited, since %ProgramData% lets every user add files.
     [SupportedOSPlatform("windows")]
     private static T PrivateAcl<T>(T acl)
         where T : FileSystemSecurity
     {
-        using WindowsIdentity creator = WindowsIdentity.GetCurrent();
         acl.SetAccessRuleProtection(isProtected: true, preserveInheritance: false);
-        SecurityIdentifier[] accounts =
-        [
-            new(WellKnownSidType.LocalSystemSid, null),
-            new(WellKnownSidType.BuiltinAdministratorsSid, null),
-            creator.User!,
-        ];
-        foreach (SecurityIdentifier account in accounts)
+        foreach (SecurityIdentifier account in Trusted())
         {
             acl.AddAccessRule(
                 new FileSystemAccessRule(

@@ -24,7 +24,8 @@ public sealed class BypassSwitch(string stateFolder)
     public bool IsOn => File.Exists(_wanted);
 
     /// <summary>Returns when the stages follow. With no slave running, it tells them itself.</summary>
-    public async Task SetAsync(bool on)
+    /// <returns>False if it has found neither a slave nor a stage.</returns>
+    public async Task<bool> SetAsync(bool on)
     {
         try
         {
@@ -43,8 +44,9 @@ public sealed class BypassSwitch(string stateFolder)
         {
             using (claim)
             {
-                await TellStagesAsync(on);
+                bool found = await TellStagesAsync(on);
                 Confirm(on);
+                return found;
             }
         }
 
@@ -57,6 +59,8 @@ public sealed class BypassSwitch(string stateFolder)
                 );
             }
         }
+
+        return true;
     }
 
     internal void Confirm(bool on) => Mark(_followed, on);
@@ -99,8 +103,9 @@ public sealed class BypassSwitch(string stateFolder)
         }
     }
 
-    private async Task TellStagesAsync(bool on)
+    private async Task<bool> TellStagesAsync(bool on)
     {
+        bool found = false;
         IEnumerable<IStageConnection?> stages = OperatingSystem.IsWindows()
             ? new[] { Role.Client, Role.Server, Role.Guest, Role.Network }.Select(TryDriver)
             : RuleCache
@@ -108,6 +113,7 @@ public sealed class BypassSwitch(string stateFolder)
                 .Select(key => SocketConnection.TryConnect(FuseStage.SocketOf(key), _ => { }));
         foreach (IStageConnection stage in stages.OfType<IStageConnection>())
         {
+            found = true;
             using (stage)
             {
                 if (
@@ -119,5 +125,7 @@ public sealed class BypassSwitch(string stateFolder)
                 }
             }
         }
+
+        return found;
     }
 }

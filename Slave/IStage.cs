@@ -19,6 +19,9 @@ internal interface IStage
     /// </summary>
     bool IsInDriver { get; }
 
+    /// <summary>Whether it is known not to be on the IO path.</summary>
+    bool IsAbsent { get; }
+
     /// <summary>Null where VMs are not discovered.</summary>
     Inventory? Inventory { get; }
 

@@ -168,7 +168,7 @@ public sealed class SlaveService : IAsyncDisposable
             bool on = _bypass.IsOn;
             try
             {
-                if (_running.All(each => each.Relay.IsBypassed != !on))
+                if (_running.All(each => each.Relay.Follows(on)))
                 {
                     _bypass.Confirm(on);
                 }

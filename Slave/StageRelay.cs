@@ -45,10 +45,9 @@ internal sealed class StageRelay(
     /// <summary>Whether the stage ends with this relay. If not, the controller must go on counting on it.</summary>
     public bool EndsStage { get; set; } = !stage.IsInDriver;
 
-    /// <summary>Null while the stage is not there.</summary>
-    public bool? IsBypassed => _keeper?.Info.IsBypassed;
-
     private ScanAlerts Alerts => _alerts ??= new(stage.Name, () => _events.Writer.TryWrite(true), time, log);
+
+    public bool Follows(bool bypassed) => _keeper is { } keeper ? keeper.Info.IsBypassed == bypassed : stage.IsAbsent;
 
     /// <summary>Throws only if the stage cannot be started the first time, or this account may not use it.</summary>
     public async Task RunAsync(CancellationToken stopping)
@@ -97,8 +96,8 @@ internal sealed class StageRelay(
         using StageKeeper keeper = new(connection, stage.ComposeDirectory, cache, time, log);
         _deviceEvents.Reader.TryRead(out _);
         await keeper.StartAsync(stopping);
-        List<string> hops = await keeper.OfferAsync(scans.Names, stopping);
         await FollowSwitchAsync(keeper, stopping);
+        List<string> hops = await keeper.OfferAsync(scans.Names, stopping);
         _keeper = keeper;
         _started.TrySetResult();
 

@@ -109,11 +109,19 @@ internal sealed partial class Credentials
                 return;
             }
 
+            bool IsNamesake(string other) =>
+                !other.Equals(host, StringComparison.OrdinalIgnoreCase)
+                && Policies
+                    .Language.HostName.FirstLabel(other)
+                    .Equals(Policies.Language.HostName.FirstLabel(host), StringComparison.OrdinalIgnoreCase);
+
             // A token that many hosts have seen must not take over one of them, nor undo a revocation.
             bool isForIt = caller.Host.Equals(host, StringComparison.OrdinalIgnoreCase);
             string? refusal =
                 caller.Role == Roles.Administrator ? null
                 : caller.Host.Length > 0 && !isForIt ? $"this join token is for {caller.Host} only"
+                : !isForIt && Hosts.FirstOrDefault(IsNamesake) is { } namesake
+                    ? $"policies cannot tell {host} from {namesake}, which has joined; if that is meant, make a join token with --host {host}"
                 : before?.RevokedAt > caller.CreatedAt ? $"{host} was revoked after this join token was made"
                 : before is { RevokedAt: null } && (!isForIt || before.CreatedAt > caller.CreatedAt)
                     ? $"{host} has joined already; to replace its token, use 'ioflow token create --role join --host {host}'"

@@ -50,6 +50,10 @@ internal sealed class StageControlService(
         bool leaving = false;
         try
         {
+            Require(
+                allowances.CountCall(host.Host, 1) ? null : $"a host may have {HostAllowances.MostCalls} calls open"
+            );
+            await Task.Delay(allowances.Debt(host.Host), time, outbox.Ending);
             while (!leaving && await requestStream.MoveNext(outbox.Ending) && IsWanted())
             {
                 long start = time.GetTimestamp();
@@ -66,11 +70,8 @@ internal sealed class StageControlService(
                 }
 
                 leaving = message.Farewell is not null;
-                await Task.Delay(
-                    allowances.Charge(host.Host, message, time.GetElapsedTime(start)),
-                    time,
-                    outbox.Ending
-                );
+                allowances.Charge(host.Host, message, time.GetElapsedTime(start));
+                await Task.Delay(allowances.Debt(host.Host), time, outbox.Ending);
             }
         }
         catch (RpcException error) when (error.StatusCode is StatusCode.InvalidArgument or StatusCode.PermissionDenied)
@@ -92,6 +93,7 @@ internal sealed class StageControlService(
         }
         finally
         {
+            allowances.CountCall(host.Host, -1);
             if (stage is not null)
             {
                 Detach(stage, leaving);
@@ -174,7 +176,9 @@ internal sealed class StageControlService(
         Save(() =>
             store.SaveStages(
                 loop.Enrolment,
-                registration.Bypassed == wasBypassed ? null : Audit.Entry(time.GetUtcNow(), host.Name, "bypass", change)
+                registration.Bypassed == wasBypassed || !allowances.MayRecord(host.Host)
+                    ? null
+                    : Audit.Entry(time.GetUtcNow(), host.Name, "bypass", change)
             )
         );
     }

@@ -9,7 +9,7 @@ namespace IOFlow.Controller.Stages;
 /// </summary>
 internal sealed class Absentees(Plan plan, IEnumerable<Stage> stages)
 {
-    /// <summary>A pool's own bucket is a backstop, far wider than the site's part. It says nothing of the others'.</summary>
+    /// <summary>Slices that add up to more than this were made for another ceiling, and say nothing of the others'.</summary>
     private const double Implausible = 1.5;
 
     private readonly Dictionary<Site, Holdings?> _brought = stages
@@ -44,7 +44,7 @@ internal sealed class Absentees(Plan plan, IEnumerable<Stage> stages)
 
         double Brought(Func<Slice, Rates> part, Rates whole) =>
             present.Sum(site =>
-                _brought[site]!.At(site.Device).TryGetValue(budget.Id, out Slice slice)
+                Allocation.Usable(plan, site, budget, _brought[site]!.At(site.Device)) is { } slice
                     ? whole.NonZero().Select(rate => part(slice)[rate.Currency] / rate.PerSecond).DefaultIfEmpty().Max()
                     : budget.PlannedAt(site)
             );

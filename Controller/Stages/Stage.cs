@@ -42,9 +42,10 @@ internal sealed class Stage
         (_send, _cameAt, _cameWithEpoch) = (send, now, registration.Epoch);
         CameWithPolicies = registration.Generation > 0 || before?.CameWithPolicies == true;
 
-        // A slave's word for its slices counts only until this controller knows better.
-        Brought = before?.Brought ?? (send is null ? null : new Holdings(registration.Slices));
-        _held = before?.Brought is null ? new Holdings(registration.Slices) : before.HeldAtMost;
+        // A slave's word for its slices counts only if an earlier controller can have given them, and only once.
+        IEnumerable<DeviceChanges> believed = before is { Brought: null } ? registration.Slices : [];
+        Brought = before?.Brought ?? (send is null ? null : new Holdings(believed));
+        _held = before?.Brought is null ? new Holdings(believed) : before.HeldAtMost;
         _reportsAwaited = registration.Slices.Count > 0 ? 2 * registration.Devices.Count : 0;
         Take(registration, now);
     }

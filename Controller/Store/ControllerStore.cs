@@ -21,6 +21,7 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
     private const int MostGenerations = 100;
 
     private readonly object _oneWriter = new();
+    private readonly TaskCompletionSource<string> _fenced = new(TaskCreationOptions.RunContinuationsAsynchronously);
     private Dictionary<(string Host, string Name), Registration> _savedStages = [];
     private VmBindings? _savedBindings;
     private long _epoch;
@@ -28,6 +29,9 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
 
     public ControllerStore(string stateFolder)
         : this(DatabaseLocation.Of(stateFolder, postgres: null)) { }
+
+    /// <summary>Completes, with the cause, when a use is first refused.</summary>
+    public Task<string> Fenced => _fenced.Task;
 
     /// <summary>Migrates the database, and starts a new epoch.</summary>
     public (ulong Epoch, uint Generation, PolicySet Policies, List<Registration> Stages, VmBindings Bindings) Open(
@@ -213,7 +217,11 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
             );
         });
 
-    private static IOFlowException Deposed() => new("this controller is no longer the active one");
+    private IOFlowException Deposed()
+    {
+        _fenced.TrySetResult("another has opened the database");
+        return new("this controller is no longer the active one");
+    }
 
     private PolicySet Parse(StoredPolicySet stored)
     {

@@ -21,12 +21,15 @@ internal sealed class DatabaseLocation
     /// <summary>Null for PostgreSQL.</summary>
     public string? File { get; private init; }
 
+    /// <summary>A controller's own file. Any other is whole by itself, and closed between uses.</summary>
+    private bool IsLive { get; init; }
+
     /// <param name="postgres">A connection string; null for the file in the state folder.</param>
     public static DatabaseLocation Of(string stateFolder, string? postgres)
     {
         if (postgres is null)
         {
-            return OfFile(Path.Combine(stateFolder, "ioflow.db"), pooled: true);
+            return OfFile(Path.Combine(stateFolder, "ioflow.db"), isLive: true);
         }
 
         NpgsqlConnectionStringBuilder server = ParsePostgres(postgres);
@@ -38,15 +41,16 @@ internal sealed class DatabaseLocation
         );
     }
 
-    public static DatabaseLocation OfFile(string path, bool pooled = false) =>
+    public static DatabaseLocation OfFile(string path, bool isLive = false) =>
         new(
             path,
             new DbContextOptionsBuilder<ControllerDatabase>().UseSqlite(
-                new SqliteConnectionStringBuilder { DataSource = path, Pooling = pooled }.ConnectionString
+                new SqliteConnectionStringBuilder { DataSource = path, Pooling = isLive }.ConnectionString
             )
         )
         {
             File = path,
+            IsLive = isLive,
         };
 
     public static NpgsqlConnectionStringBuilder ParsePostgres(string text)
@@ -91,6 +95,12 @@ internal sealed class DatabaseLocation
             if (database.Database.GetAppliedMigrations().Except(database.Database.GetMigrations()).Any())
             {
                 throw new IOFlowException($"{_name} was written by a later version of IOFlow");
+            }
+
+            // So that readers, a backup among them, keep no writer waiting.
+            if (IsLive)
+            {
+                database.Database.ExecuteSqlRaw("PRAGMA journal_mode = WAL");
             }
 
             if (database.Database.GetPendingMigrations().Any())

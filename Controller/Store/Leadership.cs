@@ -17,6 +17,7 @@ internal sealed class Leadership : IDisposable
     private readonly TaskCompletionSource<string> _lost = new(TaskCreationOptions.RunContinuationsAsynchronously);
     private readonly TaskCompletionSource _resigned = new();
     private readonly NpgsqlConnection _session;
+    private Thread? _keeper;
 
     /// <summary>Throws <see cref="NpgsqlException"/> if the server cannot be used, as does <see cref="TryTake"/>.</summary>
     public Leadership(string postgres)
@@ -31,8 +32,6 @@ internal sealed class Leadership : IDisposable
 
     /// <summary>Completes with the cause.</summary>
     public Task<string> Lost => _lost.Task;
-
-    private Thread? Keeper { get; set; }
 
     /// <summary>For what must not run beside a controller.</summary>
     public static Leadership TakeNow(string postgres)
@@ -71,16 +70,22 @@ internal sealed class Leadership : IDisposable
         NpgsqlConnection.ClearAllPools();
 
         // A thread of its own, so that a busy pool cannot cost the lock.
-        Keeper = new Thread(Keep) { IsBackground = true, Name = "leadership" };
-        Keeper.Start();
+        _keeper = new Thread(Keep) { IsBackground = true, Name = "leadership" };
+        _keeper.Start();
         return true;
     }
 
     public void Dispose()
     {
         _resigned.TrySetResult();
-        Keeper?.Join();
-        _session.Dispose();
+        if (_keeper is null)
+        {
+            _session.Dispose();
+        }
+        else if (!Lost.IsCompleted)
+        {
+            _keeper.Join();
+        }
     }
 
     private object? Run(string sql)
@@ -91,16 +96,21 @@ internal sealed class Leadership : IDisposable
 
     private void Keep()
     {
+        // Npgsql reports its own timeout only after it has tried to cancel the command, over the same broken link.
+        using Timer watchdog = new(_ => _lost.TrySetResult($"the database has not answered for {SilenceSeconds} s"));
+        using NpgsqlConnection session = _session;
         try
         {
             while (!_resigned.Task.Wait(Pulse))
             {
+                watchdog.Change(SilenceSeconds * 1000, Timeout.Infinite);
                 Run("SELECT 1");
+                watchdog.Change(Timeout.Infinite, Timeout.Infinite);
             }
         }
         catch (NpgsqlException error)
         {
-            _lost.SetResult(error.GetBaseException().Message);
+            _lost.TrySetResult(error.GetBaseException().Message);
         }
     }
 }

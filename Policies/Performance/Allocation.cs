@@ -139,6 +139,28 @@ public sealed class Allocation
     /// <summary>Null for the planned one.</summary>
     public Window? WindowAt(Site site) => _windows.TryGetValue(site, out Window window) ? window : null;
 
+    /// <summary>What a site with these slices can use of a ceiling: of a pool's backstop, only what its leaves' shares allow.</summary>
+    public static Slice? Usable(Plan plan, Site site, Budget ceiling, IReadOnlyDictionary<ulong, Slice> held)
+    {
+        if (!held.TryGetValue(ceiling.Id, out Slice slice))
+        {
+            return null;
+        }
+
+        if (!ceiling.Total.NonZero().Any(total => slice.Rates[total.Currency] >= 0.99 * Backstop * total.PerSecond))
+        {
+            return slice;
+        }
+
+        Rates shares = (
+            from queue in plan.Sites[site].Queues
+            where queue.Value.Buckets.Contains(ceiling.Id)
+            let share = plan.PoolsByQueue.GetValueOrDefault(queue.Key)?.Shares.GetValueOrDefault(queue.Key)
+            select share is null ? slice.Rates : held.GetValueOrDefault(share.Id).Rates
+        ).Aggregate(default(Rates), (sum, each) => sum + each);
+        return slice with { Rates = shares };
+    }
+
     /// <summary>Changes a queue for this round, if the site has it.</summary>
     internal void Amend(Site site, ulong queue, Func<QueueService, QueueService> change)
     {
@@ -184,32 +206,7 @@ public sealed class Allocation
     private Dictionary<Site, Slice?> HeldOf(Budget ceiling) =>
         ceiling
             .Sites.Where(_lost.ContainsKey)
-            .ToDictionary(
-                site => site,
-                site =>
-                    _lost[site].TryGetValue(ceiling.Id, out Slice slice) ? Usable(site, ceiling, slice) : (Slice?)null
-            );
-
-    // Of a pool's backstop, a site can use only what its leaves' shares allow.
-    private Slice Usable(Site site, Budget ceiling, Slice slice)
-    {
-        if (
-            !Rates.Currencies.Any(currency =>
-                slice.Rates[currency] >= 0.99 * Backstop * ceiling.Total[currency] && ceiling.Total[currency] > 0
-            )
-        )
-        {
-            return slice;
-        }
-
-        Rates shares = (
-            from queue in _plan.Sites[site].Queues
-            where queue.Value.Buckets.Contains(ceiling.Id)
-            let share = _plan.PoolsByQueue.GetValueOrDefault(queue.Key)?.Shares.GetValueOrDefault(queue.Key)
-            select share is null ? slice.Rates : _lost[site].GetValueOrDefault(share.Id).Rates
-        ).Aggregate(default(Rates), (sum, each) => sum + each);
-        return slice with { Rates = shares };
-    }
+            .ToDictionary(site => site, site => Usable(_plan, site, ceiling, _lost[site]));
 
     private QueueService? ServiceAt(Site site, ulong queue) =>
         _queues[site].GetValueOrDefault(queue) ?? _plan.Sites[site].Queues.GetValueOrDefault(queue);

@@ -25,6 +25,8 @@ internal sealed class FuseStage(FuseShare share, string host, TimeProvider time,
 
     public bool IsInDriver => false;
 
+    public bool IsAbsent => false;
+
     public Inventory? Inventory => null;
 
     public Task NextChange { get; } = new TaskCompletionSource().Task;

@@ -29,6 +29,8 @@ internal abstract class DriverStage(
 
     public bool IsInDriver => true;
 
+    public bool IsAbsent { get; private set; }
+
     public Inventory Inventory => Survey.Inventory;
 
     public Task NextChange => machine.NextChange;
@@ -50,6 +52,7 @@ internal abstract class DriverStage(
             try
             {
                 IStageConnection connection = Connect(onEvent);
+                IsAbsent = false;
                 log.LogInformation(SlaveEvents.StageConnected, "Connected to the driver's {Stage} stage", Name);
                 return connection;
             }
@@ -62,6 +65,7 @@ internal abstract class DriverStage(
             }
             catch (IOException error)
             {
+                IsAbsent = error.HResult is DriverErrors.NotLoaded or DriverErrors.RoleOff;
                 if (error.HResult != last)
                 {
                     Explain(error);

@@ -120,6 +120,7 @@ public sealed class AccessTests : ServedTest
             Refusal(StatusCode.PermissionDenied, () => Join("HV1", shared)).Status.Detail
         );
 
+        Refusal(StatusCode.PermissionDenied, () => Join("hv1.contoso.com", shared));
         Admin.RevokeToken(new() { Name = "host/hv1" });
         Assert.Contains("revoked after", Refusal(StatusCode.PermissionDenied, () => Join("hv1", shared)).Status.Detail);
         string own = TokenOf("join", host: "hv1");
@@ -145,6 +146,23 @@ public sealed class AccessTests : ServedTest
             message,
             Refusal(StatusCode.FailedPrecondition, () => TokenOf(role, name, seconds)).Status.Detail
         );
+
+    [Fact]
+    public async Task LocalToken_ThatOthersCouldReadOrHavePlanted_IsNotUsed()
+    {
+        Assert.SkipWhen(OperatingSystem.IsWindows(), "files have no modes here");
+        string exposed = LocalToken;
+        File.SetUnixFileMode(ControllerAccess.TokenFileIn(State), (UnixFileMode)0b110_100_100);
+
+        await StartAsync();
+
+        Refusal(StatusCode.Unauthenticated, () => Greet(exposed));
+        File.SetUnixFileMode(State, (UnixFileMode)0b111_111_111);
+        Assert.Contains(
+            "any account can write",
+            (await Assert.ThrowsAsync<IOFlowException>(() => StartAsync())).Message
+        );
+    }
 
     [Fact]
     public async Task Tokens_AfterARestart_AreAsTheyWere()

@@ -122,11 +122,14 @@ public sealed class BadSlaveTests : ServedTest
         for (int message = 0; message < 1025; message++)
         {
             time.Advance(each);
-            time.Advance(allowances.Charge("hv1", new() { Report = new() }, each));
+            allowances.Charge("hv1", new() { Report = new() }, each);
+            time.Advance(allowances.Debt("hv1"));
         }
 
         Assert.InRange((time.GetUtcNow() - start).TotalSeconds, 400, 401);
-        Assert.Equal(TimeSpan.Zero, allowances.Charge("hv2", new() { Report = new() }, each));
+        allowances.Charge("hv2", new() { Report = new() }, taken: TimeSpan.FromMinutes(1));
+        Assert.Equal(TimeSpan.Zero, allowances.Debt("hv2"));
+        Assert.Equal(200, Enumerable.Range(0, 1000).Count(_ => allowances.MayRecord("hv1")));
     }
 
     [Theory]

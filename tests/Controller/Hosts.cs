@@ -115,7 +115,7 @@ internal sealed class Hosts(string lines)
         public double SliceOf(ulong bucket) => _slices.GetValueOrDefault(bucket);
 
         /// <summary>Flows that take all that they are given, and wait for more.</summary>
-        public void Want(string identity, ulong queue, ulong bucket, int flows = 1) =>
+        public void Want(string identity, ulong queue, ulong bucket, int flows = 1, ulong? backstop = null) =>
             _flows.AddRange(
                 Enumerable
                     .Range(_flows.Count + 1, flows)
@@ -125,7 +125,7 @@ internal sealed class Hosts(string lines)
                         Vm = identity,
                         Queue = queue,
                         Held = 8,
-                        BucketWaitNs = { [bucket] = 0 },
+                        BucketWaitNs = { [bucket] = 0, [backstop ?? bucket] = 0 },
                     })
             );
 
@@ -146,7 +146,7 @@ internal sealed class Hosts(string lines)
         {
             foreach (FlowCounters flow in _flows)
             {
-                ulong bucket = flow.BucketWaitNs.Keys.Single();
+                ulong bucket = flow.BucketWaitNs.Keys.First();
                 flow.Reads =
                     flow.Released =
                     flow.NormalizedIos +=

@@ -79,5 +79,50 @@ public sealed class SliceTests
         Assert.InRange(honest.Floors[Tenant], 380, 400);
     }
 
+    [Fact]
+    public void Host_ThatComesClaimingTheWholeCeilingAndFallsSilent_IsNotBelieved()
+    {
+        Hosts.Host honest = _hosts.Add("hv9", 1, 2);
+        honest.Want(Vm(1), Tenant, Tenant);
+        _hosts.Run(10);
+
+        _hosts.Fleet.Register(
+            new(honest.Registration)
+            {
+                Host = "hv1",
+                Inventory = null,
+                Slices = { honest.Cache.Slices },
+            },
+            _ => { },
+            _hosts.Now
+        );
+        _hosts.Run(40);
+
+        // It is sent a trickle, and may have come with the even part that is planned.
+        Assert.InRange(honest.SliceOf(Tenant), 475, 1050);
+    }
+
+    [Fact]
+    public void Controller_TakingOverWithAHostAway_DoesNotHandOutItsPartOfAPool()
+    {
+        Hosts hosts = new Hosts(
+            "vms: {a: {uid: 1}}\npolicies: [{name: pool, max: 1000 IOPS}, {name: leaf, parent: pool, match: {vms: a}}, {name: rest, parent: pool, match: {}}]"
+        ).StartController();
+        (Hosts.Host present, Hosts.Host absent) = (hosts.Add("hv1"), hosts.Add("hv2"));
+        ulong leaf = hosts.QueueOf("leaf");
+        (ulong share, ulong pool) = (
+            hosts.Plan.PoolsByQueue[leaf].Shares[leaf].Id,
+            hosts.Plan.PoolsByQueue[leaf].Ceilings.Single().Id
+        );
+        present.Want("uid:1", leaf, share, backstop: pool);
+        absent.Want("uid:1", leaf, share, flows: 9, backstop: pool);
+        hosts.Run(40);
+        Assert.InRange(absent.SliceOf(share), 850, 950);
+
+        hosts.StartController().Call(present);
+
+        hosts.Run(40, () => Assert.InRange(present.SliceOf(share) + absent.SliceOf(share), 950, 1050));
+    }
+
     private static string Vm(int number) => Identity.OfVm(Sample.VmId(number));
 }

@@ -14,7 +14,7 @@ namespace IOFlow.Tests.EndToEnd;
 [Trait("Lane", "2")]
 public sealed class RecoveryTests : LabTest
 {
-    // How long things take is the benchmark's to judge. Whatever the machine's load, a ceiling cannot be doubled.
+    // How long things take is the benchmark's to judge. Whatever the machine's load, a ceiling is neither passed nor halved.
     [Fact]
     public async Task Soak_OfOneFaultOfEachKind_LosesNoBlockNoChangeAndNoCeiling()
     {
@@ -28,15 +28,11 @@ public sealed class RecoveryTests : LabTest
         Assert.InRange(soak.Load.VerifiedBlocks, 1000, double.MaxValue);
         Assert.InRange(soak.Load.LongestMs, 0, 10_000);
         Assert.Contains(soak.Episodes, episode => episode.Failover is not null);
-        Assert.InRange(
-            soak.Load.Rates([1, 2], soak.Episodes[0].Began, soak.Ended, 5).Max(rate => rate.Iops) / Soak.SharedCeiling,
-            0.8,
-            1.15
+        Assert.All(soak.Load.Rates([1, 2], soak.Episodes[0].Began, soak.Ended, 5), rate =>
+            Assert.InRange(rate.Iops / Soak.SharedCeiling, 0.5, 1.15)
         );
-        Assert.InRange(
-            soak.Load.Rates([3], soak.Episodes[0].Began, soak.Ended, 5).Max(rate => rate.Iops) / Soak.LoneCeiling,
-            0.8,
-            1.15
+        Assert.All(soak.Load.Rates([3], soak.Episodes[0].Began, soak.Ended, 5), rate =>
+            Assert.InRange(rate.Iops / Soak.LoneCeiling, 0.5, 1.15)
         );
     }
 
@@ -73,6 +69,20 @@ public sealed class RecoveryTests : LabTest
                 .SelectMany(hour => hour.Usage)
                 .Max(usage => usage.Bytes)
         );
+    }
+
+    [Fact]
+    public async Task Leader_FencedByOneThatHadLostTheLock_TakesOverAgain()
+    {
+        Need($"{Postgres.Programs}/postgres");
+        string server = (await new Postgres(Lab).StartAsync()).ConnectionString;
+        await Lab.ReadyAsync(Lab.IOFlow("controller", "--state", Lab.State, "--port", "0", "--database", server));
+        string policy = Lab.Write("policy.yaml", Ceiling("300 IOPS"));
+
+        new ControllerStore(DatabaseLocation.Of("", server)).Open(Sample.Now);
+
+        await Lab.UntilAsync(async () => await Lab.IOFlow("apply", policy, "--state", Lab.State).Exited == 0);
+        Assert.Equal(1u, new ControllerStore(DatabaseLocation.Of("", server)).Load().Generation);
     }
 
     [Fact]

@@ -13,7 +13,7 @@ internal static class SoakFigures
         int count = 0;
         Soak soak = await Soak.RunAsync(lab, faults, seed, each =>
             Console.Error.WriteLine(
-                $"{++count, 4} {each.Began:HH:mm:ss.f} {each.Fault}: {(each.Failover is { } time ? $"failover {time.TotalSeconds:0.00} s, " : "")}recovery {each.Recovery.TotalSeconds:0.00} s; {each.Megabytes[0]:0} MB"
+                $"{++count, 4} {each.Began:HH:mm:ss.f} {each.Fault}: {(each.Failover is { } time ? $"failover {time.TotalSeconds:0.00} s, " : "")}recovery {each.Recovery.TotalSeconds:0.00} s; {string.Join(", ", each.Megabytes.Select(size => $"{size:0.0}"))} MB"
             )
         );
         yield return new("Faults", soak.Episodes.Count, "");
@@ -62,7 +62,7 @@ internal static class SoakFigures
             }
         }
 
-        // The first quarter warms up.
+        // The first quarter warms up. A few more threads' stacks are more than 5% of a stage.
         Episode[][] quarters = [.. soak.Episodes.Chunk((faults + 3) / 4)];
         for (int process = 0; process < Soak.Survivors.Length; process++)
         {
@@ -70,9 +70,9 @@ internal static class SoakFigures
             double after = quarters[^1].Average(each => each.Megabytes[process]);
             yield return Figure.AtMost(
                 $"Growth of {Soak.Survivors[process]} from {before:0.0} MB, second quarter to last",
-                ((after / before) - 1) * 100,
-                5,
-                "%"
+                after - before,
+                Math.Max(1, 0.05 * before),
+                "MB"
             );
         }
     }

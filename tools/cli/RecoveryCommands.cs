@@ -64,7 +64,13 @@ internal static class RecoveryCommands
             async (arguments, _) =>
             {
                 bool on = arguments.GetValue(position) == "on";
-                await new BypassSwitch(arguments.GetRequiredValue(state)).SetAsync(on);
+                if (!await new BypassSwitch(arguments.GetRequiredValue(state)).SetAsync(on))
+                {
+                    Output.Message(
+                        "warning: neither a slave nor a stage was found running; the switch applies when the slave starts"
+                    );
+                }
+
                 Output.Result(
                     on
                         ? "The bypass is on: this host holds and scans nothing, also after a reboot."

@@ -5,7 +5,7 @@ using IOFlow.Protocol.Admin;
 namespace IOFlow.Lab.Faults;
 
 /// <summary>
-/// PostgreSQL, two controllers with TLS, a file server and two hosts, each in a namespace. The administrator sits at the
+/// PostgreSQL, two controllers with TLS, a file server and three hosts, each in a namespace. The administrator sits at the
 /// switch. The hosts' stages are mounted on the server's, so a cut link parts a machine from the controllers only.
 /// </summary>
 public sealed class Cluster
@@ -40,7 +40,7 @@ public sealed class Cluster
             "-ec",
             "ip link add switch address 02:00:00:00:00:01 type bridge; ip address add 10.78.0.100/24 dev switch; ip link set switch up"
         );
-        string[] names = ["database", "controller1", "controller2", "server", "host1", "host2"];
+        string[] names = ["database", "controller1", "controller2", "server", "host1", "host2", "host3"];
         Cluster cluster = new(
             lab,
             @switch,

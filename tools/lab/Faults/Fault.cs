@@ -4,7 +4,7 @@ namespace IOFlow.Lab.Faults;
 /// <param name="End">Returns at the recovery: a process has been started, a link is up, or PostgreSQL takes connections.</param>
 public sealed record Fault(string Name, Func<Task> Begin, Func<Task> End)
 {
-    public const int Kinds = 11;
+    public const int Kinds = 12;
 
     /// <summary>The standby must take over.</summary>
     public bool Deposes { get; init; }
@@ -32,6 +32,7 @@ public sealed record Fault(string Name, Func<Task> Begin, Func<Task> End)
             7 => Cut(cluster.Database) with { StopsChanges = true },
             8 => new($"fill the state folder of {anyone.Name}", anyone.FillStateAsync, Done(anyone.FreeState)),
             9 => Corrupt(mortal, random),
+            10 => Reboot(cluster.Slaves[3], random),
             _ => Step(anyone, TimeSpan.FromMinutes(Any(-1, 1) * Any(1, 60, 1440 * 40, 1440 * 3650))),
         };
     }
@@ -79,6 +80,21 @@ public sealed record Fault(string Name, Func<Task> Begin, Func<Task> End)
                 machine.CorruptCache(random);
             },
         };
+
+    // Files that are open on a stage fail with it, so this host has no load.
+    private static Fault Reboot(Machine machine, Random random)
+    {
+        Fault ofSlave = random.Next(2) == 0 ? Kill(machine) : Corrupt(machine, random);
+        return ofSlave with
+        {
+            Name = $"{ofSlave.Name}, with its stage",
+            Begin = async () =>
+            {
+                await ofSlave.Begin();
+                machine.KillStage();
+            },
+        };
+    }
 
     // The clock stays wrong until its next step.
     private static Fault Step(Machine machine, TimeSpan step) =>

@@ -86,6 +86,8 @@ public sealed class Machine
 
     public void FreeState() => File.Delete($"{State}/filler");
 
+    public void KillStage() => Child.Send(_lab.StageProcesses()[_lab.PathOf(Name)], Signal.Kill);
+
     public void CorruptCache(Random random)
     {
         using FileStream cache = File.Open(Directory.GetFiles(State, "stage-*.rules").Single(), FileMode.Open);
