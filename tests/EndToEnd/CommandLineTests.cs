@@ -26,6 +26,30 @@ public sealed class CommandLineTests : LabTest
     }
 
     [Fact]
+    public async Task Import_CsvAndJsonAsWindowsSavesThem_PrintsAFileThatValidates()
+    {
+        Guid id = Guid.NewGuid();
+        await File.WriteAllTextAsync(
+            Lab.PathOf("p.json"),
+            $$"""{"PolicyId": "{{id}}", "Name": "Süd", "PolicyType": 1, "MaximumIops": 70}""",
+            Encoding.Unicode
+        );
+        Lab.Write("d.csv", $"VMName;Path;QoSPolicyID\r\ndb;D:\\os.vhdx;{id}\r\n");
+
+        string yaml = await Lab.IOFlow("import", "p.json", "d.csv").SucceedAsync();
+        string json = await Lab.IOFlow("import", "d.csv", "p.json", "--json").SucceedAsync();
+
+        Assert.Equal(PolicyDocument.ToJson(Sample.Valid(yaml)), json.TrimEnd());
+        Assert.Equal("Süd", Assert.Single(Sample.Valid(yaml).Policies, policy => policy.Match.Count == 1).Name);
+        await AssertFailsAsync(
+            1,
+            "bad.csv:2: error: ",
+            "import",
+            Lab.Write("bad.csv", "VMName,Path,MaximumIOPS\na,b,c")
+        );
+    }
+
+    [Fact]
     public async Task Validate_AnsiOrHugeFile_IsRefusedWithTheCause()
     {
         await File.WriteAllTextAsync(Lab.PathOf("ansi.yaml"), Sample.EveryKey, Encoding.Latin1);

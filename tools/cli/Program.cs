@@ -11,6 +11,7 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
     ServiceCommands.Up(),
     PolicyCommands.Apply(),
     PolicyCommands.Export(),
+    ImportCommand.Create(),
     HistoryCommands.History(),
     PolicyCommands.Rollback(),
     FlowCommands.Flows(),
