@@ -97,6 +97,7 @@ internal sealed class Term
         application.UseGate();
         application.MapGrpcService<EnrolmentService>();
         application.MapGrpcService<AdministrationService>();
+        application.MapGrpcService<ImportService>();
         application.MapGrpcService<StageControlService>();
         try
         {
@@ -228,6 +229,7 @@ internal sealed class Term
             .AddServiceOptions<AdministrationService>(grpc =>
                 grpc.MaxReceiveMessageSize = ControllerAddress.MessageBytes
             )
+            .AddServiceOptions<ImportService>(grpc => grpc.MaxReceiveMessageSize = ControllerAddress.MessageBytes)
             .AddServiceOptions<StageControlService>(grpc => grpc.MaxReceiveMessageSize = SlaveLimits.MessageBytes)
             .AddServiceOptions<EnrolmentService>(grpc => grpc.MaxReceiveMessageSize = EnrolmentService.MessageBytes);
         builder.Services.Configure<HostOptions>(host => host.ShutdownTimeout = TimeSpan.FromSeconds(2));
