@@ -117,6 +117,9 @@ function Test-NativeStyle {
         clang-tidy --quiet (Get-Source drivers/kit *.c) @tidy -D_KERNEL_MODE -ffreestanding &&
         clang-tidy --quiet (Get-Source tests/kernel/wine *.c) @tidy -isystem /usr/x86_64-w64-mingw32/include
     }
+    Test-Check "The dashboard's format and types" {
+        clang-format --dry-run --Werror (Get-Item Controller/Dashboard/site/*.js) && tsc --project Controller/Dashboard/site
+    }
     Test-Check 'shellcheck' { shellcheck build.sh .ci/run (Get-Source tests, tools *.sh) }
     Test-Check 'Compile the drivers for the Windows kernel' { cmake --build artifacts/native/address --target ioflow-sys }
     if ($env:IOFLOW_WDK_INCLUDE) {

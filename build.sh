@@ -17,7 +17,8 @@ demo)
 papers) ;;
 soak) packages+=(fio iproute2 postgresql) ;;
 test | lint)
-    packages+=("${for_drivers[@]}" "${for_smb[@]}" clamav-daemon clang-format clang-tidy fio graphviz libclang-rt-dev libcmocka-dev
+    packages+=("${for_drivers[@]}" "${for_smb[@]}" chromium clamav-daemon clang-format clang-tidy fio graphviz node-typescript
+        libclang-rt-dev libcmocka-dev
         mingw-w64-x86-64-dev postgresql shellcheck smbclient tshark wine64)
     ;;
 *)

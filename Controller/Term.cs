@@ -3,7 +3,9 @@ using System.Security.Cryptography.X509Certificates;
 using Grpc.Net.Client;
 using IOFlow.Controller.Access;
 using IOFlow.Controller.Api;
+using IOFlow.Controller.Dashboard;
 using IOFlow.Controller.Metering;
+using IOFlow.Controller.Monitoring;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
@@ -46,7 +48,12 @@ internal sealed class Term
 
     public IServiceProvider Services => _application.Services;
 
-    public Task Failure => Services.GetRequiredService<ControlLoop>().ExecuteTask!;
+    public Task Failure =>
+        Task.WhenAny(
+                Services.GetRequiredService<ControlLoop>().ExecuteTask!,
+                Services.GetRequiredService<Watch>().ExecuteTask!
+            )
+            .Unwrap();
 
     /// <param name="certificate">Null for the one in the store.</param>
     public static async Task<Term> BeginAsync(
@@ -89,12 +96,16 @@ internal sealed class Term
             .AddSingleton(new UsageLedger(store.UsageBookmarks()))
             .AddSingleton<UsageKeeper>()
             .AddHostedService(services => services.GetRequiredService<UsageKeeper>())
+            .AddSingleton<Watch>()
+            .AddHostedService(services => services.GetRequiredService<Watch>())
             .AddSingleton<HostAllowances>()
             .AddSingleton<EnrolmentService>()
             .AddSingleton<AdministrationService>()
             .AddSingleton<StageControlService>();
         WebApplication application = builder.Build();
         application.UseGate();
+        application.MapMonitoring();
+        application.MapDashboard();
         application.MapGrpcService<EnrolmentService>();
         application.MapGrpcService<AdministrationService>();
         application.MapGrpcService<ImportService>();

@@ -2,6 +2,7 @@ using Grpc.Core;
 using IOFlow.Controller.Access;
 using IOFlow.Controller.Flows;
 using IOFlow.Controller.Metering;
+using IOFlow.Controller.Monitoring;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
@@ -14,6 +15,7 @@ internal sealed partial class AdministrationService(
     ControlLoop loop,
     ControllerStore store,
     UsageKeeper usage,
+    Watch watch,
     Credentials credentials,
     ServerCertificate certificate,
     Editors editors,
@@ -27,7 +29,10 @@ internal sealed partial class AdministrationService(
         Task.FromResult(
             loop.Read(
                 (fleet, now) =>
-                    new ListFlowsReply { Flows = { FlowListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now) } }
+                    new ListFlowsReply
+                    {
+                        Flows = { FlowListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now, request) },
+                    }
             )
         );
 
@@ -48,13 +53,13 @@ internal sealed partial class AdministrationService(
         Task.FromResult(loop.Read((fleet, now) => StatusListing.Of(fleet, fleet.CurrentPlan(time.GetUtcNow()), now)));
 
     [Authorize(Roles = Roles.Reading)]
-    public override Task<ListAlertsReply> ListAlerts(ListAlertsRequest request, ServerCallContext context) =>
-        Task.FromResult(
-            new ListAlertsReply
-            {
-                Alerts = { store.Alerts(request.Limit == 0 ? int.MaxValue : int.CreateSaturating(request.Limit)) },
-            }
+    public override Task<ListAlertsReply> ListAlerts(ListAlertsRequest request, ServerCallContext context)
+    {
+        int limit = request.Limit == 0 ? int.MaxValue : int.CreateSaturating(request.Limit);
+        return Task.FromResult(
+            new ListAlertsReply { Alerts = { (request.Active ? watch.Active : store.Alerts(limit)).Take(limit) } }
         );
+    }
 
     [Authorize(Roles = Roles.Reading)]
     public override Task<ListUsageReply> ListUsage(ListUsageRequest request, ServerCallContext context)

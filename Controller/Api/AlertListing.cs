@@ -10,6 +10,10 @@ namespace IOFlow.Controller.Api;
 /// <summary>A slave's alerts, with the names that administrators know.</summary>
 internal static class AlertListing
 {
+    // As in the slave's own log.
+    private const uint DetectionEvent = 50;
+    private const uint ScanFailedEvent = 51;
+
     public static List<Alert> Of(Alerts alerts, Stage stage, Plan plan) =>
         [
             .. from alert in alerts.Scans
@@ -21,6 +25,11 @@ internal static class AlertListing
             {
                 Time = Audit.TextOf(time),
                 Kind = alert.Signature.Length > 0 ? "Detection" : "ScanFailed",
+                EventId = alert.Signature.Length > 0 ? DetectionEvent : ScanFailedEvent,
+                Message =
+                    alert.Signature.Length > 0
+                        ? $"'{alert.Scanner}' found {alert.Signature} in {alert.File}, on {alert.Occasion}"
+                        : $"'{alert.Scanner}' cannot scan {alert.File}: {alert.Error}",
                 Vm = FlowListing.VmOf(alert.Vm, plan),
                 User = FlowListing.UserOf(alert.Vm, plan),
                 Host = alert.Host == HostDirectory.OwnHost ? stage.Registration.Host : alert.Host,

@@ -12,24 +12,11 @@ internal static class FlowListing
     /// <summary>A limit binds when the flow waits for it at least this much of the time.</summary>
     private const double Binding = 0.1;
 
-    public static IEnumerable<Flow> Of(Fleet fleet, Plan plan, TimeSpan now)
+    /// <param name="request">Rows are made only for the flows that it asks for.</param>
+    public static IEnumerable<Flow> Of(Fleet fleet, Plan plan, TimeSpan now, ListFlowsRequest? request = null)
     {
-        Part[] parts =
-        [
-            .. from flow in Traffic.WithPackets(fleet)
-            where flow.Counters.Queue == SitePlan.DefaultQueue || plan.PoliciesByQueue.ContainsKey(flow.Counters.Queue)
-            select new Part(flow, plan.Sites[flow.Site].Share, flow.Meter.Recent, flow.Stage.IsLost(now)),
-        ];
-        HashSet<ulong> shortOfFloor =
-        [
-            .. parts
-                .GroupBy(part => part.Counters.Queue)
-                .Where(policy =>
-                    plan.Floors.GetValueOrDefault(policy.Key)?.Total.NonZero().FirstOrDefault() is { } floor
-                    && IsShort(floor, [.. policy], plan)
-                )
-                .Select(policy => policy.Key),
-        ];
+        Part[] parts = PartsOf(fleet, plan, now);
+        HashSet<ulong> shortOfFloor = ShortOfFloor(parts, plan);
         Shortage? shortage = shortOfFloor.Count > 0 ? new(fleet, plan) : null;
         return parts
             .GroupBy(part =>
@@ -42,6 +29,9 @@ internal static class FlowListing
                     part.Flow.Site.Role == SiteRole.Network
                 )
             )
+            .Where(flow => string.IsNullOrEmpty(request?.Filter) || flow.Any(part => Fits(part, request.Filter, plan)))
+            .OrderByDescending(flow => PerSecond([.. flow], counters => counters.NormalizedIos))
+            .Take(request?.Limit > 0 ? int.CreateSaturating(request.Limit) : int.MaxValue)
             .Select(flow =>
                 Row(
                     [.. flow],
@@ -57,6 +47,29 @@ internal static class FlowListing
             .OrderByDescending(flow => flow.NormalizedIops)
             .ThenBy(flow => $"{flow.Vm} {flow.User} {flow.Host}", StringComparer.Ordinal);
     }
+
+    public static Part[] PartsOf(Fleet fleet, Plan plan, TimeSpan now) =>
+        [
+            .. from flow in Traffic.WithPackets(fleet)
+            where flow.Counters.Queue == SitePlan.DefaultQueue || plan.PoliciesByQueue.ContainsKey(flow.Counters.Queue)
+            select new Part(flow, plan.Sites[flow.Site].Share, flow.Meter.Recent, flow.Stage.IsLost(now)),
+        ];
+
+    /// <summary>The queues that want their floors and do not get them.</summary>
+    public static HashSet<ulong> ShortOfFloor(Part[] parts, Plan plan) =>
+        [
+            .. parts
+                .GroupBy(part => part.Counters.Queue)
+                .Where(policy =>
+                    plan.Floors.GetValueOrDefault(policy.Key)?.Total.NonZero().FirstOrDefault() is { } floor
+                    && IsShort(floor, [.. policy], plan)
+                )
+                .Select(policy => policy.Key),
+        ];
+
+    /// <summary>The VM's, or else the account's.</summary>
+    public static string NameOf(string identity, Plan plan) =>
+        Identity.IsVm(identity) ? VmOf(identity, plan) : UserOf(identity, plan);
 
     public static string VmOf(string identity, Plan plan) => Identity.IsVm(identity) ? plan.Vms.NameOf(identity) : "";
 
@@ -75,6 +88,16 @@ internal static class FlowListing
 
     private static double PerSecond(Part[] parts, Func<FlowCounters, ulong> counter) =>
         PerSecond([.. parts.Select(part => part.Flow)], counter);
+
+    private static bool Fits(Part part, string filter, Plan plan) =>
+        new[]
+        {
+            NameOf(part.Counters.Vm, plan),
+            part.Host,
+            part.Counters.Disk,
+            part.Share.Name,
+            plan.PoliciesByQueue.GetValueOrDefault(part.Counters.Queue)?.Name,
+        }.Any(name => name?.Contains(filter, StringComparison.OrdinalIgnoreCase) == true);
 
     // The site that orders a device sees which requests seek.
     private static double DeviceNanoseconds(IEnumerable<Part> parts, Plan plan) =>
@@ -234,7 +257,8 @@ internal static class FlowListing
             Dropped = parts.Sum(part => (double)part.Counters.Dropped),
         };
 
-    private sealed record Part(Traffic Flow, Share Share, FlowInterval Recent, bool IsLost)
+    /// <summary>One flow at one stage.</summary>
+    internal sealed record Part(Traffic Flow, Share Share, FlowInterval Recent, bool IsLost)
     {
         public Stage Stage => Flow.Stage;
 

@@ -11,7 +11,10 @@ internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider t
 {
     private readonly long _start = time.GetTimestamp();
     private readonly Channel<bool> _roundWanted = Channel.CreateBounded<bool>(1);
+    private long _lastRound = time.GetTimestamp();
     private TaskCompletionSource _changed = new(TaskCreationOptions.RunContinuationsAsynchronously);
+
+    public TimeSpan SinceLastRound => time.GetElapsedTime(Volatile.Read(ref _lastRound));
 
     public T Read<T>(Func<Fleet, TimeSpan, T> read)
     {
@@ -66,6 +69,7 @@ internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider t
             Round round = Read(Begin);
             await WaitAsync(_ => round.IsLowered, Round.LoweringPatience, stoppingToken);
             Change((_, now) => round.Finish(now));
+            Volatile.Write(ref _lastRound, time.GetTimestamp());
             await WaitAsync(_ => round.IsOvertaken, round.Rest(time.GetElapsedTime(_start)), stoppingToken);
         }
     }

@@ -16,6 +16,7 @@ namespace IOFlow.Tests.Controller;
 public sealed class AccessTests : ServedTest
 {
     private const string Reading = "administrator reader";
+    private const string Anyone = "anyone";
 
     /// <summary>Who may use each route, by its gRPC method or else its path. Any other is for administrators alone.</summary>
     private static readonly Dictionary<string, string> Opened = new()
@@ -32,6 +33,12 @@ public sealed class AccessTests : ServedTest
         ["GetTopology"] = Reading,
         ["ExportTopology"] = Reading,
         ["ListHistory"] = Reading,
+        ["GetOverview"] = Reading,
+        ["/metrics"] = Reading,
+        ["/health/live"] = Anyone,
+        ["/health/ready"] = Anyone,
+        ["/"] = Anyone,
+        ["/dashboard/{file}"] = Anyone,
     };
 
     [Fact]
@@ -74,7 +81,7 @@ public sealed class AccessTests : ServedTest
                     (
                         path,
                         role,
-                        roles.Contains(role) ? "admitted"
+                        roles.Intersect([role, Anyone]).Any() ? "admitted"
                         : role.Length == 0 ? "Unauthorized"
                         : "Forbidden"
                     ),

@@ -155,7 +155,12 @@ internal sealed class Hosts(string lines)
                 flow.WindowWaitNs += (ulong)since.TotalNanoseconds;
             }
 
-            return new Report { TimeNs = (ulong)now.TotalNanoseconds, Flows = { _flows.Select(flow => flow.Clone()) } };
+            return new Report
+            {
+                TimeNs = (ulong)now.TotalNanoseconds,
+                WithHistograms = true,
+                Flows = { _flows.Select(flow => flow.Clone()) },
+            };
         }
     }
 }

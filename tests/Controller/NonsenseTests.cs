@@ -4,6 +4,7 @@ using Google.Protobuf.Reflection;
 using IOFlow.Controller.Api;
 using IOFlow.Controller.Flows;
 using IOFlow.Controller.Metering;
+using IOFlow.Controller.Monitoring;
 using IOFlow.Controller.Stages;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol.Control;
@@ -119,6 +120,7 @@ public sealed class NonsenseTests
                 TopologyListing.Of(hosts.Fleet, hosts.Plan, hosts.Now)
             );
             Assert.True(honest.Floors[tenant] >= 380, $"seed {seed}: {honest.Floors[tenant]}");
+            Assert.NotEmpty($"{new Snapshot(hosts.Fleet, hosts.Plan, hosts.Now).Overview("", 9)}");
         }
     }
 

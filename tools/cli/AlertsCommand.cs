@@ -13,8 +13,10 @@ internal static class AlertsCommand
             HelpName = "N",
             DefaultValueFactory = _ => 100,
         };
-        Command command = new("alerts", "List detections and failed scans, the newest first.")
+        Option<bool> active = new("--active") { Description = "Only the conditions that have not cleared." };
+        Command command = new("alerts", "List alerts, the newest first.")
         {
+            active,
             limit,
             Output.Json,
             ControllerOptions.Url,
@@ -27,7 +29,11 @@ internal static class AlertsCommand
                 ListAlertsReply reply = await ControllerOptions
                     .Connect(arguments)
                     .ListAlertsAsync(
-                        new ListAlertsRequest { Limit = arguments.GetValue(limit) },
+                        new ListAlertsRequest
+                        {
+                            Limit = arguments.GetValue(limit),
+                            Active = arguments.GetValue(active),
+                        },
                         ControllerOptions.Patience()
                     );
                 if (arguments.GetValue(Output.Json))
@@ -42,7 +48,7 @@ internal static class AlertsCommand
                 {
                     Output.Write(
                         Output.Table(
-                            ["TIME", "KIND", "VM", "SHARE", "FILE", "ON", "SCANNER", "SIGNATURE OR ERROR"],
+                            ["TIME", ">EVENT", "KIND", "STATE", "SUBJECT", "MESSAGE"],
                             reply.Alerts.Select(Row)
                         )
                     );
@@ -55,12 +61,12 @@ internal static class AlertsCommand
     private static string[] Row(Alert alert) =>
         [
             alert.Time,
+            $"{alert.EventId}",
             alert.Kind,
-            Output.Opener(alert.Vm, alert.User, alert.Host),
-            alert.Share,
-            alert.File,
-            alert.Occasion,
-            alert.Scanner,
-            alert.Signature + alert.Error,
+            alert.State,
+            alert.State.Length > 0
+                ? alert.Subject
+                : $"{Output.Opener(alert.Vm, alert.User, alert.Host)} on {alert.Share}",
+            alert.Message,
         ];
 }
