@@ -67,6 +67,8 @@ function Build-Driver {
     if ($IsLinux) { Build-DriverWithClang } else { Build-DriverWithWdk }
 }
 
+. tools/powershell/module.ps1
+
 function Get-Source([string[]]$Folders, [string[]]$Patterns) {
     Get-ChildItem $Folders -Recurse -File -Include $Patterns | Resolve-Path -Relative
 }
@@ -184,6 +186,7 @@ function Test-Everything {
             -NoNewWindow -PassThru -RedirectStandardOutput "$results/native.json") : $null
     try {
         Build-Product
+        Build-Module
         Build-Driver
         Test-ManagedStyle
         if ($IsLinux) { Build-ForWine }
@@ -231,6 +234,7 @@ function Invoke-Bench([string[]]$Arguments) {
 switch ($target) {
     'build' {
         Build-Product
+        Build-Module
         Build-Driver
     }
     'demo' { Invoke-Bench @('demo') }

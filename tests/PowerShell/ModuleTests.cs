@@ -1,0 +1,73 @@
+using System.Reflection;
+using System.Security.Cryptography;
+using System.Security.Cryptography.X509Certificates;
+using System.Xml.Linq;
+using IOFlow.Lab;
+using IOFlow.Tests.Compatibility;
+using IOFlow.Tests.EndToEnd;
+
+namespace IOFlow.Tests.PowerShell;
+
+/// <summary>The built module, in PowerShell 7 on Linux. The Pester tests are the *.Tests.ps1 beside this file.</summary>
+[Trait("Lane", "2")]
+public sealed class ModuleTests : LabTest
+{
+    private static string Root => Path.GetFullPath(Path.Combine(Deployment.Programs, "../.."));
+
+    private static string Module => Path.Combine(Root, "artifacts/powershell/IOFlow/IOFlow.psd1");
+
+    [Fact]
+    public async Task Cmdlets_AgainstRealControllersAndStages_PassThePesterTests()
+    {
+        Need(Module);
+        using ECDsa key = ECDsa.Create(ECCurve.NamedCurves.nistP256);
+        using X509Certificate2 certificate = new CertificateRequest(
+            "CN=qos",
+            key,
+            HashAlgorithmName.SHA256
+        ).CreateSelfSigned(DateTimeOffset.UtcNow.AddDays(-1), DateTimeOffset.UtcNow.AddDays(1));
+        string pem = Lab.Write("qos.pem", certificate.ExportCertificatePem());
+        string keyPem = Lab.Write("qos.key", key.ExportPkcs8PrivateKeyPem());
+        Child secure = Lab.IOFlow(
+            "controller",
+            "--state",
+            Lab.PathOf("secure"),
+            "--port",
+            "0",
+            "--certificate",
+            pem,
+            "--key",
+            keyPem
+        );
+        await Lab.ControllerAsync();
+        await Lab.SlaveAsync("fs1", "server", Lab.Folder("disk", disks: 2));
+        Child client = await Lab.SlaveAsync("hv1", "client", Lab.PathOf("fs1"));
+        await Task.WhenAll(Lab.StagesAsync(2), Lab.ReadyAsync(secure));
+        string pester = typeof(ModuleTests)
+            .Assembly.GetCustomAttributes<AssemblyMetadataAttribute>()
+            .Single(metadata => metadata.Key == "Pester")
+            .Value!;
+
+        Child run = Pwsh("run.ps1", Module, pester, Lab.Root, $"{client.Id}");
+        int exitCode = await run.Exited;
+
+        TestContext.Current.TestOutputHelper?.WriteLine(run.Output);
+        Assert.True(exitCode == 0, run.Errors + run.Output);
+        Assert.NotEmpty(XDocument.Load(Lab.PathOf("pester.xml")).Descendants("testcase"));
+        Frozen.Holds("powershell.txt", File.ReadLines(Lab.PathOf("names.txt")), all: true);
+    }
+
+    private Child Pwsh(string script, params string[] arguments) =>
+        Lab.Start(
+            "env",
+            [
+                "--chdir",
+                Root,
+                $"PATH={Deployment.Programs}:{Environment.GetEnvironmentVariable("PATH")}",
+                "TZ=Asia/Kolkata",
+                "NO_COLOR=1",
+                .. $"dotnet tool run pwsh -- -NoProfile -NonInteractive -File tests/PowerShell/{script}".Split(' '),
+                .. arguments,
+            ]
+        );
+}
