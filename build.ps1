@@ -1,5 +1,5 @@
 #Requires -Version 7
-# The build, on Linux and Windows: build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]
+# The build, on Linux and Windows: build | package | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]
 # Everything that it makes is under artifacts/. The FUSE stage, the simulated kernel and the benchmarks are Linux only.
 Set-StrictMode -Version Latest
 $ErrorActionPreference = 'Stop'
@@ -110,19 +110,19 @@ function Test-NativeStyle {
     Build-Native 'address' 'address,undefined'
     Test-Check 'clang-format' { clang-format --dry-run --Werror (Get-Source drivers, tests, tools *.c, *.h) }
     Test-Check 'clang-tidy' {
-        Get-Source drivers, tests, tools *.c | Where-Object { $_ -notmatch '/(kit|wine)/' } |
+        Get-Source drivers, tests, tools *.c | Where-Object { $_ -notmatch '/(kit|wine|installer)/' } |
             xargs -n 4 -P ([Environment]::ProcessorCount) clang-tidy --quiet -p artifacts/native/address
     }
     Test-Check 'clang-tidy, on what is built for Windows only' {
         $tidy = '--', '--target=x86_64-w64-mingw32', '-Idrivers/kit/include', '-Itests/kernel/sim', '-Itests/kernel/sim/ndis',
             '-Itests/kernel/machine'
         clang-tidy --quiet (Get-Source drivers/kit *.c) @tidy -D_KERNEL_MODE -ffreestanding &&
-        clang-tidy --quiet (Get-Source tests/kernel/wine *.c) @tidy -isystem /usr/x86_64-w64-mingw32/include
+        clang-tidy --quiet (Get-Source tests/kernel/wine, tools/installer *.c) @tidy -isystem /usr/x86_64-w64-mingw32/include
     }
     Test-Check "The dashboard's format and types" {
         clang-format --dry-run --Werror (Get-Item Controller/Dashboard/site/*.js) && tsc --project Controller/Dashboard/site
     }
-    Test-Check 'shellcheck' { shellcheck build.sh .ci/run (Get-Source tests, tools *.sh) }
+    Test-Check 'shellcheck' { shellcheck build.sh .ci/run (Get-Source tests, tools *.sh, postinst, prerm, postrm) }
     Test-Check 'Compile the drivers for the Windows kernel' { cmake --build artifacts/native/address --target ioflow-sys }
     if ($env:IOFLOW_WDK_INCLUDE) {
         Test-Check "Compile the drivers against Microsoft's headers" {
@@ -190,6 +190,7 @@ function Test-Everything {
         Build-Driver
         Test-ManagedStyle
         if ($IsLinux) { Build-ForWine }
+        if ($IsLinux) { Build-PackageForTests }
     }
     finally {
         if ($native) {
@@ -231,11 +232,18 @@ function Invoke-Bench([string[]]$Arguments) {
     exit $program.ExitCode
 }
 
+. tools/installer/package.ps1
+
 switch ($target) {
     'build' {
         Build-Product
         Build-Module
         Build-Driver
+    }
+    'package' {
+        Build-Product
+        Build-Driver
+        Build-Package
     }
     'demo' { Invoke-Bench @('demo') }
     { $_ -in 'bench', 'papers', 'soak' } { Invoke-Bench (@($target) + $options) }
@@ -260,7 +268,7 @@ switch ($target) {
         $totals | ConvertTo-Json -Compress
     }
     default {
-        Write-Note 'usage: build.ps1 build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]'
+        Write-Note 'usage: build.ps1 build | package | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]'
         exit 2
     }
 }

@@ -6,6 +6,7 @@ cd "$(dirname "$0")"
 target=${1:-build}
 packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev ninja-build pkg-config zlib1g-dev)
 for_drivers=(lld llvm openssl osslsigncode)
+for_packages=(dpkg-dev gcab mingw-w64-x86-64-dev msitools wixl)
 for_smb=(iproute2 nftables samba smbnetfs socat)
 case $target in
 build) packages+=("${for_drivers[@]}") ;;
@@ -14,15 +15,15 @@ demo)
     # Where no stage can be mounted, the demo runs in the simulator.
     if [ -e /dev/fuse ] && { [ "$(id -u)" = 0 ] || sudo true 2>/dev/null; }; then packages+=(fio); fi
     ;;
+package) packages+=("${for_drivers[@]}" "${for_packages[@]}") ;;
 papers) ;;
 soak) packages+=(fio iproute2 postgresql) ;;
 test | lint)
-    packages+=("${for_drivers[@]}" "${for_smb[@]}" chromium clamav-daemon clang-format clang-tidy fio graphviz node-typescript
-        libclang-rt-dev libcmocka-dev
-        mingw-w64-x86-64-dev postgresql shellcheck smbclient tshark wine64)
+    packages+=("${for_drivers[@]}" "${for_packages[@]}" "${for_smb[@]}" chromium clamav-daemon clang-format clang-tidy fio graphviz
+        libclang-rt-dev libcmocka-dev node-typescript postgresql shellcheck smbclient tshark wine64)
     ;;
 *)
-    echo "usage: ./build.sh build | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]" >&2
+    echo "usage: ./build.sh build | package | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]" >&2
     exit 2
     ;;
 esac

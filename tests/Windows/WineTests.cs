@@ -1,28 +1,16 @@
 using System.Globalization;
-using IOFlow.Lab;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol.Admin;
-using IOFlow.Tests.EndToEnd;
 
 namespace IOFlow.Tests.Windows;
 
 /// <summary>The signed drivers and the win-x64 slave under Wine, with the simulations as fltmgr.sys and ndis.sys.</summary>
-public sealed class WineTests : LabTest
+public sealed class WineTests : WineTest
 {
-    private const string Wine = "/usr/lib/wine/wine64";
-
-    private static readonly string Artifacts = Path.GetDirectoryName(Deployment.Programs)!;
-
-    protected override bool MountsStages => false;
-
-    private string Prefix => Lab.PathOf("wine");
-
-    private string Drive => Path.Combine(Prefix, "drive_c");
-
     [Fact]
     public async Task Drivers_UnderWine_LoadServeTheSlaveServiceThrottleAndUnload()
     {
-        await InstallAsync();
+        await StartWineAsync();
         await Lab.ControllerAsync();
         using SimulatedMachine machine = await LoadAsync("ioflow", "simulation.port");
         using SimulatedMachine network = await LoadAsync("ioflownet", "network.port");
@@ -88,17 +76,9 @@ public sealed class WineTests : LabTest
         );
     }
 
-    protected override async Task StopAsync()
-    {
-        if (Directory.Exists(Drive))
-        {
-            await Lab.Start("env", $"WINEPREFIX={Prefix}", "/usr/lib/wine/wineserver64", "--kill").Exited;
-            await Lab.Start("env", $"WINEPREFIX={Prefix}", "/usr/lib/wine/wineserver64", "--wait").Exited;
-        }
-    }
-
     private async Task<SimulatedMachine> LoadAsync(string driver, string portFile)
     {
+        File.Copy(Path.Combine(Artifacts, $"drivers/{driver}.sys"), Path.Combine(System32, $"drivers/{driver}.sys"));
         await WineAsync(
             "sc",
             "create",
@@ -111,51 +91,5 @@ public sealed class WineTests : LabTest
         await WineAsync("sc", "start", driver);
         await Lab.UntilAsync(() => Task.FromResult(Read(portFile).Length > 0));
         return new SimulatedMachine(int.Parse(Read(portFile), CultureInfo.InvariantCulture));
-    }
-
-    private string Read(string file) =>
-        File.Exists(Path.Combine(Drive, file)) ? File.ReadAllText(Path.Combine(Drive, file)) : "";
-
-    // Wine's services inherit the first program's output, and would hold a pipe open; so it goes through a file.
-    private async Task<string> WineAsync(params string[] command)
-    {
-        string output = Lab.PathOf($"{Guid.NewGuid():N}.txt");
-        Child wine = Lab.Start(
-            "env",
-            [
-                $"WINEPREFIX={Prefix}",
-                "WINEDEBUG=-all",
-                "WINEDLLOVERRIDES=fltmgr.sys,ndis.sys,fltlib=n;mshtml,winedbg.exe,winemenubuilder.exe=",
-                "sh",
-                "-c",
-                "\"$@\" >\"$0\" 2>&1",
-                output,
-                Wine,
-                .. command,
-            ]
-        );
-        int exitCode = await wine.Exited.WaitAsync(TimeSpan.FromMinutes(3));
-        string printed = await File.ReadAllTextAsync(output);
-        Assert.True(
-            exitCode == 0,
-            $"{string.Join(' ', command)} exited with {exitCode}: {printed}{Read("simulation.log")}"
-        );
-        return printed;
-    }
-
-    private async Task InstallAsync()
-    {
-        string substitutes = Path.Combine(Artifacts, "native/release/windows");
-        Need(Wine);
-        Need(Path.Combine(Artifacts, "wine/bin/ioflow.exe"));
-        Directory.CreateDirectory(Prefix);
-        Lab.Start("env", $"WINEPREFIX={Prefix}", "/usr/lib/wine/wineserver64", "--foreground", "--persistent");
-        await WineAsync("winecfg", "-v", "win10");
-        string system = Path.Combine(Drive, "windows/system32");
-        File.Copy(Path.Combine(Artifacts, "drivers/ioflow.sys"), Path.Combine(system, "drivers/ioflow.sys"));
-        File.Copy(Path.Combine(substitutes, "fltmgr.sys"), Path.Combine(system, "drivers/fltmgr.sys"), overwrite: true);
-        File.Copy(Path.Combine(Artifacts, "drivers/ioflownet.sys"), Path.Combine(system, "drivers/ioflownet.sys"));
-        File.Copy(Path.Combine(substitutes, "ndis.sys"), Path.Combine(system, "drivers/ndis.sys"), overwrite: true);
-        File.Copy(Path.Combine(substitutes, "fltlib.dll"), Path.Combine(system, "fltlib.dll"), overwrite: true);
     }
 }

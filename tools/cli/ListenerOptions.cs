@@ -2,6 +2,7 @@ using System.CommandLine;
 using System.Net;
 using IOFlow.Controller;
 using IOFlow.Protocol;
+using IOFlow.Slave.Setup;
 
 namespace IOFlow.Cli;
 
@@ -45,6 +46,10 @@ internal static class ListenerOptions
 
     public static string? DatabaseOf(ParseResult arguments) =>
         arguments.GetValue(Database) ?? ControllerOptions.Variable("IOFLOW_DATABASE");
+
+    /// <summary>Or else the one that set-up has given this state folder.</summary>
+    public static string? DatabaseOf(ParseResult arguments, string stateFolder) =>
+        DatabaseOf(arguments) ?? SetupSettings.DatabaseIn(stateFolder);
 
     public static ControllerSettings Of(ParseResult arguments, string stateFolder, string? postgres) =>
         new()

@@ -30,6 +30,8 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
     SimulateCommand.Create(),
     ServiceCommands.Controller(),
     SlaveCommand.Create(),
+    PreflightCommand.Create(),
+    SetupCommands.Create(),
 };
 
 // A file's name may start with @, so there are no response files.

@@ -94,7 +94,7 @@ internal static class RecoveryCommands
         string path = arguments.GetRequiredValue(File);
         uint generation = Controller.Backup.Take(
             arguments.GetRequiredValue(ControllerState),
-            ListenerOptions.DatabaseOf(arguments),
+            ListenerOptions.DatabaseOf(arguments, arguments.GetRequiredValue(ControllerState)),
             path
         );
         Output.Result(
@@ -107,7 +107,7 @@ internal static class RecoveryCommands
     {
         uint generation = Controller.Backup.Restore(
             arguments.GetRequiredValue(ControllerState),
-            ListenerOptions.DatabaseOf(arguments),
+            ListenerOptions.DatabaseOf(arguments, arguments.GetRequiredValue(ControllerState)),
             arguments.GetRequiredValue(File),
             force
         );

@@ -9,6 +9,7 @@ using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Control;
 using IOFlow.Slave;
 using IOFlow.Slave.Fuse;
+using IOFlow.Slave.Setup;
 using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Cli;
@@ -89,6 +90,12 @@ internal static class ServiceCommands
             ListenerOptions.Key,
             ListenerOptions.Database,
         };
+        if (OperatingSystem.IsWindows())
+        {
+            (State.Required, State.DefaultValueFactory) = (false, _ => StateFolder.DefaultOf("controller"));
+            command.Add(WindowsService.Option);
+        }
+
         command.SetAction(
             (arguments, _) =>
                 RuntimeFeature.IsDynamicCodeSupported ? ControllerAsync(arguments) : ServiceProgram.TakeOver()
@@ -98,16 +105,33 @@ internal static class ServiceCommands
 
     private static async Task<int> ControllerAsync(ParseResult arguments)
     {
+        if (OperatingSystem.IsWindows() && arguments.GetValue(WindowsService.Option))
+        {
+            return WindowsService.Run(MachineSetup.ControllerService, "controller", (log, onReady, stopped) =>
+                ServeAsync(arguments, log, _ => onReady(), stopped)
+            );
+        }
+
         using StopSignal stop = new();
         using ILoggerFactory logs = CreateLogs();
+        await ServeAsync(
+            arguments,
+            logs.CreateLogger("controller"),
+            state => Output.Result($"ready: {state}"),
+            stop.Received
+        );
+        return ExitCode.Done;
+    }
+
+    private static async Task ServeAsync(ParseResult arguments, ILogger log, Action<string> onReady, Task stop)
+    {
         await using ControllerService controller = await StartControllerAsync(
             arguments,
-            ListenerOptions.DatabaseOf(arguments),
-            logs
+            ListenerOptions.DatabaseOf(arguments, arguments.GetRequiredValue(State)),
+            log
         );
-        Output.Result($"ready: {(controller.Access is { } access ? Describe(access) : "standby")}");
-        await await Task.WhenAny(stop.Received, controller.Failure);
-        return ExitCode.Done;
+        onReady(controller.Access is { } access ? Describe(access) : "standby");
+        await await Task.WhenAny(stop, controller.Failure);
     }
 
     private static async Task<int> UpAsync(ParseResult arguments, string? path, string? topologyPath)
@@ -129,7 +153,11 @@ internal static class ServiceCommands
 
         using StopSignal stop = new();
         using ILoggerFactory logs = CreateLogs();
-        await using ControllerService controller = await StartControllerAsync(arguments, postgres: null, logs);
+        await using ControllerService controller = await StartControllerAsync(
+            arguments,
+            postgres: null,
+            logs.CreateLogger("controller")
+        );
         (ControllerAccess access, string token) = (
             controller.Access!,
             ControllerAccess.TokenIn(arguments.GetRequiredValue(State))
@@ -195,15 +223,11 @@ internal static class ServiceCommands
         }
     }
 
-    private static Task<ControllerService> StartControllerAsync(
-        ParseResult arguments,
-        string? postgres,
-        ILoggerFactory logs
-    ) =>
+    private static Task<ControllerService> StartControllerAsync(ParseResult arguments, string? postgres, ILogger log) =>
         ControllerService.StartAsync(
             ListenerOptions.Of(arguments, arguments.GetRequiredValue(State), postgres),
             TimeProvider.System,
-            logs.CreateLogger("controller")
+            log
         );
 
     private static string Describe(ControllerAccess access) =>

@@ -7,6 +7,7 @@ using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Slave;
 using IOFlow.Slave.Fuse;
+using IOFlow.Slave.Setup;
 using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Cli;
@@ -14,7 +15,7 @@ namespace IOFlow.Cli;
 /// <summary>slave: on Linux it runs FUSE stages, and on Windows it serves the driver.</summary>
 internal static partial class SlaveCommand
 {
-    private const int DefaultProbePort = 7462;
+    private const int DefaultProbePort = MachineSetup.DefaultProbePort;
 
     private static readonly Option<string> State = ServiceCommands.StateOption();
     private static readonly Option<FuseShare[]> Shares = ServiceCommands.SharesOption();
@@ -42,11 +43,6 @@ internal static partial class SlaveCommand
     {
         Description = "A join token, for the first start. Default: IOFLOW_JOIN.",
         HelpName = "TOKEN",
-    };
-
-    private static readonly Option<bool> Service = new("--service")
-    {
-        Description = "Run under the Service Control Manager, and log to the Event Log.",
     };
 
     private static readonly Option<IPEndPoint?> Probes = new("--probes")
@@ -100,7 +96,7 @@ internal static partial class SlaveCommand
             State,
             Host,
             Account,
-            Service,
+            WindowsService.Option,
             ControllerOptions.Url,
             ControllerOptions.Fingerprints,
             Join,
@@ -113,9 +109,11 @@ internal static partial class SlaveCommand
         };
         command.SetAction(
             (arguments, _) =>
-                arguments.GetValue(Service)
+                arguments.GetValue(WindowsService.Option)
                     ? Task.FromResult(
-                        WindowsService.Run((log, stop) => ServeDriverAsync(arguments, log, () => { }, stop))
+                        WindowsService.Run(MachineSetup.SlaveService, "slave", (log, onReady, stop) =>
+                            ServeDriverAsync(arguments, log, onReady, stop)
+                        )
                     )
                     : RunDriverAsync(arguments)
         );

@@ -1,3 +1,4 @@
+using System.CommandLine;
 using System.Runtime.Versioning;
 using System.ServiceProcess;
 using IOFlow.Protocol;
@@ -6,29 +7,37 @@ using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Cli;
 
-/// <summary>The slave under the Service Control Manager.</summary>
+/// <summary>The slave or the controller under the Service Control Manager.</summary>
 [SupportedOSPlatform("windows")]
 internal sealed class WindowsService : ServiceBase
 {
     /// <summary>ERROR_EXCEPTION_IN_SERVICE.</summary>
     private const int Faulted = 1064;
 
+    /// <summary>One that is not ready by then counts as running, so a slow WMI cannot make the start time out.</summary>
+    private static readonly TimeSpan StartPatience = TimeSpan.FromSeconds(20);
+
+    private readonly TaskCompletionSource _ready = new(TaskCreationOptions.RunContinuationsAsynchronously);
     private readonly TaskCompletionSource _stop = new(TaskCreationOptions.RunContinuationsAsynchronously);
     private readonly EventLogger _log = new();
-    private readonly Func<ILogger, Task, Task> _serve;
+    private readonly Func<ILogger, Action, Task, Task> _serve;
+    private readonly string _noun;
     private Task? _serving;
 
-    private WindowsService(Func<ILogger, Task, Task> serve)
+    private WindowsService(string name, string noun, Func<ILogger, Action, Task, Task> serve)
     {
-        _serve = serve;
-        (ServiceName, CanShutdown, AutoLog) = ("IOFlowSlave", true, false);
+        (_noun, _serve) = (noun, serve);
+        (ServiceName, CanShutdown, AutoLog) = (name, true, false);
     }
 
+    public static Option<bool> Option { get; } =
+        new("--service") { Description = "Run under the Service Control Manager, and log to the Event Log." };
+
     /// <summary>Blocks until the service has stopped, and returns the exit code of the process.</summary>
-    /// <param name="serve">Runs until the task that it is given completes.</param>
-    public static int Run(Func<ILogger, Task, Task> serve)
+    /// <param name="serve">Says when it is ready, and runs until the task that it is given completes.</param>
+    public static int Run(string name, string noun, Func<ILogger, Action, Task, Task> serve)
     {
-        using WindowsService service = new(serve);
+        using WindowsService service = new(name, noun, serve);
         Run(service);
         return service._serving is null
                 ? throw new IOFlowException(
@@ -38,10 +47,16 @@ internal sealed class WindowsService : ServiceBase
             : Cli.ExitCode.Failed;
     }
 
-    // The service counts as running when this returns, so a slow WMI cannot make the start time out.
+    // The service counts as running when this returns, and as failed if it throws.
     protected override void OnStart(string[] args)
     {
         _serving = Task.Run(ServeAsync);
+        RequestAdditionalTime(StartPatience * 1.5);
+        if (Task.WaitAny([_ready.Task, _serving], StartPatience) == 1)
+        {
+            throw new IOFlowException($"the {_noun} could not start");
+        }
+
         _ = StopAfterFailureAsync(_serving);
     }
 
@@ -57,14 +72,19 @@ internal sealed class WindowsService : ServiceBase
     {
         try
         {
-            _log.LogInformation(SlaveEvents.Started, "The slave has started");
-            await _serve(_log, _stop.Task);
-            _log.LogInformation(SlaveEvents.Stopped, "The slave has stopped; the driver keeps its rules");
+            _log.LogInformation(SlaveEvents.Started, "The {Service} has started", _noun);
+            await _serve(_log, _ready.SetResult, _stop.Task);
+            _log.LogInformation(SlaveEvents.Stopped, "The {Service} has stopped; the stages keep their rules", _noun);
         }
         catch (Exception error)
         {
             bool expected = error is IOFlowException or IOException or UnauthorizedAccessException;
-            _log.LogError(SlaveEvents.Fatal, "The slave cannot go on: {Error}", expected ? error.Message : $"{error}");
+            _log.LogError(
+                SlaveEvents.Fatal,
+                "The {Service} cannot go on: {Error}",
+                _noun,
+                expected ? error.Message : $"{error}"
+            );
             ExitCode = Faulted;
         }
     }
