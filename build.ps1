@@ -242,6 +242,7 @@ switch ($target) {
     }
     'package' {
         Build-Product
+        Build-Module
         Build-Driver
         Build-Package
     }
