@@ -1,5 +1,6 @@
 using System.Text.Json;
 using IOFlow.Tests.EndToEnd;
+using IOFlow.Tests.PowerShell;
 
 namespace IOFlow.Tests.Installer;
 
@@ -11,16 +12,7 @@ public sealed class RollOutTests : LabTest
     [Fact]
     public async Task Script_OnListsOfHosts_InstallsInOrderStopsAtAFailureAndLeavesNothingBehind()
     {
-        await Lab.RunAsync(
-            "env",
-            [
-                "--chdir",
-                Packages.Checkout,
-                "--unset=IOFLOW_JOIN",
-                .. "dotnet tool run pwsh -- -NoProfile -File tests/Installer/remoting.ps1".Split(' '),
-                Lab.Root,
-            ]
-        );
+        await Lab.StartPwsh("tests/Installer/remoting.ps1", Lab.Root).SucceedAsync();
         Dictionary<string, JsonElement> outcomes = JsonSerializer.Deserialize<Dictionary<string, JsonElement>>(
             File.ReadAllText(Lab.PathOf("outcomes.json"))
         )!;

@@ -1,10 +1,10 @@
-using System.Reflection;
 using System.Security.Cryptography;
 using System.Security.Cryptography.X509Certificates;
 using System.Xml.Linq;
 using IOFlow.Lab;
 using IOFlow.Tests.Compatibility;
 using IOFlow.Tests.EndToEnd;
+using IOFlow.Tests.Installer;
 
 namespace IOFlow.Tests.PowerShell;
 
@@ -12,9 +12,7 @@ namespace IOFlow.Tests.PowerShell;
 [Trait("Lane", "2")]
 public sealed class ModuleTests : LabTest
 {
-    private static string Root => Path.GetFullPath(Path.Combine(Deployment.Programs, "../.."));
-
-    private static string Module => Path.Combine(Root, "artifacts/powershell/IOFlow/IOFlow.psd1");
+    private static string Module => Path.Combine(Packages.Checkout, "artifacts/powershell/IOFlow/IOFlow.psd1");
 
     [Fact]
     public async Task Cmdlets_AgainstRealControllersAndStages_PassThePesterTests()
@@ -43,12 +41,8 @@ public sealed class ModuleTests : LabTest
         await Lab.SlaveAsync("fs1", "server", Lab.Folder("disk", disks: 2));
         Child client = await Lab.SlaveAsync("hv1", "client", Lab.PathOf("fs1"));
         await Task.WhenAll(Lab.StagesAsync(2), Lab.ReadyAsync(secure));
-        string pester = typeof(ModuleTests)
-            .Assembly.GetCustomAttributes<AssemblyMetadataAttribute>()
-            .Single(metadata => metadata.Key == "Pester")
-            .Value!;
 
-        Child run = Pwsh("run.ps1", Module, pester, Lab.Root, $"{client.Id}");
+        Child run = Lab.StartPwsh("tests/PowerShell/run.ps1", Module, Pwsh.Pester, Lab.Root, $"{client.Id}");
         int exitCode = await run.Exited;
 
         TestContext.Current.TestOutputHelper?.WriteLine(run.Output);
@@ -56,18 +50,4 @@ public sealed class ModuleTests : LabTest
         Assert.NotEmpty(XDocument.Load(Lab.PathOf("pester.xml")).Descendants("testcase"));
         Frozen.Holds("powershell.txt", File.ReadLines(Lab.PathOf("names.txt")), all: true);
     }
-
-    private Child Pwsh(string script, params string[] arguments) =>
-        Lab.Start(
-            "env",
-            [
-                "--chdir",
-                Root,
-                $"PATH={Deployment.Programs}:{Environment.GetEnvironmentVariable("PATH")}",
-                "TZ=Asia/Kolkata",
-                "NO_COLOR=1",
-                .. $"dotnet tool run pwsh -- -NoProfile -NonInteractive -File tests/PowerShell/{script}".Split(' '),
-                .. arguments,
-            ]
-        );
 }

@@ -1,5 +1,6 @@
 using IOFlow.Protocol;
 using IOFlow.Slave.Calibrating;
+using IOFlow.Tests.Installer;
 
 namespace IOFlow.Tests.Slave;
 
@@ -29,14 +30,7 @@ public sealed class DiskSpdTests
     [Fact]
     public void Read_ARealResult_GivesItsRateAndLatency()
     {
-        string path =
-            Environment.GetEnvironmentVariable("IOFLOW_DISKSPD_RESULT")
-            ?? Path.Combine(Lab.Deployment.Programs, "../../../shared/data/diskspd-2.2-result.xml");
-        Assert.SkipUnless(
-            File.Exists(path),
-            $"there is no file {path}; name DiskSpd's XML output in IOFLOW_DISKSPD_RESULT"
-        );
-        string text = File.ReadAllText(path);
+        string text = File.ReadAllText(Path.Combine(Packages.Checkout, "tests/Evaluation/diskspd-2.2-result.xml"));
         double Last(string name) =>
             double.Parse(text.Split($"<{name}>")[^1].Split('<')[0], System.Globalization.CultureInfo.InvariantCulture);
 
