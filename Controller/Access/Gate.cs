@@ -55,10 +55,10 @@ internal static class Gate
         string? name = context.User.Identity?.Name;
         int rate = name is null ? StrangersCallsPerSecond : CallsPerSecond;
         return RateLimitPartition.GetTokenBucketLimiter(name ?? $" {context.Connection.RemoteIpAddress}", _ => new()
-            {
-                TokenLimit = rate * BurstSeconds,
-                TokensPerPeriod = rate / 10,
-                ReplenishmentPeriod = TimeSpan.FromMilliseconds(100),
-            });
+        {
+            TokenLimit = rate * BurstSeconds,
+            TokensPerPeriod = rate / 10,
+            ReplenishmentPeriod = TimeSpan.FromMilliseconds(100),
+        });
     }
 }

@@ -28,7 +28,7 @@ public sealed class StageReply
     public StageReply(byte[] message)
     {
         using BinaryReader fields = new(new MemoryStream(message));
-        for (long start = sizeof(uint); start < message.Length; )
+        for (long start = sizeof(uint); start < message.Length;)
         {
             fields.BaseStream.Position = start;
             start += fields.ReadUInt32();

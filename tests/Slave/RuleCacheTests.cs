@@ -46,11 +46,12 @@ public sealed class RuleCacheTests : IDisposable
 
         Assert.True(
             loaded.Everything()
-                is {
-                    Epoch: 3,
-                    Replace: true,
-                    Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
-                }
+                is
+            {
+                Epoch: 3,
+                Replace: true,
+                Devices: [{ Rules: [{ Id: 1 }], Buckets: [{ Id: 10, Rates.NormalizedIos: 500 }] }]
+            }
         );
     }
 

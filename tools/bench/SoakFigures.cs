@@ -13,7 +13,7 @@ internal static class SoakFigures
         int count = 0;
         Soak soak = await Soak.RunAsync(lab, faults, seed, each =>
             Console.Error.WriteLine(
-                $"{++count, 4} {each.Began:HH:mm:ss.f} {each.Fault}: {(each.Failover is { } time ? $"failover {time.TotalSeconds:0.00} s, " : "")}recovery {each.Recovery.TotalSeconds:0.00} s; {string.Join(", ", each.Megabytes.Select(size => $"{size:0.0}"))} MB"
+                $"{++count,4} {each.Began:HH:mm:ss.f} {each.Fault}: {(each.Failover is { } time ? $"failover {time.TotalSeconds:0.00} s, " : "")}recovery {each.Recovery.TotalSeconds:0.00} s; {string.Join(", ", each.Megabytes.Select(size => $"{size:0.0}"))} MB"
             )
         );
         yield return new("Faults", soak.Episodes.Count, "");

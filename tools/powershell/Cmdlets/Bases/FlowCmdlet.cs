@@ -35,13 +35,13 @@ public abstract class FlowCmdlet : InitiatorCmdlet
     {
         Func<string, string, string, bool> passes = Filter();
         return from row in Get("flows").Items("flows")
-            let flow = new Flow(row)
-            where
-                passes(flow.InitiatorName, flow.PolicyName, flow.FilePath)
-                && Names.Pass(InitiatorNodeName, flow.InitiatorNodeName)
-                && Names.Pass(StorageNodeName, flow.StorageNodeName)
-                && Names.Pass(Volume, flow.Volume)
-                && Names.Pass(Status, flow.Status)
-            select flow;
+               let flow = new Flow(row)
+               where
+                   passes(flow.InitiatorName, flow.PolicyName, flow.FilePath)
+                   && Names.Pass(InitiatorNodeName, flow.InitiatorNodeName)
+                   && Names.Pass(StorageNodeName, flow.StorageNodeName)
+                   && Names.Pass(Volume, flow.Volume)
+                   && Names.Pass(Status, flow.Status)
+               select flow;
     }
 }
