@@ -157,27 +157,27 @@ function Build-ForWine {
     Build-CoreForWindows artifacts/wine/bin
 }
 
-# Tests that mostly wait have a lane, and the lanes run side by side. Those with no real clock get the time that is left.
+# Tests that measure rates have a lane. All run side by side: the rest at a lower priority, and lowest those with no real clock.
 function Test-Managed {
-    $run = 'run', '--project', 'tests', '--configuration', 'Release', '--no-build', '--', '-noLogo'
     $clockless = 'IOFlow.Tests.Policies', 'IOFlow.Tests.Simulator'
-    $others = [ordered]@{
-        'lane-2'    = @('dotnet') + $run + '-trait', 'Lane=2'
-        'clockless' = @($IsLinux ? 'nice', '-n', '19', 'dotnet' : 'dotnet') + $run + ($clockless | ForEach-Object { '-namespace', $_ })
+    $suites = [ordered]@{
+        'lane-1'    = 0, ('-trait', 'Lane=1')
+        'lane-2'    = 0, ('-trait', 'Lane=2')
+        'dotnet'    = 10, (@('-trait-', 'Lane=1', '-trait-', 'Lane=2') + ($clockless | ForEach-Object { '-namespace-', $_ }))
+        'clockless' = 19, ($clockless | ForEach-Object { '-namespace', $_ })
     }
+    Write-Heading 'Run the C# tests'
     $running = @{}
-    foreach ($name in $others.Keys) {
-        $program, $arguments = $others[$name] + '-jUnit', "artifacts/test-results/$name.xml"
-        $running[$name] = Start-Process $program $arguments -NoNewWindow -PassThru
-    }
     try {
-        Test-Suite 'lane-1' { dotnet @run -trait Lane=1 -jUnit "$results/lane-1.xml" }
-        $running['lane-2'].WaitForExit()
-        $rest = @('-trait-', 'Lane=1', '-trait-', 'Lane=2') + ($clockless | ForEach-Object { '-namespace-', $_ })
-        Test-Suite 'dotnet' { dotnet @run @rest -jUnit "$results/dotnet.xml" }
+        foreach ($name in $suites.Keys) {
+            $niceness, $filter = $suites[$name]
+            $program, $arguments = @($IsLinux ? 'nice', '-n', $niceness, 'dotnet' : 'dotnet') + 'run', '--project', 'tests',
+                '--configuration', 'Release', '--no-build', '--', '-noLogo' + $filter + '-jUnit', "artifacts/test-results/$name.xml"
+            $running[$name] = Start-Process $program $arguments -NoNewWindow -PassThru
+        }
     }
     finally { $running.Values | ForEach-Object WaitForExit }
-    foreach ($name in $others.Keys) { Test-Suite $name { $global:LASTEXITCODE = $running[$name].ExitCode } }
+    foreach ($name in $suites.Keys) { Test-Suite $name { $global:LASTEXITCODE = $running[$name].ExitCode } }
 }
 
 # The C code is checked by a second copy of this script, while this one builds the C#.

@@ -4,6 +4,7 @@ using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Tests.EndToEnd;
 
+[Trait("Lane", "2")]
 public sealed class CalibrationTests : LabTest
 {
     [Fact]
@@ -28,17 +29,15 @@ public sealed class CalibrationTests : LabTest
         Child up = await Lab.UpAsync(Deployment.Policy(""), backing);
 
         // Loads this short are unsteady.
-        string json = await Lab.IOFlow(
-                [
-                    "calibrate",
-                    "x",
-                    "--folder",
-                    disk,
-                    "--state",
-                    Lab.State,
-                    .. "--megabytes 16 --seconds 0.1 --force --json".Split(' '),
-                ]
-            )
+        string json = await Lab.IOFlow([
+                "calibrate",
+                "x",
+                "--folder",
+                disk,
+                "--state",
+                Lab.State,
+                .. "--megabytes 16 --seconds 0.1 --force --json".Split(' '),
+            ])
             .SucceedAsync();
 
         SetCalibrationReply measured = SetCalibrationReply.Parser.ParseJson(json);
@@ -65,9 +64,8 @@ public sealed class CalibrationTests : LabTest
         await Lab.ApplyAsync(Floor(0.9));
         ApplyReply reply = await Lab.Admin.ApplyAsync(new ApplyRequest { Document = Floor(2) });
         Assert.False(reply.Accepted);
-        Assert.Contains(
-            reply.Problems,
-            problem => problem.Message.Contains("is not admitted", StringComparison.Ordinal)
+        Assert.Contains(reply.Problems, problem =>
+            problem.Message.Contains("is not admitted", StringComparison.Ordinal)
         );
         Assert.True(await IopsAsync(Up) > 0);
     }

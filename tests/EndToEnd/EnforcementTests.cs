@@ -4,6 +4,7 @@ using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Tests.EndToEnd;
 
+[Trait("Lane", "1")]
 public sealed class EnforcementTests : LabTest
 {
     [Fact]

@@ -46,7 +46,7 @@ public sealed class LatencyTests : LabTest
     [InlineData("fs1", 2, "is not one of this machine's IP addresses")]
     public async Task Slave_WithABadAddressForProbes_SaysSo(string address, int exitCode, string message)
     {
-        Child slave = Lab.IOFlow([.. Lab.SlaveArguments("fs", "server", Lab.Root, "X"), "--probes", address]);
+        Child slave = Lab.IOFlow("slave", "--role", "server", "--share", $"X={Lab.Root}:{Up}", "--probes", address);
 
         Assert.Equal(exitCode, await slave.Exited);
         Assert.Contains(message, slave.Errors);

@@ -82,6 +82,9 @@ public sealed class RecoveryTests : LabTest
         new ControllerStore(DatabaseLocation.Of("", server)).Open(Sample.Now);
 
         await Lab.UntilAsync(async () => await Lab.IOFlow("apply", policy, "--state", Lab.State).Exited == 0);
+
+        // The leader has ended this process's connection too.
+        Npgsql.NpgsqlConnection.ClearAllPools();
         Assert.Equal(1u, new ControllerStore(DatabaseLocation.Of("", server)).Load().Generation);
     }
 

@@ -7,6 +7,7 @@ using IOFlow.Tests.PowerShell;
 namespace IOFlow.Tests.Evaluation;
 
 /// <summary>tools/eval in PowerShell 7 on Linux, with fio through FUSE stages.</summary>
+[Trait("Lane", "2")]
 public sealed class EvaluationTests : LabTest
 {
     [Fact]

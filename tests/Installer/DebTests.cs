@@ -51,7 +51,7 @@ public sealed class DebTests : LabTest
             return service;
         }
 
-        string disk = Lab.Folder("disk", disks: 1, megabytes: 4);
+        string disk = Lab.Folder("disk", disks: 1);
         string state = $"{root}/var/lib/ioflow";
         Child up = await StartAsync("ioflow", "--share", $"X={disk}:{Up}", "--port", "0");
         await Lab.RunAsync(ioflow, "apply", Lab.Write("policy.yaml", Ceiling("300 IOPS")), "--state", state);

@@ -3,7 +3,7 @@ Describe 'The module' {
         $faults = foreach ($command in Get-Command -Module IOFlow) {
             $help = Get-Help $command.Name -Full
             if (-not $help.description.Text -or -not $help.examples.example.code) { "$command has no help" }
-            $described = $help.parameters.parameter.Where{ $_.description.Text }.name
+            $described = @($help.parameters.parameter.Where{ $_.description.Text }.name)
             $command.Parameters.Keys.Where{ $_ -notin $described + [Management.Automation.Cmdlet]::CommonParameters }
         }
         $faults | Should -BeNullOrEmpty

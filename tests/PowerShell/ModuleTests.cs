@@ -9,7 +9,6 @@ using IOFlow.Tests.Installer;
 namespace IOFlow.Tests.PowerShell;
 
 /// <summary>The built module, in PowerShell 7 on Linux. The Pester tests are the *.Tests.ps1 beside this file.</summary>
-[Trait("Lane", "2")]
 public sealed class ModuleTests : LabTest
 {
     private static string Module => Path.Combine(Packages.Checkout, "artifacts/powershell/IOFlow/IOFlow.psd1");
@@ -38,7 +37,14 @@ public sealed class ModuleTests : LabTest
             keyPem
         );
         await Lab.ControllerAsync();
-        await Lab.SlaveAsync("fs1", "server", Lab.Folder("disk", disks: 2));
+        await Lab.SlaveAsync(
+            "fs1",
+            "server",
+            Lab.Folder("disk", disks: 2),
+            "X",
+            "--scanner",
+            $"unix:{Lab.PathOf("no-scanner")}"
+        );
         Child client = await Lab.SlaveAsync("hv1", "client", Lab.PathOf("fs1"));
         await Task.WhenAll(Lab.StagesAsync(2), Lab.ReadyAsync(secure));
 

@@ -54,7 +54,7 @@ Describe 'Policies' {
         $stored.shares.PSObject.Properties.Name, $stored.vms.PSObject.Properties.Name, $stored.normalization, $stored.congestion | Should -Be X, sql1, none, $null
     }
 
-    It 'puts <New> <Where> <Old>' -ForEach @(
+    It 'puts a new policy <Where> <Old>' -ForEach @(
         @{ Old = '{}'; New = @{ VMName = 'sql1' }; Where = 'ahead of' }
         @{ Old = '{ vms: ["sql*"] }'; New = @{ VMName = 'SQL1', 'web1' }; Where = 'ahead of' }
         @{ Old = '{ vms: [VM01..30] }'; New = @{ VMName = 'VM07..9' }; Where = 'ahead of' }

@@ -5,7 +5,6 @@ using IOFlow.Tests.EndToEnd;
 namespace IOFlow.Tests.Windows;
 
 /// <summary>Test-IOFlowHost.ps1 in PowerShell 7 on Linux, with the stand-ins of windows-tools.sh.</summary>
-[Trait("Lane", "2")]
 public sealed class HostScriptTests : LabTest
 {
     [Fact]

@@ -185,8 +185,8 @@ public sealed class SimulatedFleetTests : LabTest
         to.Kernel.Run("load");
         await Lab.UntilAsync(async () => (await MeasureAsync(after))[0].Iops < 460);
 
-        // The cached slice is at rest: both hosts have used the budget in the last minute.
-        AssertNear(200, (await MeasureAsync(after))[0].Iops);
+        // The cached slice is all of the budget, since the flow that the VM left on its old host does not count.
+        AssertNear(400, (await MeasureAsync(after))[0].Iops);
     }
 
     // Unloading checks for leaks, and a bug check or a sanitizer's report ends a kernel with a message.

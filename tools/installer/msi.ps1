@@ -28,7 +28,7 @@ function Build-MsiActions([string]$Library) {
 }
 
 # What wixl 0.101 cannot say, or drops without a word.
-function Get-MsiAmendment {
+function Get-MsiAmendment([string]$Version) {
     # A DLL, deferred, as SYSTEM; then rollback with its result ignored, and hidden data.
     $deferred = 1 + 1024 + 2048
     $types = [ordered]@{ Prepare = 1; Stop = $deferred; Remove = $deferred; Apply = $deferred + 8192 }
@@ -38,6 +38,11 @@ function Get-MsiAmendment {
     $properties = (Select-String -LiteralPath "$PSScriptRoot/actions.c" '\{L"([A-Z_]+)", PROPERTY_' -CaseSensitive).Matches.ForEach({ $_.Groups[1].Value })
     "DELETE FROM Property WHERE Property = 'SecureCustomProperties'"
     "INSERT INTO Property (Property, Value) VALUES ('SecureCustomProperties', '$(@('OLDER_FOUND', 'NEWER_FOUND') + $properties -join ';')')"
+
+    # Both bounds inclusive, so that another build of the same version replaces this one.
+    $code = (Select-String -LiteralPath "$PSScriptRoot/ioflow.wxs" 'define UpgradeCode = "(.+)"').Matches.Groups[1].Value
+    "DELETE FROM Upgrade WHERE ActionProperty = 'OLDER_FOUND'"
+    "INSERT INTO Upgrade (UpgradeCode, VersionMin, VersionMax, Attributes, ActionProperty) VALUES ('{$code}', '0.0.0', '$Version', $(256 + 512), 'OLDER_FOUND')"
 
     'CREATE TABLE `Environment` (`Environment` CHAR(72) NOT NULL, `Name` CHAR(255) NOT NULL LOCALIZABLE, `Value` CHAR(255) LOCALIZABLE, `Component_` CHAR(72) NOT NULL PRIMARY KEY `Environment`)'
     "INSERT INTO Environment (Environment, Name, Value, Component_) VALUES ('Path', '=-*PATH', '[~];[ProgramFolder]', '$(Get-MsiId 'programs/ioflow.exe')')"
@@ -67,7 +72,7 @@ function Build-Msi([string]$Programs, [string]$Drivers, [string]$Module, [string
         foreach ($index in 0..($Versions.Count - 1)) {
             Invoke-Step "Build the MSI of $($Versions[$index])" {
                 wixl -a x64 -D "Version=$($Versions[$index])" -o $packages[$index] "$PSScriptRoot/ioflow.wxs" files.wxs &&
-                msibuild $packages[$index] (Get-MsiAmendment | ForEach-Object { '-q', $_ })
+                msibuild $packages[$index] (Get-MsiAmendment $Versions[$index] | ForEach-Object { '-q', $_ })
             }
         }
         $inSequence = msiinfo export $packages[0] File | Select-Object -Skip 3 | Sort-Object { [int]$_.Split("`t")[-1] } | ForEach-Object { $_.Split("`t")[0] }
