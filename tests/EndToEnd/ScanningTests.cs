@@ -38,7 +38,7 @@ public sealed class ScanningTests : ScanTest
             (alert.Kind, alert.Vm, alert.Share, alert.Signature, alert.Occasion)
         );
         Assert.Matches(
-            $"Detection +vm1 on X +'scanner' found {clamd.Signature} in dropped.exe, on write",
+            $"Detection +- +vm1 on X +'scanner' found {clamd.Signature} in dropped.exe, on write",
             await Lab.IOFlow("alerts", "--state", Lab.State).SucceedAsync()
         );
         await FlowAsync("vm1", flow => flow.Stages[0] is { Detections: >= 2, Scans: >= 5, FailedScans: 0 });

@@ -41,7 +41,10 @@ public sealed class MsiTests : WineTest
         string secret = await InstallAsync(host, token);
         await UpgradeAsync(secret);
 
-        Assert.Contains("A newer version of IOFlow is installed", await MsiAsync(Failed, "/i", Packages.Msi));
+        // Wine does not log a launch condition's message.
+        string downgrade = await MsiAsync(Failed, "/i", Packages.Msi);
+        Assert.Contains("Property(S): NEWER_FOUND = {", downgrade);
+        Assert.DoesNotContain("InstallInitialize", downgrade);
         await Lab.StagesAsync(2);
 
         await BecomeControllerAsync();
@@ -111,6 +114,14 @@ public sealed class MsiTests : WineTest
             "REG_DWORD",
             "/d",
             "1"
+        );
+
+        // Windows tells the older version that it is being upgraded, and Wine does not.
+        await Lab.RunAsync(
+            "msibuild",
+            Assert.Single(Directory.GetFiles(Path.Combine(Drive, "windows/Installer"), "*.msi")),
+            "-q",
+            "INSERT INTO Property (Property, Value) VALUES ('UPGRADINGPRODUCTCODE', 'next')"
         );
 
         await MsiAsync(0, "/i", Packages.NextMsi, "SKIP_PREFLIGHT=yes");

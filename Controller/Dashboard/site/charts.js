@@ -65,7 +65,7 @@ function createChart() {
                 values: (/** @type {uPlot} */ _, /** @type {number[]} */ ticks) =>
                     ticks.map(at => new Date(1000 * at).toTimeString().slice(0, 8))
             },
-            {size: 54}
+            {size: 68}
         ],
         series: [
             {}, {label: 'rate', stroke: '#1f6fd0', fill: '#1f6fd022', width: 2},
