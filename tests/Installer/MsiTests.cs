@@ -1,4 +1,7 @@
+using System.Security.Cryptography;
+using System.Security.Cryptography.X509Certificates;
 using System.Text.Json.Nodes;
+using IOFlow.Controller.Store;
 using IOFlow.Lab;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
@@ -137,10 +140,23 @@ public sealed class MsiTests : WineTest
         Assert.Equal(secret, File.ReadAllText(Path.Combine(Data, "slave/host.token")));
     }
 
-    // Wine can neither make a certificate nor serve TLS, so the controller gets a database that has one, and loopback.
+    // Wine can neither make a certificate, read an elliptic key nor serve TLS. So the controller gets a database that has
+    // one with an RSA key, and loopback.
     private async Task BecomeControllerAsync()
     {
         string state = Path.Combine(Data, "controller");
+        using RSA key = RSA.Create();
+        using X509Certificate2 certificate = new CertificateRequest(
+            "CN=qos",
+            key,
+            HashAlgorithmName.SHA256,
+            RSASignaturePadding.Pkcs1
+        ).CreateSelfSigned(Sample.Now, Sample.Now.AddDays(1));
+        ControllerStore store = new(
+            DatabaseLocation.OfFile(Path.Combine(Directory.CreateDirectory(state).FullName, "ioflow.db"))
+        );
+        store.Open(Sample.Now);
+        store.KeepCertificate(() => certificate.Export(X509ContentType.Pkcs12));
         Child first = Lab.IOFlow("controller", "--state", state, "--port", "0");
         await Lab.ReadyAsync(first);
         int port = ControllerAccess.In(state).Addresses[0].Port;
