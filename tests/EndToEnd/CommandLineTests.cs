@@ -36,7 +36,8 @@ public sealed class CommandLineTests : LabTest
         );
         Lab.Write("d.csv", $"VMName;Path;QoSPolicyID\r\ndb;D:\\os.vhdx;{id}\r\n");
 
-        string yaml = await Lab.IOFlow("import", "p.json", "d.csv").SucceedAsync();
+        Assert.Empty(await Lab.IOFlow("import", "p.json", "d.csv", "--output", "imported.yaml").SucceedAsync());
+        string yaml = await File.ReadAllTextAsync(Lab.PathOf("imported.yaml"));
         string json = await Lab.IOFlow("import", "d.csv", "p.json", "--json").SucceedAsync();
 
         Assert.Equal(PolicyDocument.ToJson(Sample.Valid(yaml)), json.TrimEnd());

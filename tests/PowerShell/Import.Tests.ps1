@@ -39,6 +39,26 @@ Describe 'Import-IOFlowPolicy' {
         $warnings.Message -like '*qos-disks.csv:3: *' | Should -HaveCount 1
     }
 
+    It 'keeps the members and settings of an earlier import, and the names that are in use' {
+        $id = New-Guid
+        $null = New-IOFlowPolicy gold
+        $exported = @{ Name = 'Gold'; PolicyId = $id; PolicyType = 'Aggregated'; MinimumIops = 0; MaximumIops = 500; MaximumIOBandwidth = 0 }
+        [ordered]@{ value = @($exported); Count = 1 } | ConvertTo-Json | Set-Content "$Lab/tiers.json"
+        Import-IOFlowPolicy "$Lab/tiers.json" -WarningVariable warnings
+        Set-IOFlowPolicy -PolicyId $id -Weight 300
+        foreach ($name in 'one', 'two') {
+            [pscustomobject]@{ VMName = $name; VMId = New-Guid; Path = "D:\$name.vhdx"; QoSPolicyID = $id } | Export-Csv "$Lab/host.csv"
+            Import-IOFlowPolicy "$Lab/tiers.json", "$Lab/host.csv"
+        }
+        Import-IOFlowPolicy "$Lab/tiers.json"
+
+        $renamed = "Gold ($("$id".Substring(0, 8)))"
+        $warnings.Message | Should -Contain "The name 'Gold' is in use, so that policy is '$renamed'."
+        Get-Order | Should -Be "$renamed rest gold"
+        $policy = Get-IOFlowPolicy -PolicyId $id
+        $policy.Weight, $policy.MaximumIops, $policy.AppliesTo | Should -Be 300, 500, 'vms: one; disks: one.vhdx or vms: two; disks: two.vhdx'
+    }
+
     It 'refuses a table that is no export' {
         Set-Content "$Lab/other.csv" 'a,b', '1,2'
         { Import-IOFlowPolicy "$Lab/other.csv" } | Should -Throw '*other.csv*Nothing has changed.'

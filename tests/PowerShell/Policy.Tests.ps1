@@ -71,6 +71,14 @@ Describe 'Policies' {
         Get-Order | Should -Be ($Where -eq 'behind' ? 'scan old new' : 'scan new old')
     }
 
+    It 'places a tier when it gets its first member, and takes a parent by its id' {
+        Reset-Policy 'policies: [{ name: rest, match: {}, max: 900 IOPS }, { name: gold }, { name: silver }, { name: pool }]'
+        Add-IOFlowPolicyMember gold -VMName sql1
+        Set-IOFlowPolicy silver -VMName web1 -ParentPolicy (Get-IOFlowPolicy pool).PolicyId
+        Get-Order | Should -Be 'gold silver rest pool'
+        (Get-IOFlowPolicy silver).ParentPolicy | Should -Be pool
+    }
+
     It 'takes a place from -Before and -After' {
         Reset-Policy 'policies: [{ name: a }, { name: b }]'
         $null = New-IOFlowPolicy c -Before b

@@ -15,6 +15,7 @@ internal static class ImportCommand
         Command command = new("import", "Print Windows Storage QoS exports as a policy file. Nothing is applied.")
         {
             files,
+            Output.File,
             Output.Json,
         };
         command.SetAction(arguments =>
@@ -30,8 +31,13 @@ internal static class ImportCommand
                 );
             }
 
-            Console.Out.Write(import.Document);
-            return import.Document is null ? ExitCode.Failed : ExitCode.Done;
+            if (import.Document is null)
+            {
+                return ExitCode.Failed;
+            }
+
+            Output.WriteDocument(arguments, import.Document);
+            return ExitCode.Done;
         });
         return command;
     }

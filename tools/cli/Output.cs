@@ -7,6 +7,14 @@ namespace IOFlow.Cli;
 /// <summary>Results go to stdout and messages to stderr. Names come from users and their files, and stay text.</summary>
 internal static class Output
 {
+    public static Option<string> File { get; } =
+        new("--output")
+        {
+            Description =
+                "Write it to this file, as UTF-8. On Windows, > loses the letters that the console's code page lacks.",
+            HelpName = "FILE",
+        };
+
     public static Option<bool> Json { get; } = new("--json") { Description = "Print JSON." };
 
     public static void Result(string line) => Console.Out.WriteLine(Printable(line));
@@ -22,6 +30,18 @@ internal static class Output
 
     public static string Opener(string vm, string user, string host) =>
         vm.Length > 0 ? vm : $"{user}@{host}".TrimEnd('@');
+
+    public static void WriteDocument(ParseResult arguments, string text)
+    {
+        if (arguments.GetValue(File) is { } path)
+        {
+            System.IO.File.WriteAllText(path, text);
+        }
+        else
+        {
+            Console.Out.Write(text);
+        }
+    }
 
     /// <param name="headings">A heading that starts with '&gt;' is aligned to the right.</param>
     public static Table Table(string[] headings, IEnumerable<string[]> rows)

@@ -148,6 +148,7 @@ internal static class PolicyCommands
         Command command = new("export", "Print the policy set as a file that apply takes back unchanged.")
         {
             generation,
+            Output.File,
             Output.Json,
             ControllerOptions.Url,
             ControllerOptions.Fingerprints,
@@ -162,7 +163,8 @@ internal static class PolicyCommands
                     request.Generation = wanted;
                 }
 
-                Console.Out.Write(
+                Output.WriteDocument(
+                    arguments,
                     (
                         await ControllerOptions.Connect(arguments).ExportAsync(request, ControllerOptions.Patience())
                     ).Document

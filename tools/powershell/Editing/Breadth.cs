@@ -19,6 +19,16 @@ internal static class Breadth
         policies.Insert(broader is null ? policies.Count : policies.IndexOf(broader), policy);
     }
 
+    /// <summary>For policies that have their first match. Until then nothing could be said of their place.</summary>
+    public static void Move(JArray policies, IEnumerable<JToken> moved)
+    {
+        foreach (JToken policy in moved)
+        {
+            policy.Remove();
+            Insert(policies, policy);
+        }
+    }
+
     /// <summary>Whether it fits all that the other names for at least one VM, disk or the like.</summary>
     public static bool TakesFrom(JToken policy, JToken other) =>
         Claims(policy).Any(wide => Claims(other).Any(narrow => Fits(wide, narrow, wholly: false)));

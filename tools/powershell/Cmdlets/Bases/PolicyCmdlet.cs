@@ -18,7 +18,7 @@ public abstract class PolicyCmdlet : CeilingCmdlet
     )]
     public PolicyType? PolicyType { get; set; }
 
-    [Parameter(HelpMessage = "The pool that it is in: a policy, or its name.")]
+    [Parameter(HelpMessage = "The pool that it is in: a policy, its name or its id.")]
     [ArgumentCompleter(typeof(PolicyCompleter))]
     public string? ParentPolicy { get; set; }
 
@@ -78,7 +78,7 @@ public abstract class PolicyCmdlet : CeilingCmdlet
     [ArgumentCompleter(typeof(PolicyCompleter))]
     public string? After { get; set; }
 
-    private protected void SetKeys(JObject policy)
+    private protected void SetKeys(Document document, JObject policy)
     {
         SetCeiling(policy);
         Quantities.SetRate(
@@ -99,7 +99,11 @@ public abstract class PolicyCmdlet : CeilingCmdlet
                 _ => "policy",
             }
         );
-        policy.Put("parent", ParentPolicy);
+        policy.Put(
+            "parent",
+            document.Policies.FirstOrDefault(pool => Names.Same(pool.Text("id"), ParentPolicy ?? "-"))?.Text("name")
+                ?? ParentPolicy
+        );
         policy.Put("weight", Weight);
         policy.Put("priority", Priority);
         policy.Put("latency", Quantities.Write(Latency));

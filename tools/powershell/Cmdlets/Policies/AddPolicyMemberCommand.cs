@@ -16,8 +16,10 @@ public sealed class AddPolicyMemberCommand : MatchCmdlet
             JObject policy = document.PolicyNamed(Name);
             JObject added = (JObject)policy.DeepClone();
             added["match"] = RequireMatch(document);
+            JToken[] before = policy.Items("match");
+            policy["match"] = Matches.Join([.. before, .. added.Items("match")]);
+            Breadth.Move(document.Policies, before.Length == 0 ? [policy] : []);
             ahead = policy.BeforeSelf().FirstOrDefault(other => Breadth.TakesFrom(other, added));
-            policy["match"] = Matches.Join([.. policy.Items("match"), .. added.Items("match")]);
         });
         if (ahead is not null)
         {

@@ -58,7 +58,7 @@ public sealed class ImportPolicyCommand : ChangeCmdlet
     // Of what is neither, the controller says more as a policy file.
     private static bool IsExport(string path, string text)
     {
-        string[] properties = ["PolicyId", "QoSPolicyID"];
+        string[] properties = ["PolicyId", "QoSPolicyID", "value"];
         try
         {
             return System.IO.Path.GetExtension(path).ToLowerInvariant() switch
@@ -118,11 +118,13 @@ public sealed class ImportPolicyCommand : ChangeCmdlet
             ? Json.Parse(json)
             : throw Refusal(reply, report);
         string? normalization = null;
+        List<string> renamings = [];
         Edit(document =>
         {
             normalization = document.Root.Text("normalization");
-            ImportMerge.Add(document, imported);
+            renamings = ImportMerge.Add(document, imported);
         });
+        renamings.ForEach(WriteWarning);
         if (imported["normalization"] is not null && imported.Text("normalization") != normalization)
         {
             WriteWarning(

@@ -27,7 +27,7 @@ public sealed class NewPolicyCommand : PolicyCmdlet
                     policy["match"] = match;
                 }
 
-                SetKeys(policy);
+                SetKeys(document, policy);
                 if (!Place(document, policy))
                 {
                     Breadth.Insert(document.Policies, policy);

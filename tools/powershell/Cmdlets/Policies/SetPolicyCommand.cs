@@ -51,11 +51,13 @@ public sealed class SetPolicyCommand : PolicyCmdlet
             {
                 JObject[] policies = Targets.Policies(document, Name, PolicyId, Input.Where(Piped.Is<Policy>));
                 changed = [.. policies.Select(policy => policy.Text("id"))];
+                JObject[] unmatched = [.. policies.Where(policy => policy.Items("match").Length == 0)];
                 foreach (JObject policy in policies)
                 {
                     Change(document, policy, takesVms ? vms : null);
                 }
 
+                Breadth.Move(document.Policies, unmatched.Where(policy => policy.Items("match").Length > 0));
                 Place(document, policies);
                 Rename(document, policies);
             },
@@ -90,7 +92,7 @@ public sealed class SetPolicyCommand : PolicyCmdlet
             policy["match"] = match;
         }
 
-        SetKeys(policy);
+        SetKeys(document, policy);
     }
 
     private void Rename(Document document, JObject[] policies)
