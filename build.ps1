@@ -221,6 +221,12 @@ function Test-Sudo {
 
 function Invoke-Bench([string[]]$Arguments) {
     Build-Product
+    if ($Arguments[0] -eq 'bench') {
+        Invoke-Step 'Build the benchmarks in C' {
+            cmake -S . -B artifacts/native/bench -G Ninja -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=RelWithDebInfo -DIOFLOW_BENCHMARKS=ON &&
+            cmake --build artifacts/native/bench --target benchmarks
+        }
+    }
     Invoke-Step 'Build the benchmarks' { dotnet build tools/bench --configuration Release }
     $command = @('dotnet', 'artifacts/dotnet/bin/IOFlow.Bench/release/ioflow-bench.dll') + $Arguments
     if ($Arguments[0] -ne 'papers' -and (Test-Sudo)) {

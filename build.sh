@@ -4,13 +4,13 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 target=${1:-build}
-packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev ninja-build pkg-config zlib1g-dev)
-for_drivers=(lld llvm openssl osslsigncode)
+packages=(ca-certificates clang cmake curl libc6-dev libfuse3-dev libicu-dev lld llvm ninja-build pkg-config zlib1g-dev)
+for_drivers=(openssl osslsigncode)
 for_packages=(dpkg-dev gcab mingw-w64-x86-64-dev msitools wixl)
 for_smb=(iproute2 nftables samba smbnetfs socat)
 case $target in
 build) packages+=("${for_drivers[@]}") ;;
-bench) packages+=(clamav-daemon fio "${for_smb[@]}") ;;
+bench) packages+=(bindfs clamav-daemon fio libcmocka-dev qemu-utils "${for_smb[@]}") ;;
 demo)
     # Where no stage can be mounted, the demo runs in the simulator.
     if [ -e /dev/fuse ] && { [ "$(id -u)" = 0 ] || sudo true 2>/dev/null; }; then packages+=(fio); fi

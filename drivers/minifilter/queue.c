@@ -9,10 +9,12 @@
 
 _Use_decl_annotations_
 VOID IofQueueLock(IOF_DEVICE *Device) {
+    /* Reading the clock takes as long as the core does, so it is done outside the lock. */
+    ULONG64 NowNs = IofNowNs();
     KIRQL Irql;
     KeAcquireSpinLock(&Device->Lock, &Irql);
     Device->LockIrql = Irql;
-    Device->NowNs = IofNowNs();
+    Device->NowNs = NowNs > Device->NowNs ? NowNs : Device->NowNs;
     if (IsListEmpty(&Device->Ready)) {
         Device->ProgressNs = Device->NowNs;
     }

@@ -1,7 +1,7 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(core_rig STATIC core/rig.c core/scanner.c)
-target_include_directories(core_rig PUBLIC ${PROJECT_SOURCE_DIR}/drivers/core/src)
+target_include_directories(core_rig PUBLIC core ${PROJECT_SOURCE_DIR}/drivers/core/src)
 target_link_libraries(core_rig PUBLIC ioflow_core linux_program PkgConfig::CMOCKA)
 target_compile_options(core_rig PUBLIC -Wno-missing-field-initializers)
 

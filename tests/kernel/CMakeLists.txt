@@ -64,7 +64,7 @@ target_link_options(fltlib PRIVATE -fno-sanitize=all)
 include(planted_bugs.cmake)
 
 add_library(harness OBJECT harness/main.c harness/harness.c)
-target_include_directories(harness PUBLIC harness ${PROJECT_SOURCE_DIR}/tests/drivers/core)
+target_include_directories(harness PUBLIC harness)
 target_link_libraries(harness PUBLIC simulated_kernel core_rig)
 
 function(add_driver_tests name folder)

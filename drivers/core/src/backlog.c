@@ -91,6 +91,11 @@ static void advance(ioflow_device *device, ioflow_flow *flow) {
     ioflow_scheduler_add(device, flow);
 }
 
+bool ioflow_backlog_is_clear(const ioflow_device *device, const ioflow_flow *flow) {
+    return flow->queue->held == 0 && (flow->flags & IOFLOW_FLOW_RULE_MISS) == 0 && !is_at_depth_limit(device, flow) &&
+           ioflow_gates_open(device, flow);
+}
+
 void ioflow_backlog_add(ioflow_device *device, ioflow_flow *flow, ioflow_request *request) {
     request->flow = flow;
     ioflow_list_insert_before(&flow->lines[line_of(request)], &request->in_line);

@@ -4,6 +4,9 @@
 
 #include "model.h"
 
+/* Whether a new request would be ready at once, and alone in its queue. */
+bool ioflow_backlog_is_clear(const ioflow_device *device, const ioflow_flow *flow);
+
 void ioflow_backlog_add(ioflow_device *device, ioflow_flow *flow, ioflow_request *request);
 void ioflow_backlog_remove(ioflow_device *device, ioflow_request *request);
 

@@ -80,18 +80,39 @@ static bool may_run_ahead(const ioflow_device *device, const ioflow_bucket *buck
 
 void ioflow_gate_pay(ioflow_device *device, ioflow_gate *gate, const ioflow_request *request) {
     ioflow_bucket *bucket = gate->bucket;
+    uint64_t dearest_ns = 0;
     for (size_t currency = 0; currency < IOFLOW_CURRENCIES; currency++) {
-        uint64_t price_ns = ioflow_rate_time_ns(&bucket->rates[currency], request->amounts[currency]);
+        const ioflow_rate *rate = &bucket->rates[currency];
+        uint64_t price_ns =
+            rate->millitokens_per_second != 0 ? ioflow_rate_time_ns(rate, request->amounts[currency]) : 0;
         if (price_ns != 0) {
             bucket->paid_until_ns[currency] = pay(device, bucket->paid_until_ns[currency], price_ns, bucket->used);
+            dearest_ns = ioflow_max(dearest_ns, price_ns);
         }
     }
     bucket->used = true;
     bucket->runs_ahead = device->settings.turn_ns != 0 && may_run_ahead(device, bucket);
     bucket->turn = ioflow_later(bucket->turn, gate->turn);
-    gate->turn = bucket->turn + price_in_turns(bucket, request->amounts);
+    gate->turn = bucket->turn + dearest_ns;
     bucket->latest_turn = ioflow_later(bucket->latest_turn, gate->turn);
-    set_timer(device, bucket);
+    if (bucket->waiters.top != NULL) {
+        set_timer(device, bucket);
+    }
+}
+
+bool ioflow_gates_open(const ioflow_device *device, const ioflow_flow *flow) {
+    for (uint32_t gate = 0; gate < flow->gate_count; gate++) {
+        if (!ioflow_bucket_open(device, flow->gates[gate].bucket)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void ioflow_gates_pay(ioflow_device *device, ioflow_flow *flow, const ioflow_request *request) {
+    for (uint32_t gate = 0; gate < flow->gate_count; gate++) {
+        ioflow_gate_pay(device, &flow->gates[gate], request);
+    }
 }
 
 void ioflow_gate_settle(ioflow_device *device, ioflow_gate *gate, const uint32_t paid[IOFLOW_CURRENCIES],

@@ -13,6 +13,10 @@ bool ioflow_bucket_open(const ioflow_device *device, const ioflow_bucket *bucket
 /* Only when the bucket is open. */
 void ioflow_gate_pay(ioflow_device *device, ioflow_gate *gate, const ioflow_request *request);
 
+/* The same two, for all of a flow's gates at once. */
+bool ioflow_gates_open(const ioflow_device *device, const ioflow_flow *flow);
+void ioflow_gates_pay(ioflow_device *device, ioflow_flow *flow, const ioflow_request *request);
+
 /* Settles the difference between what a request paid and what it has turned out to cost. Only device time can rise. */
 void ioflow_gate_settle(ioflow_device *device, ioflow_gate *gate, const uint32_t paid[IOFLOW_CURRENCIES],
                         const ioflow_request *request);

@@ -37,7 +37,7 @@ static size_t class_of(const ioflow_request *request) {
 void ioflow_costs_price(const ioflow_costs *costs, ioflow_request *request, uint32_t size) {
     uint64_t time_ns = device_time_ns(costs, size, class_of(request)) + (request->starts_run ? costs->run_start_ns : 0);
     request->amounts[IOFLOW_NORMALIZED_IOS] =
-        costs->normalization == 0 || size == 0 ? 1 : (size - 1) / costs->normalization + 1;
+        costs->normalization == 0 || size <= costs->normalization ? 1 : (size - 1) / costs->normalization + 1;
     request->amounts[IOFLOW_BYTES] = size;
     request->amounts[IOFLOW_DEVICE_NS] = (uint32_t)ioflow_min(time_ns, UINT32_MAX);
 }

@@ -11,14 +11,26 @@ typedef struct ioflow_histogram {
     uint32_t bins[IOFLOW_HISTOGRAM_BINS];
 } ioflow_histogram;
 
+#if defined(_MSC_VER) && !defined(__clang__)
+unsigned char _BitScanReverse64(unsigned long *index, unsigned long long value);
+#pragma intrinsic(_BitScanReverse64)
+#endif
+
+/* `value` is not 0. */
+static inline uint32_t ioflow_highest_bit(uint64_t value) {
+#if defined(_MSC_VER) && !defined(__clang__)
+    unsigned long index = 0;
+    _BitScanReverse64(&index, value);
+    return index;
+#else
+    return 63U - (uint32_t)__builtin_clzll(value);
+#endif
+}
+
 static inline void ioflow_histogram_add(ioflow_histogram *histogram, uint64_t latency_ns) {
-    uint64_t leading = latency_ns / 1000;
-    uint64_t bin = 0;
-    while (leading >= 4) {
-        leading >>= 1;
-        bin += 2;
-    }
-    histogram->bins[ioflow_min(bin + leading, IOFLOW_HISTOGRAM_BINS - 1)]++;
+    uint64_t microseconds = latency_ns / 1000;
+    uint64_t doublings = ioflow_highest_bit(microseconds | 2) - 1;
+    histogram->bins[ioflow_min(2 * doublings + (microseconds >> doublings), IOFLOW_HISTOGRAM_BINS - 1)]++;
     histogram->total_ns += latency_ns;
 }
 

@@ -4,10 +4,6 @@
 #include "turn.h"
 
 void ioflow_holding_begin(ioflow_device *device, ioflow_request *request) {
-    request->forced = false;
-    request->closing = false;
-    request->since_ns = device->now_ns;
-    request->submitted_ns = device->now_ns;
     ioflow_list_insert_before(&device->held_by_age, &request->by_age);
     ioflow_list_insert_before(&request->handle->held, &request->in_handle);
     device->held++;
@@ -38,7 +34,6 @@ void ioflow_holding_price(ioflow_device *device, ioflow_request *request) {
 
 void ioflow_holding_queue(ioflow_device *device, ioflow_request *request) {
     ioflow_flow *flow = request->handle->flows[request->operation];
-    ioflow_holding_price(device, request);
     request->state = IOFLOW_REQUEST_HELD;
     ioflow_backlog_add(device, flow, request);
     if (!ioflow_is_network(device) && flow->queue->service.size != 0 && flow->queue->held > flow->queue->service.size) {

@@ -4,14 +4,14 @@
 
 #include "model.h"
 
-/* Starts its hold limit. */
+/* Lists it for its hold limit. */
 void ioflow_holding_begin(ioflow_device *device, ioflow_request *request);
 void ioflow_holding_end(ioflow_device *device, ioflow_request *request);
 
 /* Works out what it costs. */
 void ioflow_holding_price(ioflow_device *device, ioflow_request *request);
 
-/* Prices a request that is held, and puts it into its flow. */
+/* Puts a request that is held, and has its price, into its flow. */
 void ioflow_holding_queue(ioflow_device *device, ioflow_request *request);
 
 /* ioflow_next gives it up ahead of its turn. */

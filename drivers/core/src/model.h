@@ -213,8 +213,8 @@ typedef struct ioflow_rules {
     ioflow_table by_id;
     ioflow_table by_anchor;
     ioflow_table by_vm;
-    /* How many rules have an anchor of each kind and length, so that a lookup probes only those. */
-    uint32_t anchors[IOFLOW_ANCHOR_KINDS][IOFLOW_ANCHOR_LIMIT + 1];
+    /* How many rules, without a VM and with one, have an anchor of each kind and length. A lookup probes only those. */
+    uint32_t anchors[2][IOFLOW_ANCHOR_KINDS][IOFLOW_ANCHOR_LIMIT + 1];
     uint64_t created;
     size_t naming_creates;
 } ioflow_rules;

@@ -49,7 +49,6 @@ static void leave_file(ioflow_device *device, ioflow_request *request) {
 
 static void send_down(ioflow_device *device, ioflow_request *request, bool fast) {
     ioflow_flow *flow = request->flow;
-    ioflow_holding_end(device, request);
     flow->counters.released++;
     ioflow_histogram_add(&flow->counters.held, device->now_ns - request->since_ns);
     if ((flow->flags & IOFLOW_FLOW_RULE_MISS) != 0 || flow == device->fallback_flow) {
@@ -101,23 +100,29 @@ static ioflow_request *serve(ioflow_device *device, ioflow_flow *flow) {
     ioflow_request *request = flow->head;
     ioflow_scheduler_begin_service(device, flow);
     flow->counters.hastened += ioflow_latency_at_risk(device, flow) ? 1 : 0;
+    ioflow_holding_end(device, request);
     send_down(device, request, ioflow_scheduler_is_fast(device, flow));
     ioflow_backlog_remove(device, request);
     ioflow_scheduler_end_service(device, flow->queue);
     return request;
 }
 
+/* What serve would do for a request that need not wait, without the lists and heaps. */
+static void serve_at_once(ioflow_device *device, ioflow_flow *flow, ioflow_request *request) {
+    request->flow = flow;
+    ioflow_gates_pay(device, flow, request);
+    ioflow_scheduler_pass(device, flow, request);
+    flow->changed = true;
+    send_down(device, request, flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY);
+}
+
 /* A request that would have waited does not pay, so those that are counted are the excess over the ceiling. */
 static void pass(ioflow_device *device, ioflow_flow *flow, ioflow_request *request) {
     request->flow = flow;
-    ioflow_holding_begin(device, request);
     ioflow_holding_price(device, request);
-    bool pays = !device->bypassing;
-    for (uint32_t gate = 0; pays && gate < flow->gate_count; gate++) {
-        pays = ioflow_bucket_open(device, flow->gates[gate].bucket);
-    }
-    for (uint32_t gate = 0; pays && gate < flow->gate_count; gate++) {
-        ioflow_gate_pay(device, &flow->gates[gate], request);
+    bool pays = !device->bypassing && ioflow_gates_open(device, flow);
+    if (pays) {
+        ioflow_gates_pay(device, flow, request);
     }
     request->forced = !pays;
     if (device->bypassing) {
@@ -135,7 +140,6 @@ static bool submit_flush(ioflow_device *device, ioflow_request *request) {
         return true;
     }
     request->state = IOFLOW_REQUEST_UNQUEUED;
-    request->since_ns = device->now_ns;
     ioflow_list_insert_before(&file->ordered, &request->in_file);
     file->held_flushes++;
     release_flushes(device, file);
@@ -168,6 +172,10 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
     request->state = IOFLOW_REQUEST_UNCHARGED;
     request->verdict = IOFLOW_PASSED;
     request->mark = (ioflow_mark){IOFLOW_NO_MARK, IOFLOW_NO_MARK};
+    request->forced = false;
+    request->closing = false;
+    request->since_ns = device->now_ns;
+    request->submitted_ns = device->now_ns;
     ioflow_list_initialize(&request->in_line);
     ioflow_list_initialize(&request->in_file);
     if (request->operation == IOFLOW_FLUSH) {
@@ -195,6 +203,12 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
     }
     if (ioflow_is_network(device) && flow->queue->service.size != 0 && flow->held >= flow->queue->service.size) {
         drop(flow, request);
+        return true;
+    }
+    ioflow_holding_price(device, request);
+    if (ioflow_scheduler_is_clear(device, flow, request) && !request->crowded &&
+        ioflow_backlog_is_clear(device, flow)) {
+        serve_at_once(device, flow, request);
         return true;
     }
     ioflow_holding_begin(device, request);
@@ -260,6 +274,7 @@ ioflow_request *ioflow_next(ioflow_device *device, uint64_t now_ns) {
         overdue->flow->counters.forced++;
         ioflow_device_raise(device, IOFLOW_EVENT_HOLD_LIMIT);
     }
+    ioflow_holding_end(device, overdue);
     send_down(device, overdue, overdue->flow->queue->service.priority >= IOFLOW_HIGH_PRIORITY);
     ioflow_backlog_force(device, overdue);
     /* Or a flow that is stuck could keep the window shut with what the hold limit releases. */
@@ -326,7 +341,9 @@ void ioflow_complete(ioflow_device *device, ioflow_request *request, uint32_t tr
         }
         ioflow_backlog_check_depth(device, flow);
     }
-    leave_file(device, request);
+    if (request->operation != IOFLOW_READ) {
+        leave_file(device, request);
+    }
     request->state = IOFLOW_REQUEST_DONE;
 }
 

@@ -34,20 +34,21 @@ static size_t literal_length(ioflow_text pattern, size_t kind) {
     return length;
 }
 
-static uint64_t anchor_seed(ioflow_text vm, size_t kind) {
-    return ioflow_hash(ioflow_hash_text(IOFLOW_HASH_SEED, vm), 0x100 + kind);
+static uint64_t anchor_seed(uint64_t hash_of_vm, size_t kind) {
+    return ioflow_hash(hash_of_vm, 0x100 + kind);
 }
 
 /* Of its four possible anchors a rule takes the longest that no other rule has, or else the longest. */
 static void index_by_anchor(ioflow_device *device, ioflow_rule *rule) {
     ioflow_rules *rules = &device->rules;
-    uint64_t best_key = anchor_seed(rule->fields.vm, 0);
+    uint64_t hash = ioflow_hash_text(IOFLOW_HASH_SEED, rule->fields.vm);
+    uint64_t best_key = anchor_seed(hash, 0);
     size_t best_score = 0;
-    rule->anchor_count = &rules->anchors[0][0];
+    rule->anchor_count = &rules->anchors[rule->fields.vm.length != 0][0][0];
     for (size_t kind = 0; kind < IOFLOW_ANCHOR_KINDS; kind++) {
         ioflow_text pattern = (kind & ANCHOR_IN_DISK) != 0 ? rule->fields.disk : rule->fields.file;
         size_t length = literal_length(pattern, kind);
-        uint64_t key = anchor_seed(rule->fields.vm, kind);
+        uint64_t key = anchor_seed(hash, kind);
         for (size_t i = 0; i < length; i++) {
             key = ioflow_hash(key, (uint8_t)anchor_byte(pattern, kind, i));
         }
@@ -56,7 +57,7 @@ static void index_by_anchor(ioflow_device *device, ioflow_rule *rule) {
         if (score > best_score) {
             best_score = score;
             best_key = key;
-            rule->anchor_count = &rules->anchors[kind][length];
+            rule->anchor_count = &rules->anchors[rule->fields.vm.length != 0][kind][length];
         }
     }
     ++*rule->anchor_count;
@@ -192,13 +193,17 @@ static void probe(ioflow_rules *rules, uint64_t key, search *query) {
 }
 
 static void probe_anchors(ioflow_rules *rules, ioflow_text vm, search *query) {
-    probe(rules, anchor_seed(vm, 0), query);
+    uint64_t hash = ioflow_hash_text(IOFLOW_HASH_SEED, vm);
+    if (rules->anchors[vm.length != 0][0][0] != 0) {
+        probe(rules, anchor_seed(hash, 0), query);
+    }
     for (size_t kind = 0; kind < IOFLOW_ANCHOR_KINDS; kind++) {
         ioflow_text name = (kind & ANCHOR_IN_DISK) != 0 ? query->identity->disk : query->identity->file;
-        uint64_t key = anchor_seed(vm, kind);
+        const uint32_t *counts = rules->anchors[vm.length != 0][kind];
+        uint64_t key = anchor_seed(hash, kind);
         for (size_t length = 1; length <= name.length && length <= IOFLOW_ANCHOR_LIMIT; length++) {
             key = ioflow_hash(key, (uint8_t)anchor_byte(name, kind, length - 1));
-            if (rules->anchors[kind][length] != 0) {
+            if (counts[length] != 0) {
                 probe(rules, key, query);
             }
         }

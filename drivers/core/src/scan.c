@@ -44,6 +44,7 @@ static void queue_cleared_writes(ioflow_device *device, ioflow_handle *handle) {
         }
         ioflow_list_remove(&first->in_line);
         first->scan->state = OVER;
+        ioflow_holding_price(device, first);
         ioflow_holding_queue(device, first);
     }
 }

@@ -53,7 +53,8 @@ static void note_idle(const ioflow_device *device, ioflow_queue *queue) {
     queue->floor_lag_ns = lag_ns > 0 ? ioflow_min((uint64_t)lag_ns, FLOOR_LAG_KEPT_NS) : 0;
 }
 
-static void come_back(ioflow_device *device, ioflow_queue *queue) {
+/* For a queue that comes back from idle. */
+static void catch_up(const ioflow_device *device, ioflow_queue *queue) {
     uint64_t credit_ns = ioflow_max(queue->floor_lag_ns, FLOOR_CREDIT_NS) + FLOOR_LAG_TURNS * device->settings.turn_ns;
     queue->by_floor.key = ioflow_later(queue->by_floor.key, floor_clock_ns(device) - credit_ns);
 
@@ -64,7 +65,6 @@ static void come_back(ioflow_device *device, ioflow_queue *queue) {
     if (queue->by_weight.key - earliest > (requests + 1) * queue->last_step) {
         queue->by_weight.key = earliest;
     }
-    enter(device, queue);
 }
 
 void ioflow_scheduler_add(ioflow_device *device, ioflow_flow *flow) {
@@ -74,7 +74,8 @@ void ioflow_scheduler_add(ioflow_device *device, ioflow_flow *flow) {
     ioflow_heap_insert(&queue->ready_flows, &flow->waiting, flow->turn);
     ioflow_latency_watch(device, flow);
     if (first && !queue->being_served) {
-        come_back(device, queue);
+        catch_up(device, queue);
+        enter(device, queue);
     }
 }
 
@@ -195,12 +196,50 @@ uint64_t ioflow_scheduler_wake_time_ns(const ioflow_device *device) {
     return ioflow_min(ioflow_min(floor_ns, turn_ns), falls_due_ns(device, &device->by_risk, device->now_ns));
 }
 
+/* The queue's key by floor, once it has been served the request. */
+static uint64_t charge_floor(const ioflow_queue *queue, const ioflow_request *request) {
+    const ioflow_service *service = &queue->service;
+    return queue->by_floor.key + ioflow_rate_time_ns(&service->floor, request->amounts[service->floor_currency]);
+}
+
+/* The same by weight. */
+static uint64_t charge_weight(ioflow_device *device, ioflow_queue *queue, const ioflow_request *request) {
+    const ioflow_service *service = &queue->service;
+    uint64_t *clock = &device->weight_clocks[service->priority];
+    *clock = ioflow_later(*clock, queue->by_weight.key);
+    queue->last_step = ioflow_max(1, ioflow_rate_time_ns(&service->weight, request->amounts[service->weight_currency]));
+    queue->last_device_ns = request->amounts[IOFLOW_DEVICE_NS];
+    return queue->by_weight.key + queue->last_step;
+}
+
+static void charge_flow(ioflow_flow *flow, const ioflow_request *request) {
+    flow->queue->flow_turn = ioflow_later(flow->queue->flow_turn, flow->turn);
+    flow->turn += request->amounts[IOFLOW_DEVICE_NS];
+}
+
+bool ioflow_scheduler_is_clear(const ioflow_device *device, const ioflow_flow *flow, const ioflow_request *request) {
+    return device->ready_priorities == 0 && device->settings.turn_ns == 0 && device->settings.squeeze_bytes == 0 &&
+           !ioflow_has_target(flow->queue) && ioflow_window_admits(device, request);
+}
+
+void ioflow_scheduler_pass(ioflow_device *device, ioflow_flow *flow, ioflow_request *request) {
+    ioflow_queue *queue = flow->queue;
+    catch_up(device, queue);
+    request->for_floor = floor_is_due(device, queue);
+    if (request->for_floor) {
+        queue->by_floor.key = charge_floor(queue, request);
+    } else {
+        queue->by_weight.key = charge_weight(device, queue, request);
+    }
+    flow->turn = ioflow_later(flow->turn, queue->flow_turn);
+    charge_flow(flow, request);
+    note_idle(device, queue);
+}
+
 /* Weights divide what is left when floors and latency targets are met, so service for those is not charged to them. */
 void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow) {
     ioflow_queue *queue = flow->queue;
-    const ioflow_service *service = &queue->service;
-    const uint32_t *amounts = flow->head->amounts;
-    leave(device, queue);
+    ioflow_request *request = flow->head;
     queue->being_served = true;
     bool for_floor = floor_is_due(device, queue);
     if (device->settings.turn_ns != 0) {
@@ -209,27 +248,22 @@ void ioflow_scheduler_begin_service(ioflow_device *device, ioflow_flow *flow) {
         }
         ioflow_turn_note_service(device, flow);
         for_floor = for_floor || (device->spell.queue == queue && has_floor(queue));
-        device->spell.used_ns += device->spell.queue == queue ? amounts[IOFLOW_DEVICE_NS] : 0;
+        device->spell.used_ns += device->spell.queue == queue ? request->amounts[IOFLOW_DEVICE_NS] : 0;
     }
-    flow->head->for_floor = for_floor;
+    request->for_floor = for_floor;
     if (for_floor) {
-        queue->by_floor.key += ioflow_rate_time_ns(&service->floor, amounts[service->floor_currency]);
+        ioflow_heap_move(&device->by_floor, &queue->by_floor, charge_floor(queue, request));
     } else if (!ioflow_latency_at_risk(device, flow) && !ioflow_latency_squeezes(device)) {
-        uint64_t *clock = &device->weight_clocks[service->priority];
-        *clock = ioflow_later(*clock, queue->by_weight.key);
-        queue->last_step = ioflow_max(1, ioflow_rate_time_ns(&service->weight, amounts[service->weight_currency]));
-        queue->last_device_ns = amounts[IOFLOW_DEVICE_NS];
-        queue->by_weight.key += queue->last_step;
+        ioflow_heap_move(&device->by_weight[queue->service.priority], &queue->by_weight,
+                         charge_weight(device, queue, request));
     }
-    queue->flow_turn = ioflow_later(queue->flow_turn, flow->turn);
-    flow->turn += amounts[IOFLOW_DEVICE_NS];
+    charge_flow(flow, request);
 }
 
 void ioflow_scheduler_end_service(ioflow_device *device, ioflow_queue *queue) {
     queue->being_served = false;
-    if (queue->ready_flows.top != NULL) {
-        enter(device, queue);
-    } else {
+    if (queue->ready_flows.top == NULL) {
+        leave(device, queue);
         note_idle(device, queue);
     }
 }

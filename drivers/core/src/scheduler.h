@@ -11,6 +11,11 @@
 void ioflow_scheduler_add(ioflow_device *device, ioflow_flow *flow);
 void ioflow_scheduler_remove(ioflow_device *device, ioflow_flow *flow);
 
+/* Whether nobody else wants the window, and the request fits. Then ioflow_scheduler_pass charges it as if it had
+ * queued. */
+bool ioflow_scheduler_is_clear(const ioflow_device *device, const ioflow_flow *flow, const ioflow_request *request);
+void ioflow_scheduler_pass(ioflow_device *device, ioflow_flow *flow, ioflow_request *request);
+
 /* The flow whose head may go down now, or NULL. */
 ioflow_flow *ioflow_scheduler_choose(ioflow_device *device);
 

@@ -39,7 +39,8 @@ static void grow(ioflow_table *table, const ioflow_host *host) {
 }
 
 void ioflow_table_insert(ioflow_table *table, const ioflow_host *host, ioflow_entry *entry, uint64_t key) {
-    if (++table->count > table->slot_count) {
+    /* Half empty, so that a key that is not there seldom costs a second cache miss. */
+    if (2 * ++table->count > table->slot_count) {
         grow(table, host);
     }
     entry->key = key;

@@ -38,8 +38,12 @@ static size_t SendToPort(const uint8_t *Bytes, size_t Length) {
     return Returned;
 }
 
-void StartBench(void) {
+void TalkThroughPorts(void) {
     rig.transport = SendToPort;
+}
+
+void StartBench(void) {
+    TalkThroughPorts();
     rig.random = 1;
     SimStopClock();
     Ntfs = SimMountDisk(VOLUME, FLT_FSTYPE_NTFS);

@@ -28,6 +28,8 @@ NTSTATUS TryLoad(void);
 void Unload(void);
 PFLT_VOLUME MountMup(bool AllowsTags);
 
+/* The part of StartBench that a machine with a real clock and volumes of its own needs. */
+void TalkThroughPorts(void);
 /* Directs the rig's messages to a stage, and to its device for the share if it has one. */
 void Talk(ioflow_role Role);
 NTSTATUS Connect(ioflow_role Role, ULONG Purpose, PFLT_PORT *Port);

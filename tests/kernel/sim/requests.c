@@ -5,6 +5,7 @@
 #include "poison.h"
 
 static host_monitor Completions;
+static atomic_long Awaiting;
 
 static const FLT_OPERATION_REGISTRATION *CallbacksOf(const SIM_IO *Io) {
     const FLT_OPERATION_REGISTRATION *Entry = SimFilter.Registration->OperationRegistration;
@@ -51,10 +52,12 @@ static void Finish(SIM_IO *Io) {
     Io->Result = Io->Driver.Data.IoStatus;
     SIM_POISON(&Io->Driver);
     SimDereferenceFile(Io->File);
-    host_enter(&Completions);
     SimRequire(!atomic_exchange(&Io->Completed, true), "double completion");
-    host_wake_all(&Completions);
-    host_leave(&Completions);
+    if (Awaiting != 0) {
+        host_enter(&Completions);
+        host_wake_all(&Completions);
+        host_leave(&Completions);
+    }
     if (Io->Request.Done != NULL) {
         Io->Request.Done(Io);
     }
@@ -225,12 +228,14 @@ VOID FltCompletePendedPreOperation(PFLT_CALLBACK_DATA Data, FLT_PREOP_CALLBACK_S
 
 NTSTATUS SimAwait(SIM_IO *Io) {
     uint64_t DeadlineNs = host_now_ns() + 60 * SIM_SECOND_NS;
+    Awaiting++;
     host_enter(&Completions);
     while (!Io->Completed) {
         SimRequire(host_now_ns() < DeadlineNs, "a request hangs");
         host_wait(&Completions, SIM_SECOND_NS);
     }
     host_leave(&Completions);
+    Awaiting--;
     return Io->Result.Status;
 }
 
