@@ -1,5 +1,5 @@
-using System.Threading.Channels;
 using Grpc.Core;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
 using IOFlow.Slave.Latency;
@@ -16,7 +16,7 @@ internal sealed class ControllerSession(
     ScanService scans,
     ScanAlerts alerts,
     PathSession paths,
-    ChannelReader<bool> events,
+    Nudges nudges,
     TimeSpan silenceLimit,
     TimeProvider time
 ) : IDisposable
@@ -31,6 +31,8 @@ internal sealed class ControllerSession(
 
     private readonly SemaphoreSlim _oneWriter = new(1);
     private readonly NameFeed _names = new(stage.NameAsync, time);
+    private readonly ReportCodec _codec = new();
+    private volatile Heartbeat _terms = new();
     private StageReply _registered = keeper.Info;
     private Inventory? _inventory;
     private Task<bool> _nextMessage = Task.FromResult(true);
@@ -120,7 +122,17 @@ internal sealed class ControllerSession(
     {
         try
         {
+            if (message.Report is { } report)
+            {
+                _codec.Pack(report, _terms.TakesSteps);
+            }
+
             await call.RequestStream.WriteAsync(message);
+        }
+        catch (IOException error)
+        {
+            // To the relay that would mean the loss of the stage.
+            throw new RpcException(new Status(StatusCode.Unavailable, error.Message));
         }
         finally
         {
@@ -155,6 +167,7 @@ internal sealed class ControllerSession(
             expected = call.ResponseStream.Current.Heartbeat?.NextBytes ?? 0
         )
         {
+            _terms = call.ResponseStream.Current.Heartbeat ?? _terms;
             if (call.ResponseStream.Current.Batch is { } batch)
             {
                 onBatch();
@@ -181,17 +194,11 @@ internal sealed class ControllerSession(
         long lastComplete = time.GetTimestamp();
         while (true)
         {
-            await Task.Delay(ReportPacing.Spacing, time, cancellation);
-            if (pacing.Patience is { Ticks: > 0 } patience)
-            {
-                using CancellationTokenSource due = new(patience, time);
-                using CancellationTokenRegistration link = cancellation.Register(due.Cancel);
-                await ((Task)events.WaitToReadAsync(due.Token).AsTask()).ConfigureAwait(
-                    ConfigureAwaitOptions.SuppressThrowing
-                );
-            }
-
-            bool full = pacing.Begin(afterEvent: events.TryRead(out _));
+            TimeSpan spacing = pacing.Spacing(TimeSpan.FromMilliseconds(_terms.ReportSpacingMs));
+            await Task.Delay(ReportPacing.LeastSpacing, time, cancellation);
+            await nudges.WaitAsync(urgentOnly: true, spacing - ReportPacing.LeastSpacing, cancellation);
+            await nudges.WaitAsync(urgentOnly: false, pacing.Patience, cancellation);
+            bool full = pacing.Begin(afterEvent: nudges.Take());
             bool complete = time.GetElapsedTime(lastComplete) >= CompletePeriod;
             lastComplete = complete ? time.GetTimestamp() : lastComplete;
             if (keeper.Info != _registered)

@@ -137,9 +137,9 @@ internal sealed class RuleCache(string stateFolder, string stage)
         public bool Add(DeviceChanges changes)
         {
             // Every batch that follows from a new plan brings the settings, changed or not.
+            bool replanned = changes.Settings is not null || changes.RemovedRules.Count > 0;
             bool lasting =
-                changes.Settings is not null
-                || changes.RemovedRules.Count > 0
+                replanned
                 || changes.Buckets.Any(bucket =>
                     !bucket.Resting.Equals(_buckets.GetValueOrDefault(bucket.Id)?.Resting)
                 );
@@ -150,7 +150,7 @@ internal sealed class RuleCache(string stateFolder, string stage)
             changes.Rules.ToList().ForEach(rule => _rules[rule.Id] = rule);
             changes.Queues.ToList().ForEach(queue => _queues[queue.Id] = queue);
             changes.Buckets.ToList().ForEach(bucket => _buckets[bucket.Id] = bucket);
-            if (lasting)
+            if (replanned)
             {
                 DropUnused();
             }

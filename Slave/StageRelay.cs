@@ -31,7 +31,7 @@ internal sealed class StageRelay(
     /// <summary>Slices made for a moment's demand are kept through a controller's restart, but no longer.</summary>
     private static readonly TimeSpan RestAfter = TimeSpan.FromSeconds(10);
 
-    private readonly Channel<bool> _events = Channel.CreateBounded<bool>(1);
+    private readonly Nudges _nudges = new(time);
     private readonly Channel<bool> _deviceEvents = Channel.CreateBounded<bool>(1);
     private readonly TaskCompletionSource _started = new(TaskCreationOptions.RunContinuationsAsynchronously);
     private long _detachedAt = time.GetTimestamp();
@@ -45,7 +45,7 @@ internal sealed class StageRelay(
     /// <summary>Whether the stage ends with this relay. If not, the controller must go on counting on it.</summary>
     public bool EndsStage { get; set; } = !stage.IsInDriver;
 
-    private ScanAlerts Alerts => _alerts ??= new(stage.Name, () => _events.Writer.TryWrite(true), time, log);
+    private ScanAlerts Alerts => _alerts ??= new(stage.Name, () => _nudges.Raise(), time, log);
 
     public bool Follows(bool bypassed) => _keeper is { } keeper ? keeper.Info.IsBypassed == bypassed : stage.IsAbsent;
 
@@ -65,10 +65,7 @@ internal sealed class StageRelay(
         {
             try
             {
-                using IStageConnection connection = await stage.ConnectAsync(
-                    news => (news.DevicesChanged ? _deviceEvents : _events).Writer.TryWrite(true),
-                    stopping
-                );
+                using IStageConnection connection = await stage.ConnectAsync(OnEvent, stopping);
                 await ServeAsync(connection, stopping);
             }
             catch (OperationCanceledException) when (stopping.IsCancellationRequested)
@@ -88,6 +85,18 @@ internal sealed class StageRelay(
                 _started.TrySetResult();
                 await Task.Delay(RestartPause, time, stopping).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
             }
+        }
+    }
+
+    private void OnEvent(StageReply news)
+    {
+        if (news.DevicesChanged)
+        {
+            _deviceEvents.Writer.TryWrite(true);
+        }
+        else
+        {
+            _nudges.Raise(urgent: news.HasRuleMiss);
         }
     }
 
@@ -137,7 +146,7 @@ internal sealed class StageRelay(
         {
             await keeper.SetBypassAsync(on, cancellation);
             log.LogWarning(SlaveEvents.Bypass, "The bypass is {Position} at {Stage}", on ? "on" : "off", stage.Name);
-            _events.Writer.TryWrite(true);
+            _nudges.Raise();
         }
     }
 
@@ -146,7 +155,7 @@ internal sealed class StageRelay(
         await foreach (bool _ in _deviceEvents.Reader.ReadAllAsync(cancellation))
         {
             await keeper.RefreshAsync(devicesChanged: true, cancellation);
-            _events.Writer.TryWrite(true);
+            _nudges.Raise();
         }
     }
 
@@ -156,7 +165,7 @@ internal sealed class StageRelay(
         {
             Task changed = stage.NextChange;
             await keeper.RefreshAsync(devicesChanged: false, cancellation);
-            _events.Writer.TryWrite(true);
+            _nudges.Raise();
             await changed.WaitAsync(cancellation);
         }
     }
@@ -201,7 +210,7 @@ internal sealed class StageRelay(
                 scans,
                 Alerts,
                 ordered,
-                _events.Reader,
+                _nudges,
                 controller.SilenceLimit,
                 time
             );

@@ -118,18 +118,10 @@ internal sealed partial class AdministrationService
             return reply;
         }
 
-        (uint generation, DateTimeOffset now) = (reply.Generation, time.GetUtcNow());
-        if (!request.DryRun)
-        {
-            await loop.WaitAsync(
-                fleet => fleet.Stages.All(stage => stage.Generation >= generation),
-                TimeSpan.FromMilliseconds(Math.Min(request.TimeoutMs, int.MaxValue)),
-                context.CancellationToken
-            );
-        }
-
+        DateTimeOffset now = time.GetUtcNow();
+        await AwaitStagesAsync(reply, request.DryRun ? null : request.TimeoutMs, context);
         return loop.Read(
-            (fleet, elapsed) =>
+            (fleet, _) =>
             {
                 Plan plan = request.DryRun
                     ? fleet.PlanFor(revision.Policies, rebinding.Bindings, now)
@@ -140,13 +132,30 @@ internal sealed partial class AdministrationService
                     .Concat(plan.UnmetPlacements(file.Policies))
                     .Concat(Inertness(fleet, file.Policies));
                 reply.Problems.AddRange(revision.Warnings.Concat(unmatched).Select(Describe));
-                reply.Pending.AddRange(
-                    fleet
-                        .Stages.Where(stage => !request.DryRun && !(stage.Generation >= generation))
-                        .Select(stage => StatusListing.Of(stage, fleet, plan, elapsed))
-                );
-                reply.StagesInForce = (uint)fleet.Stages.Count(stage => stage.Generation >= generation);
                 return reply;
+            }
+        );
+    }
+
+    /// <summary>Fills in which stages have the reply's generation.</summary>
+    /// <param name="timeoutMs">Null for a dry run.</param>
+    private async Task AwaitStagesAsync(ApplyReply reply, uint? timeoutMs, ServerCallContext context)
+    {
+        bool HasIt(Stage stage) => stage.Generation >= reply.Generation;
+        await loop.WaitAsync(
+            fleet => fleet.Stages.All(HasIt),
+            TimeSpan.FromMilliseconds(Math.Min(timeoutMs ?? 0, int.MaxValue)),
+            context.CancellationToken
+        );
+        reply.StagesInForce = loop.Read(
+            (fleet, now) =>
+            {
+                reply.Pending.AddRange(
+                    from stage in fleet.Stages
+                    where timeoutMs is not null && !HasIt(stage)
+                    select StatusListing.Of(stage, fleet, fleet.CurrentPlan(time.GetUtcNow()), now)
+                );
+                return (uint)fleet.Stages.Count(HasIt);
             }
         );
     }

@@ -15,6 +15,7 @@ internal sealed partial class AdministrationService(
     ControlLoop loop,
     ControllerStore store,
     UsageKeeper usage,
+    UsageLedger ledger,
     Watch watch,
     Credentials credentials,
     ServerCertificate certificate,

@@ -17,7 +17,7 @@ internal sealed class Authorship(string document, string export, string author)
     private string _author = author;
 
     /// <summary>An edit made in place is in nobody's file, not even its author's.</summary>
-    public static string OfEdit(string who) => $"{who}, with a cmdlet or a rollback";
+    public static string OfEdit(string who) => $"{who}, with a cmdlet, 'ioflow ceiling' or a rollback";
 
     public void NoteExport(string who) => _readers.Add(who);
 

@@ -21,12 +21,13 @@ internal sealed class Outbox : IAsyncDisposable
     public Outbox(
         IServerStreamWriter<ControllerMessage> slave,
         Func<bool> isWanted,
+        Func<TimeSpan> reportSpacing,
         TimeProvider time,
         params CancellationToken[] endings
     )
     {
         _ending = CancellationTokenSource.CreateLinkedTokenSource(endings);
-        _running = Task.WhenAll(WriteAsync(slave), BeatAsync(isWanted, time));
+        _running = Task.WhenAll(WriteAsync(slave, reportSpacing), BeatAsync(isWanted, time));
     }
 
     public CancellationToken Ending => _ending.Token;
@@ -51,14 +52,20 @@ internal sealed class Outbox : IAsyncDisposable
         await _ending.CancelAsync();
     }
 
-    private async Task WriteAsync(IServerStreamWriter<ControllerMessage> slave)
+    private async Task WriteAsync(IServerStreamWriter<ControllerMessage> slave, Func<TimeSpan> reportSpacing)
     {
         await foreach (Batch? batch in _waiting.Reader.ReadAllAsync(Ending))
         {
             int size = batch?.CalculateSize() ?? 0;
             if (batch is null || size > LargeBytes)
             {
-                await slave.WriteAsync(new ControllerMessage { Heartbeat = new() { NextBytes = (uint)size } }, Ending);
+                Heartbeat beat = new()
+                {
+                    NextBytes = (uint)size,
+                    ReportSpacingMs = (uint)reportSpacing().TotalMilliseconds,
+                    TakesSteps = true,
+                };
+                await slave.WriteAsync(new ControllerMessage { Heartbeat = beat }, Ending);
             }
 
             if (batch is not null)

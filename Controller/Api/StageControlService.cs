@@ -43,11 +43,13 @@ internal sealed class StageControlService(
         await using Outbox outbox = new(
             responseStream,
             IsWanted,
+            () => loop.Counts.ReportSpacing,
             time,
             context.CancellationToken,
             lifetime.ApplicationStopping
         );
         bool leaving = false;
+        ReportCodec codec = new();
         try
         {
             Require(
@@ -59,6 +61,7 @@ internal sealed class StageControlService(
                 long start = time.GetTimestamp();
                 StageMessage message = requestStream.Current;
                 Require(SlaveLimits.Check(message));
+                Require(message.Report is { } report ? codec.Unpack(report) : null);
                 if (message.Registration is { } registration)
                 {
                     Register(ref stage, registration, host, outbox);

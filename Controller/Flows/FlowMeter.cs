@@ -30,6 +30,9 @@ internal sealed class FlowMeter
 
     public FlowHistory History { get; } = new();
 
+    /// <summary>For <see cref="Stages.Credibility"/>, which numbers its plans from 1. It lasts while the queue, VM and buckets do.</summary>
+    public (int Plan, ulong? Queue) Verdict { get; set; }
+
     public ulong ReportedAtNs { get; private set; }
 
     public bool WasForcedRecently => _timeNs - _forcedAtNs < WaveNs;
@@ -47,7 +50,16 @@ internal sealed class FlowMeter
             return;
         }
 
-        FlowInterval since = new((Counters, _timeNs), (reported ?? Counters, timeNs));
+        FlowCounters latest = reported ?? Counters;
+        if (
+            (latest.Queue, latest.Vm) != (Counters.Queue, Counters.Vm)
+            || !latest.BucketWaitNs.Keys.SequenceEqual(Demand.Buckets)
+        )
+        {
+            Verdict = default;
+        }
+
+        FlowInterval since = new((Counters, _timeNs), (latest, timeNs));
         Demand.Observe(
             since.Seconds,
             new Rates(
@@ -75,7 +87,7 @@ internal sealed class FlowMeter
                 : Demand.RequestNanoseconds;
         _forcedAtNs = since.Count(flow => flow.Forced) > 0 ? timeNs : _forcedAtNs;
         _scanFailedAtNs = since.Count(flow => flow.FailedScans) > 0 ? timeNs : _scanFailedAtNs;
-        (Counters, _timeNs, ReportedAtNs) = (reported ?? Counters, timeNs, reported is null ? ReportedAtNs : timeNs);
+        (Counters, _timeNs, ReportedAtNs) = (latest, timeNs, reported is null ? ReportedAtNs : timeNs);
         if (full)
         {
             _fullReports.Enqueue((reported ?? _fullReports.Last().Counters, timeNs));

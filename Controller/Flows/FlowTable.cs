@@ -9,7 +9,7 @@ internal sealed class FlowTable
 
     private readonly Dictionary<ulong, FlowMeter> _flows = [];
 
-    public IEnumerable<FlowMeter> Flows => _flows.Values;
+    public Dictionary<ulong, FlowMeter>.ValueCollection Flows => _flows.Values;
 
     /// <summary>The latest report, for its figures about the whole device.</summary>
     public Report Latest { get; private set; } = new();

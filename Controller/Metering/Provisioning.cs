@@ -22,24 +22,29 @@ internal static class Provisioning
         };
 
     /// <param name="raised">The part of the span that budgets have spent above their base, by queue.</param>
-    public static IEnumerable<Usage> Rates(Plan plan, ulong spanMs, ILookup<ulong, (int Gear, ulong Ms)> raised)
+    /// <param name="earlier">The rates that policies had before, each with when in the span it ended.</param>
+    public static IEnumerable<Usage> Rates(
+        Plan plan,
+        ulong spanMs,
+        ILookup<ulong, (int Gear, ulong Ms)> raised,
+        ILookup<Guid?, (Rate Rate, ulong UntilMs)> earlier
+    )
     {
         foreach ((ulong? queue, Policy policy, string vm, string disk, Rate rate) in plan.Provisions())
         {
-            (int Gear, ulong Ms)[] above = queue is { } id ? [.. raised[id]] : [];
-            ulong atBase = spanMs - Math.Min(spanMs, (ulong)above.Sum(gear => (long)gear.Ms));
             Usage row = Row(plan, $"{policy.Id}", policy.Name, vm, disk);
+            ulong billedMs = 0;
+            foreach ((Rate had, ulong untilMs) in earlier[policy.Id])
+            {
+                row.Gears.Add(TimeAt(0, had, untilMs - billedMs));
+                billedMs = untilMs;
+            }
+
+            (int Gear, ulong Ms)[] above = queue is { } id ? [.. raised[id]] : [];
+            ulong atBase = spanMs - Math.Min(spanMs, billedMs + (ulong)above.Sum(gear => (long)gear.Ms));
             row.Gears.Add(
                 from gear in above.Prepend((Gear: 0, Ms: atBase))
-                let rates = Policies.Language.Rates.Of(policy.Gears?.RateOf(gear.Gear) ?? rate)
-                select new GearTime
-                {
-                    Gear = (uint)gear.Gear,
-                    Iops = rates.Iops,
-                    BytesPerSecond = rates.BytesPerSecond,
-                    DeviceTime = rates.DeviceNanoseconds / Policies.Language.Rates.WholeDevice,
-                    Ms = gear.Ms,
-                }
+                select TimeAt(gear.Gear, policy.Gears?.RateOf(gear.Gear) ?? rate, gear.Ms)
             );
             yield return row;
         }
@@ -70,4 +75,17 @@ internal static class Provisioning
         {
             MegabyteMs = megabytes * spanMs,
         };
+
+    private static GearTime TimeAt(int gear, Rate rate, ulong ms)
+    {
+        Rates rates = Policies.Language.Rates.Of(rate);
+        return new GearTime
+        {
+            Gear = (uint)gear,
+            Iops = rates.Iops,
+            BytesPerSecond = rates.BytesPerSecond,
+            DeviceTime = rates.DeviceNanoseconds / Policies.Language.Rates.WholeDevice,
+            Ms = ms,
+        };
+    }
 }

@@ -1,4 +1,5 @@
 using IOFlow.Controller.Stages;
+using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Metering;
@@ -12,6 +13,7 @@ namespace IOFlow.Controller.Metering;
 internal sealed class UsageLedger(Bookmarks stored)
 {
     private readonly Dictionary<(ulong Queue, int Gear), ulong> _raisedMs = [];
+    private readonly List<(Policy Before, long AtMs)> _amendments = [];
     private (ulong Queue, int Gear)[] _raised = [];
     private HourlyUsage _hours = new();
     private Plan? _plan;
@@ -45,6 +47,13 @@ internal sealed class UsageLedger(Bookmarks stored)
         }
 
         _plan = plan;
+    }
+
+    /// <summary>Before a policy is changed within the plan, so that the time until now is billed at its old rate.</summary>
+    public void NoteAmendment(Policy before, Fleet fleet, DateTimeOffset wallClock, TimeSpan now)
+    {
+        Observe(fleet, wallClock, now);
+        _amendments.Add((before, _observedMs));
     }
 
     /// <summary>Gives up all that has been counted, with the bookmarks that go with it.</summary>
@@ -92,6 +101,10 @@ internal sealed class UsageLedger(Bookmarks stored)
     private void Settle(Plan plan, Fleet fleet, long wallMs)
     {
         Flows.Settle(plan, fleet.Stages, _hours, wallMs);
+        ILookup<Guid?, (Rate, ulong)> earlier = _amendments.ToLookup(
+            each => each.Before.Id,
+            each => (each.Before.FixedRate!.Value, (ulong)(each.AtMs - _settledMs))
+        );
         (long spanMs, _settledMs) = (_observedMs - _settledMs, _observedMs);
         Usage[] sizes = [.. Provisioning.Sizes(plan, (ulong)spanMs, Flows.Flows, fleet.Inventories)];
         HashSet<(string, string)> disks =
@@ -100,7 +113,12 @@ internal sealed class UsageLedger(Bookmarks stored)
             .. sizes.Select(size => (size.Identity, size.Disk.ToUpperInvariant())),
         ];
         IEnumerable<Usage> provisioned = Provisioning
-            .Rates(plan, (ulong)spanMs, _raisedMs.ToLookup(gear => gear.Key.Queue, gear => (gear.Key.Gear, gear.Value)))
+            .Rates(
+                plan,
+                (ulong)spanMs,
+                _raisedMs.ToLookup(gear => gear.Key.Queue, gear => (gear.Key.Gear, gear.Value)),
+                earlier
+            )
             .Where(row => row.Disk.Length == 0 || disks.Contains((row.Identity, row.Disk.ToUpperInvariant())))
             .Concat(sizes);
         foreach (Usage usage in spanMs > 0 ? provisioned : [])
@@ -109,5 +127,6 @@ internal sealed class UsageLedger(Bookmarks stored)
         }
 
         _raisedMs.Clear();
+        _amendments.Clear();
     }
 }

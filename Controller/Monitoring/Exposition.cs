@@ -1,3 +1,4 @@
+using IOFlow.Controller.Stages;
 using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Monitoring;
 using Prometheus;
@@ -24,13 +25,20 @@ internal sealed class Exposition
     private readonly CollectorRegistry _registry = Metrics.NewCustomRegistry();
     private readonly MetricFactory _factory;
 
-    public Exposition(Snapshot snapshot, List<Alert> active)
+    public Exposition(Snapshot snapshot, List<Alert> active, RoundCounts rounds)
     {
         _factory = Metrics.WithCustomRegistry(_registry);
         (GetStatusReply status, Overview overview) = (snapshot.Status, snapshot.Overview("", MostVms));
         Set("info", "The controller's version and mode.", 1, ("version", status.Version), ("mode", status.Mode));
         Set("generation", "Of the policy set in force.", status.Generation);
         Set("policies", "All of them, with series or without.", status.Policies);
+        _factory.CreateCounter("ioflow_rounds_total", "Control rounds.").IncTo(rounds.Rounds);
+        _factory
+            .CreateCounter("ioflow_round_seconds_total", "The time that they took.")
+            .IncTo(rounds.Work.TotalSeconds);
+        _factory
+            .CreateCounter("ioflow_late_rounds_total", "Those that ended over 1.5 s after the one before.")
+            .IncTo(rounds.Late);
         Array.ForEach(Statuses, each =>
             Set("stages", "By status.", status.Stages.Count(stage => stage.Status == each), ("status", each))
         );

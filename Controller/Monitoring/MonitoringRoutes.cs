@@ -31,7 +31,11 @@ internal static class MonitoringRoutes
     {
         Watch watch = context.RequestServices.GetRequiredService<Watch>();
         context.Response.ContentType = Prometheus.PrometheusConstants.TextContentTypeWithVersionAndEncoding;
-        return new Exposition(watch.Look(), watch.Active).WriteAsync(context.Response.Body, context.RequestAborted);
+        return new Exposition(
+            watch.Look(),
+            watch.Active,
+            context.RequestServices.GetRequiredService<ControlLoop>().Counts
+        ).WriteAsync(context.Response.Body, context.RequestAborted);
     }
 
     private static Task AnswerAsync(HttpContext context, bool healthy)

@@ -9,12 +9,18 @@ namespace IOFlow.Controller.Stages;
 /// <summary>Owns the fleet, and runs a round every second and whenever something has happened.</summary>
 internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider time) : BackgroundService
 {
+    /// <summary>A large fleet reports less often, by this much for each stage and for each flow.</summary>
+    private static readonly TimeSpan SpacingPerStage = TimeSpan.FromMilliseconds(1);
+    private static readonly TimeSpan SpacingPerFlow = TimeSpan.FromMicroseconds(10);
+
     private readonly long _start = time.GetTimestamp();
     private readonly Channel<bool> _roundWanted = Channel.CreateBounded<bool>(1);
     private long _lastRound = time.GetTimestamp();
     private TaskCompletionSource _changed = new(TaskCreationOptions.RunContinuationsAsynchronously);
 
     public TimeSpan SinceLastRound => time.GetElapsedTime(Volatile.Read(ref _lastRound));
+
+    public RoundCounts Counts { get; private set; } = new(0, TimeSpan.Zero, 0, TimeSpan.Zero);
 
     public T Read<T>(Func<Fleet, TimeSpan, T> read)
     {
@@ -66,11 +72,21 @@ internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider t
         );
         await foreach (bool _ in _roundWanted.Reader.ReadAllAsync(stoppingToken))
         {
+            long began = time.GetTimestamp();
             Round round = Read(Begin);
+            TimeSpan work = time.GetElapsedTime(began);
             await WaitAsync(_ => round.IsLowered, Round.LoweringPatience, stoppingToken);
+            began = time.GetTimestamp();
             Change((_, now) => round.Finish(now));
+            work += time.GetElapsedTime(began);
+            Counts = new(
+                Counts.Rounds + 1,
+                Counts.Work + work,
+                Counts.Late + (SinceLastRound > 1.5 * Round.Period ? 1 : 0),
+                Read((state, _) => (state.Stages.Count() * SpacingPerStage) + (state.FlowCount * SpacingPerFlow))
+            );
             Volatile.Write(ref _lastRound, time.GetTimestamp());
-            await WaitAsync(_ => round.IsOvertaken, round.Rest(time.GetElapsedTime(_start)), stoppingToken);
+            await WaitAsync(_ => round.IsOvertaken, round.Rest(time.GetElapsedTime(_start), work), stoppingToken);
         }
     }
 
@@ -82,3 +98,8 @@ internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider t
         return round;
     }
 }
+
+/// <summary>Since this controller became active.</summary>
+/// <param name="Late">Those that ended half a period after they were due.</param>
+/// <param name="ReportSpacing">What the fleet's size calls for now.</param>
+internal sealed record RoundCounts(long Rounds, TimeSpan Work, long Late, TimeSpan ReportSpacing);

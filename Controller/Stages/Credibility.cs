@@ -12,11 +12,14 @@ namespace IOFlow.Controller.Stages;
 internal sealed class Credibility
 {
     private readonly Dictionary<Site, HashSet<(string Vm, ulong Target)>> _ruled = [];
+    private readonly List<(Site Site, ulong Queue, FlowDemand Demand)> _demands = [];
     private Dictionary<string, string> _runners = [];
     private HashSet<(string Vm, string Host)> _listed = [];
     private Plan? _plan;
+    private int _plans;
 
-    public (Site Site, ulong Queue, FlowDemand Demand)[] Demands(
+    /// <summary>Site by site. The next call uses the list again.</summary>
+    public List<(Site Site, ulong Queue, FlowDemand Demand)> Demands(
         Plan plan,
         IReadOnlyCollection<Stage> stages,
         TimeSpan now
@@ -27,25 +30,20 @@ internal sealed class Credibility
             Follow(plan, stages);
         }
 
-        (Site Site, FlowMeter Meter)[] flows =
-        [
-            .. from stage in stages
-            from site in stage.Flows
-            from flow in site.Value.Flows
-            where FollowsRules(site.Key, flow)
-            select (site.Key, flow),
-        ];
         HashSet<string> present =
         [
             .. stages.Where(stage => _runners.Count > 0 && !stage.IsLost(now)).Select(stage => stage.Registration.Host),
         ];
         HashSet<string> busyAtHome =
         [
-            .. from flow in _runners.Count > 0 ? flows : []
+            .. from stage in _runners.Count > 0 ? stages : []
+            from site in stage.Flows
+            from flow in site.Value.Flows
             where
-                _runners.GetValueOrDefault(flow.Meter.Counters.Vm) == flow.Site.Host
-                && !flow.Meter.Demand.LatestRate.IsZero
-            select flow.Meter.Counters.Vm,
+                _runners.GetValueOrDefault(flow.Counters.Vm) == site.Key.Host
+                && !flow.Demand.LatestRate.IsZero
+                && QueueOf(site.Key, flow) is not null
+            select flow.Counters.Vm,
         ];
 
         // Two hosts list a VM while it migrates, and it does IO on one at a time.
@@ -55,12 +53,19 @@ internal sealed class Credibility
             || runner == site.Host
             || !present.Contains(runner)
             || (_listed.Contains((vm, site.Host)) && !busyAtHome.Contains(vm));
-        return
-        [
-            .. flows
-                .Where(flow => CanBeThere(flow.Site, flow.Meter.Counters.Vm))
-                .Select(flow => (flow.Site, flow.Meter.Counters.Queue, flow.Meter.Demand)),
-        ];
+        _demands.Clear();
+        foreach ((Site site, FlowTable table) in stages.SelectMany(stage => stage.Flows))
+        {
+            foreach (FlowMeter flow in table.Flows)
+            {
+                if (QueueOf(site, flow) is { } queue && (_runners.Count == 0 || CanBeThere(site, flow.Counters.Vm)))
+                {
+                    _demands.Add((site, queue, flow.Demand));
+                }
+            }
+        }
+
+        return _demands;
     }
 
     // A VM stays with the host that ran it first, for as long as that host says so.
@@ -79,6 +84,18 @@ internal sealed class Credibility
             .ToDictionary(vm => vm.Vm, vm => vm.Host);
         (_plan, _listed) = (plan, [.. vms.Select(vm => (vm.Vm, vm.Host))]);
         _ruled.Clear();
+        _plans++;
+    }
+
+    /// <summary>Null if the site's rules cannot make the flow.</summary>
+    private ulong? QueueOf(Site site, FlowMeter flow)
+    {
+        if (flow.Verdict.Plan != _plans)
+        {
+            flow.Verdict = (_plans, FollowsRules(site, flow) ? flow.Counters.Queue : null);
+        }
+
+        return flow.Verdict.Queue;
     }
 
     private bool FollowsRules(Site site, FlowMeter flow)

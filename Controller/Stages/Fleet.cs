@@ -38,6 +38,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     private Plan? _plan;
     private string[] _routesKeys = [];
     private ulong _sequence;
+    private uint _decidedGeneration;
 
     public ulong Epoch => epoch;
 
@@ -57,7 +58,10 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public IEnumerable<Stage> Stages => _stages.Values;
 
     /// <summary>Whether the next round has more to do than follow demand.</summary>
-    public bool NeedsPlan => _plan is null;
+    public bool IsBehind => _plan is null || _decidedGeneration != Generation;
+
+    /// <summary>Of the last round: those whose demand counted.</summary>
+    public int FlowCount { get; private set; }
 
     /// <summary>The same object for as long as they stay the same.</summary>
     public VmBindings Bindings
@@ -101,6 +105,21 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         Outdate();
     }
 
+    /// <summary>Sends the next generation, for a change that <see cref="CeilingChange.IsPlain"/>. Returns whether that still calls for a round.</summary>
+    public bool Amend(CeilingChange change, DateTimeOffset wallClock, TimeSpan now)
+    {
+        Plan plan = CurrentPlan(wallClock);
+        (Generation, Policies, _absentees) = (Generation + 1, change.Set, null);
+        (List<ulong> buckets, Batch version) = (plan.Amend(change), NextVersion());
+        bool reachedAll = true;
+        foreach (Stage stage in Stages)
+        {
+            reachedAll &= stage.Amend(plan, buckets, change, version, Generation, now);
+        }
+
+        return !reachedAll;
+    }
+
     public void SetCalibration(string share, Calibration calibration) =>
         (_calibrations[share], _plan) = (calibration, null);
 
@@ -140,7 +159,16 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         (string, string) key = (registration.Host, registration.Stage);
         Stage? before = _stages.GetValueOrDefault(key);
         before?.Disconnect();
-        return Enroll(_stages[key] = new Stage(registration, send, now, before), registration);
+        Stage stage = _stages[key] = new Stage(registration, send, now, before);
+
+        // When a controller starts, every stage comes back as it was stored.
+        if (registration is { Inventory: null, ProbeEndpoint: "" } && stage.Registration.Equals(before?.Registration))
+        {
+            Learn(registration.AccountNames);
+            return stage;
+        }
+
+        return Enroll(stage, registration);
     }
 
     /// <summary>For a stage whose devices have changed.</summary>
@@ -239,7 +267,8 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
                 _stages[(site.Host, site.Stage)] is var stage && stage.IsLost(now) ? null : stage.Flows[site].Latest,
             now
         );
-        (Site Site, ulong Queue, FlowDemand Demand)[] demands = _credibility.Demands(plan, _stages.Values, now);
+        List<(Site Site, ulong Queue, FlowDemand Demand)> demands = _credibility.Demands(plan, _stages.Values, now);
+        (_decidedGeneration, FlowCount) = (Generation, demands.Count);
         HashSet<Site> lost = [.. Stages.Where(stage => stage.IsLost(now)).SelectMany(stage => stage.Flows.Keys)];
         Allocation allocation = new(
             plan,
@@ -283,7 +312,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     {
         Batch version = NextVersion();
         PathOrders paths = new(plan, allocation.Latency, Stages);
-        foreach (Stage stage in plan == _plan ? Stages.Where(stage => !LeavesAlone(stage)) : [])
+        foreach (Stage stage in plan == _plan && !IsBehind ? Stages.Where(stage => !LeavesAlone(stage)) : [])
         {
             stage.Update(plan, allocation, Inventories.Peers, paths.For(stage), version, Generation, now);
         }

@@ -30,14 +30,19 @@ internal sealed class Round(Fleet fleet, DateTimeOffset wallClock, TimeSpan bega
     public bool Finish(TimeSpan now)
     {
         fleet.FinishRound(_decided.Plan, _decided.Allocation, now);
-        _generation = fleet.NeedsPlan ? 0 : fleet.Generation;
-        return fleet.NeedsPlan;
+        _generation = fleet.IsBehind ? 0 : fleet.Generation;
+        return fleet.IsBehind;
     }
 
     /// <summary>How long the next round must still wait.</summary>
-    public TimeSpan Rest(TimeSpan now)
+    /// <param name="work">The time that it took to decide and send. Reports get thrice that, if the period has room.</param>
+    public TimeSpan Rest(TimeSpan now, TimeSpan work = default)
     {
         long taken = (now - began).Ticks;
-        return TimeSpan.FromTicks(Math.Max(0, Math.Clamp(4 * taken, LeastSpacing.Ticks, MostSpacing.Ticks) - taken));
+        long spacing = Math.Max(
+            Math.Clamp(4 * taken, LeastSpacing.Ticks, MostSpacing.Ticks),
+            Math.Min(4 * work.Ticks, Period.Ticks)
+        );
+        return TimeSpan.FromTicks(Math.Max(0, spacing - taken));
     }
 }

@@ -1,3 +1,4 @@
+using System.Runtime.InteropServices;
 using IOFlow.Policies.DeviceTime;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
@@ -26,6 +27,7 @@ internal sealed class SiteState(Site site)
     private CostTable? _costs;
     private ulong[] _allocatedBuckets = [];
     private ulong[] _allocatedQueues = [];
+    private bool _isOutdated;
 
     /// <summary>Only the slices that fall. They go out first, so that a budget is never handed out twice.</summary>
     public Wire.DeviceChanges? Lower(Allocation allocation)
@@ -33,10 +35,7 @@ internal sealed class SiteState(Site site)
         Wire.DeviceChanges changes = new() { Device = site.Device };
         foreach ((ulong id, Slice wanted) in allocation.BucketsAt(site))
         {
-            if (
-                _buckets.TryGetValue(id, out Slice sent)
-                && Rates.Currencies.Any(currency => wanted.Rates[currency] < sent.Rates[currency] * 0.95)
-            )
+            if (_buckets.TryGetValue(id, out Slice sent) && Falls(sent.Rates * 0.95, wanted.Rates))
             {
                 changes.Buckets.Add(Messages.Of(id, _buckets[id] = wanted));
             }
@@ -45,11 +44,31 @@ internal sealed class SiteState(Site site)
         return changes.Buckets.Count > 0 ? changes : null;
     }
 
+    /// <summary>The site keeps its part of each of these ceilings, until a round divides them again.</summary>
+    public Wire.DeviceChanges? Amend(IEnumerable<ulong> buckets, CeilingChange change)
+    {
+        Wire.DeviceChanges changes = new() { Device = site.Device };
+        foreach (ulong id in buckets.Where(_buckets.ContainsKey))
+        {
+            changes.Buckets.Add(
+                Messages.Of(
+                    id,
+                    _buckets[id] = new(change.Scale(_buckets[id].Rates), change.Scale(_buckets[id].Resting))
+                )
+            );
+        }
+
+        return changes.Buckets.Count > 0 ? changes : null;
+    }
+
+    /// <summary>For a plan that was amended without it.</summary>
+    public void Outdate() => _isOutdated = true;
+
     /// <summary>Null if the site has everything.</summary>
     public Wire.DeviceChanges? Update(SitePlan plan, Allocation allocation)
     {
         Wire.DeviceChanges changes = new() { Device = site.Device };
-        bool newPlan = plan != _plan;
+        bool newPlan = plan != _plan || _isOutdated;
         CostTable? costs = allocation.CostsAt(site);
         DeviceSettings settings = plan.Settings.With(costs);
         if (newPlan || costs?.IsWithin(LastingCostChange, _lastingCosts) == false)
@@ -64,7 +83,7 @@ internal sealed class SiteState(Site site)
                 plan.Rules.Where(rule => rule.Value != _plan?.Rules.GetValueOrDefault(rule.Key))
                     .Select(rule => Messages.Of(rule.Key, rule.Value))
             );
-            _plan = plan;
+            (_plan, _isOutdated) = (plan, false);
         }
 
         Window? window = allocation.WindowAt(site);
@@ -105,8 +124,10 @@ internal sealed class SiteState(Site site)
         && had.MayPause == wanted.MayPause
         && Math.Abs(wanted.Nanoseconds - had.Nanoseconds) <= Noise * had.Nanoseconds;
 
-    private static bool IsNear(Rates a, Rates b) =>
-        Rates.Currencies.All(currency => Math.Abs(a[currency] - b[currency]) <= Noise * b[currency]);
+    private static bool IsNear(Rates a, Rates b) => !Falls(b * (1 - Noise), a) && !Falls(a, b * (1 + Noise));
+
+    private static bool Falls(Rates from, Rates to) =>
+        to.Iops < from.Iops || to.BytesPerSecond < from.BytesPerSecond || to.DeviceNanoseconds < from.DeviceNanoseconds;
 
     // Under an unchanged plan only what is, or was just, allocated can differ; so a round does not grow with the policies.
     private static List<ulong> Changed<T>(
@@ -125,14 +146,28 @@ internal sealed class SiteState(Site site)
         }
 
         List<ulong> changed = [];
-        foreach (ulong id in newPlan ? planned.Keys : allocated.Keys.Union(allocatedBefore))
+        void Want(ulong id, T wanted)
         {
-            T wanted = allocated.GetValueOrDefault(id, planned[id]);
-            if (!sent.TryGetValue(id, out T? had) || !(newPlan ? had.Equals(wanted) : isNear(had, wanted)))
+            ref T? had = ref CollectionsMarshal.GetValueRefOrAddDefault(sent, id, out bool wasSent);
+            if (!wasSent || !(newPlan ? EqualityComparer<T>.Default.Equals(had, wanted) : isNear(had!, wanted)))
             {
-                sent[id] = wanted;
+                had = wanted;
                 changed.Add(id);
             }
+        }
+
+        foreach ((ulong id, T wanted) in allocated)
+        {
+            Want(id, wanted);
+        }
+
+        foreach (
+            ulong id in (newPlan ? planned.Keys : allocatedBefore.AsEnumerable()).Where(id =>
+                !allocated.ContainsKey(id)
+            )
+        )
+        {
+            Want(id, planned[id]);
         }
 
         allocatedBefore = [.. allocated.Keys];

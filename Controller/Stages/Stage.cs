@@ -1,5 +1,6 @@
 using System.Diagnostics.CodeAnalysis;
 using IOFlow.Controller.Flows;
+using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Control;
 
@@ -184,6 +185,31 @@ internal sealed class Stage
         {
             Send(version, _sent.Values.Select(site => site.Lower(allocation)), _sentGeneration, now);
         }
+    }
+
+    /// <summary>Sends a generation that only moves these buckets of the plan. Returns false if a round must do that.</summary>
+    public bool Amend(
+        Plan plan,
+        List<ulong> buckets,
+        CeilingChange change,
+        Batch version,
+        uint generation,
+        TimeSpan now
+    )
+    {
+        if (
+            IsConnected
+            && _sent is not null
+            && (_sentPlan, _sentGeneration) == (plan, generation - 1)
+            && _unacknowledged.Count < MostUnacknowledged
+        )
+        {
+            Send(version, _sent.Values.Select(site => site.Amend(buckets, change)), generation, now);
+            return true;
+        }
+
+        _sent?.Values.ToList().ForEach(site => site.Outdate());
+        return false;
     }
 
     public void Update(

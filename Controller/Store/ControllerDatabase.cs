@@ -51,7 +51,8 @@ internal sealed class ControllerDatabase(DbContextOptions<ControllerDatabase> op
 
 /// <param name="Document">A policy file, in JSON, with every policy's id.</param>
 /// <param name="Author">As <see cref="Api.Editors"/> knows them.</param>
-internal sealed record StoredPolicySet(long Generation, string Document, string Author);
+/// <param name="Amends">The document is only that of a <see cref="Policies.Language.CeilingChange"/>, on top of the generation before.</param>
+internal sealed record StoredPolicySet(long Generation, string Document, string Author, bool Amends = false);
 
 internal sealed record StoredEpoch(long Value);
 

@@ -18,7 +18,6 @@ namespace IOFlow.Controller.Store;
 internal sealed partial class ControllerStore(DatabaseLocation location)
 {
     private const int MostAlerts = 10_000;
-    private const int MostGenerations = 100;
 
     private readonly object _oneWriter = new();
     private readonly TaskCompletionSource<string> _fenced = new(TaskCreationOptions.RunContinuationsAsynchronously);
@@ -60,7 +59,7 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
     public (ulong Epoch, uint Generation, PolicySet Policies, List<Registration> Stages, VmBindings Bindings) Load() =>
         Read(database =>
         {
-            StoredPolicySet? stored = database.PolicySets.OrderByDescending(set => set.Generation).FirstOrDefault();
+            long generation = database.PolicySets.Max(set => (long?)set.Generation) ?? 0;
             _savedStages = database.Stages.ToDictionary(
                 stage => (stage.Host, stage.Name),
                 stage => Registration.Parser.ParseFrom(stage.Registration)
@@ -68,8 +67,8 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
             _savedBindings = new(database.VmBindings.AsEnumerable().Select(binding => (binding.Name, binding.VmId)));
             return (
                 (ulong)_epoch,
-                (uint)(stored?.Generation ?? 0),
-                stored is null ? PolicySet.Empty : Parse(stored),
+                (uint)generation,
+                Policies(database, generation) ?? PolicySet.Empty,
                 _savedStages.Values.ToList(),
                 _savedBindings
             );
@@ -82,12 +81,6 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
     public void CheckLead() =>
         Read(database => database.Epochs.Any(epoch => epoch.Value == _epoch) ? true : throw Deposed());
 
-    /// <summary>Null if it is not kept.</summary>
-    public PolicySet? Policies(uint generation) =>
-        Read(database => database.PolicySets.SingleOrDefault(set => set.Generation == generation)) is { } stored
-            ? Parse(stored)
-            : null;
-
     /// <summary>Who last changed the policy set, and who the topology.</summary>
     public (string Policies, string Topology) Authors() =>
         Read(database =>
@@ -97,34 +90,6 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
                 database.Topologies.Select(topology => topology.Author).SingleOrDefault() ?? ""
             )
         );
-
-    public void SavePolicies(PolicySet policies, VmBindings bindings, string author, HistoryEntry change)
-    {
-        // A set that did not read back would keep the controller from ever starting again.
-        string document = PolicyDocument.ToCompactJson(policies);
-        if (PolicyFile.ReadStored(document).Problems.FirstOrDefault(problem => !problem.IsWarning) is { } problem)
-        {
-            throw new IOFlowException($"the policy set cannot be stored: {problem.Message}");
-        }
-
-        long generation = change.Generation;
-        lock (_oneWriter)
-        {
-            Write(database =>
-            {
-                // One is there already if the answer to its commit was lost.
-                database
-                    .PolicySets.Where(set =>
-                        set.Generation >= generation || set.Generation <= generation - MostGenerations
-                    )
-                    .ExecuteDelete();
-                database.PolicySets.Add(new StoredPolicySet(generation, document, author));
-                Replace(database, bindings);
-                Record(database, change);
-            });
-            _savedBindings = bindings;
-        }
-    }
 
     /// <param name="latest">Called under the store's lock, so that the latest list is the one written last.</param>
     public void SaveStages(Func<(List<Registration> Stages, VmBindings Bindings)> latest, HistoryEntry? change = null)
@@ -221,15 +186,6 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
     {
         _fenced.TrySetResult("another has opened the database");
         return new("this controller is no longer the active one");
-    }
-
-    private PolicySet Parse(StoredPolicySet stored)
-    {
-        PolicyFile file = PolicyFile.ReadStored(stored.Document);
-        return file.Policies
-            ?? throw new IOFlowException(
-                $"the policies in {location} are damaged: {file.Problems.First(problem => !problem.IsWarning).Message}"
-            );
     }
 
     // Bindings follow from both the policies and the stages' inventories, so they go in one transaction with either.

@@ -133,6 +133,9 @@ public sealed record Policy(
 
     public bool HasCeiling => !Max.IsZero || Gears is not null;
 
+    /// <summary>What it is billed for when it has no gears.</summary>
+    public Rate? FixedRate => Min ?? Max.NonZero().Cast<Rate?>().FirstOrDefault();
+
     /// <summary>Whether it matches packets, and no storage IO.</summary>
     public bool IsNetwork => Match.Any(selector => selector.Network is not null);
 

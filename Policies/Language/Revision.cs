@@ -106,7 +106,7 @@ public sealed record Revision(PolicySet Policies, IReadOnlyList<string> Changes,
                 added.Remove(item is Policy ? "id" : "");
                 yield return $"+ {kind} {name(item)} {PolicyDocument.ToLine(added)}";
             }
-            else if (!JsonNode.DeepEquals(describe(canonical(was)), describe(canonical(item))))
+            else if (!was!.Equals(item) && !JsonNode.DeepEquals(describe(canonical(was)), describe(canonical(item))))
             {
                 yield return $"~ {kind} {name(item)}: {string.Join("; ", ChangedKeys(describe(was), describe(item)))}";
             }

@@ -13,7 +13,7 @@ public sealed class Allocation
 
     private readonly Plan _plan;
     private readonly IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> _lost;
-    private readonly ILookup<ulong, Claim> _onCeilings;
+    private readonly Dictionary<ulong, Draw> _draws;
     private readonly Dictionary<Site, Dictionary<ulong, Slice>> _buckets;
     private readonly Dictionary<Site, Dictionary<ulong, QueueService>> _queues;
     private readonly Dictionary<Site, Window> _windows = [];
@@ -33,21 +33,13 @@ public sealed class Allocation
     {
         (_plan, _lost, CostsAt) = (plan, lost, learned ?? (_ => null));
         totals ??= ReadOnlyDictionary<ulong, Rates>.Empty;
-        _buckets = plan.Sites.Keys.ToDictionary(site => site, _ => new Dictionary<ulong, Slice>());
+        _draws = Draw.Of(plan, flows, lost.ContainsKey);
+        _buckets = plan.Sites.ToDictionary(
+            site => site.Key,
+            site => new Dictionary<ulong, Slice>(Math.Min(site.Value.Buckets.Count, _draws.Count))
+        );
         _queues = plan.Sites.Keys.ToDictionary(site => site, _ => new Dictionary<ulong, QueueService>());
-        _onCeilings = (
-            from flow in flows
-            from bucket in flow.Demand.Buckets
-            select (bucket, claim: new Claim(flow.Site, flow.Demand.OfBucket(bucket), flow.Demand.RequestSize))
-        ).ToLookup(each => each.bucket, each => each.claim);
-        ILookup<ulong, FlowDemand> payers = (
-            from flow in flows
-            where !lost.ContainsKey(flow.Site)
-            from bucket in flow.Demand.Buckets
-            where plan.Sites[flow.Site].Buckets.ContainsKey(bucket)
-            select (bucket, flow.Demand)
-        ).ToLookup(each => each.bucket, each => each.Demand);
-        foreach (ulong id in _onCeilings.Select(claims => claims.Key).Union(totals.Keys))
+        foreach (ulong id in _draws.Keys.Union(totals.Keys))
         {
             Budget? budget = plan.Ceilings.GetValueOrDefault(id);
             if (budget is not null && totals.TryGetValue(id, out Rates total))
@@ -61,9 +53,15 @@ public sealed class Allocation
             }
             else if (budget is { Sites.Count: > 1 })
             {
+                Draw draw = DrawOn(id);
                 double factor = budget.IsMoving
                     ? 1
-                    : ledger?.FactorOf(budget, BudgetDivision.Available(budget, HeldOf(budget)), [.. payers[budget.Id]])
+                    : ledger?.FactorOf(
+                        budget,
+                        BudgetDivision.Available(budget, HeldOf(budget)),
+                        draw.Given,
+                        draw.Waited
+                    )
                         ?? 1;
                 foreach ((Site site, Slice slice) in DivideCeiling(budget))
                 {
@@ -77,7 +75,9 @@ public sealed class Allocation
             }
         }
 
-        ILookup<ulong, (Site Site, FlowDemand Demand)> byQueue = flows
+        ILookup<ulong, (Site Site, FlowDemand Demand)> byQueue = (
+            plan.Floors.Count + plan.PoolsByQueue.Count > 0 ? flows : []
+        )
             .Where(flow => !lost.ContainsKey(flow.Site))
             .ToLookup(flow => flow.Queue, flow => (flow.Site, flow.Demand));
         foreach (
@@ -111,7 +111,9 @@ public sealed class Allocation
             );
         }
 
-        ILookup<Site, (Site Site, ulong Queue, FlowDemand Demand)> bySite = flows.ToLookup(flow => flow.Site);
+        ILookup<Site, (Site Site, ulong Queue, FlowDemand Demand)> bySite = (
+            plan.Devices.Any(device => device.IsSteered) ? flows : []
+        ).ToLookup(flow => flow.Site);
         foreach (SharedDevice device in plan.Devices.Where(device => device.IsSteered))
         {
             Steer(
@@ -170,22 +172,14 @@ public sealed class Allocation
         }
     }
 
-    private static Dictionary<Site, Slice> Divide(
-        Budget budget,
-        IEnumerable<Claim> claims,
-        IReadOnlyDictionary<Site, Slice?> held
-    )
-    {
-        HashSet<Site> sites = [.. budget.Sites];
-        return BudgetDivision.Divide(budget, [.. claims.Where(claim => sites.Contains(claim.Site))], held);
-    }
+    private Draw DrawOn(ulong bucket) => _draws.GetValueOrDefault(bucket) ?? new();
 
     private Dictionary<Site, Slice> DivideCeiling(Budget budget)
     {
-        IEnumerable<Claim> claims = _onCeilings[budget.Id];
+        List<Claim> claims = DrawOn(budget.Id).Claims;
         if (!budget.IsMoving)
         {
-            return Divide(budget, claims, HeldOf(budget));
+            return BudgetDivision.Divide(budget, claims, HeldOf(budget));
         }
 
         // Each layer has the whole ceiling; but the clients only half while a backlog at a server is to drain.
@@ -198,14 +192,14 @@ public sealed class Allocation
                 Homes = budget.Homes.Intersect(layer).ToHashSet(),
                 Total = budget.Total * (layer.Key && draining ? 0.5 : 1),
             }
-            from slice in Divide(part, claims, HeldOf(part))
+            from slice in BudgetDivision.Divide(part, claims, HeldOf(part))
             select slice
         ).ToDictionary();
     }
 
     private Dictionary<Site, Slice?> HeldOf(Budget ceiling) =>
-        ceiling
-            .Sites.Where(_lost.ContainsKey)
+        (_lost.Count > 0 ? ceiling.Sites : [])
+            .Where(_lost.ContainsKey)
             .ToDictionary(site => site, site => Usable(_plan, site, ceiling, _lost[site]));
 
     private QueueService? ServiceAt(Site site, ulong queue) =>
@@ -214,17 +208,23 @@ public sealed class Allocation
     // A floor is admitted whole on each device, so nothing need be set aside for a lost one.
     private void DivideFloor(Budget floor, IEnumerable<(Site Site, FlowDemand Demand)> flows)
     {
-        IEnumerable<Claim> claims = flows.Select(flow => new Claim(
-            flow.Site,
-            flow.Demand.OfDevice(),
-            flow.Demand.RequestSize
-        ));
+        Claim[] claims =
+        [
+            .. flows.Select(flow => new Claim(flow.Site, flow.Demand.OfDevice(), flow.Demand.RequestSize)),
+        ];
         Currency currency = floor.Total.NonZero().First().Currency;
         foreach (
             (Site site, Slice slice) in floor
                 .Sites.GroupBy(site => _plan.ScopeOf(currency, site))
                 .SelectMany(sites =>
-                    Divide(floor with { Sites = [.. sites] }, claims, ReadOnlyDictionary<Site, Slice?>.Empty)
+                    BudgetDivision.Divide(
+                        floor with
+                        {
+                            Sites = [.. sites],
+                        },
+                        claims,
+                        ReadOnlyDictionary<Site, Slice?>.Empty
+                    )
                 )
         )
         {
@@ -268,9 +268,9 @@ public sealed class Allocation
 
     // What lost sites hold is already out of the share's total.
     private Dictionary<Site, Slice> DivideShare(Budget share) =>
-        Divide(
+        BudgetDivision.Divide(
             share,
-            _onCeilings[share.Id].Where(claim => !_lost.ContainsKey(claim.Site)),
+            [.. DrawOn(share.Id).Claims.Where(claim => !_lost.ContainsKey(claim.Site))],
             ReadOnlyDictionary<Site, Slice?>.Empty
         );
 

@@ -1,10 +1,11 @@
+using System.Runtime.InteropServices;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Policies.Performance;
 
 /// <summary>One flow's call on a budget.</summary>
 /// <param name="Demand">Null for "as much as there is".</param>
-public sealed record Claim(Site Site, Rates? Demand, Rates RequestSize);
+public readonly record struct Claim(Site Site, Rates? Demand, Rates RequestSize);
 
 /// <summary>
 /// Divides a budget among sites, max-min fairly among their flows. With two currencies, flows are compared by the
@@ -21,6 +22,7 @@ public static class BudgetDivision
     /// <summary>However much lost sites hold, the others get this.</summary>
     private const double LeastAvailable = 0.05;
 
+    /// <param name="claims">Those from other sites than the budget's do not count.</param>
     /// <param name="lost">Sites out of contact, and the slice that each holds, if known. Nobody else gets it.</param>
     public static Dictionary<Site, Slice> Divide(
         Budget budget,
@@ -28,44 +30,58 @@ public static class BudgetDivision
         IReadOnlyDictionary<Site, Slice?> lost
     )
     {
-        Rates Fractions(Rates rates) => FractionsOf(budget, rates);
-        double even = 1.0 / budget.Sites.Count;
         double available = Available(budget, lost);
-        Dictionary<Site, Rates> parts = Share(
-            [
-                .. claims
-                    .Where(claim => !lost.ContainsKey(claim.Site))
-                    .Select(claim => new Flow(
-                        claim.Site,
-                        claim.Demand is { } demand ? Largest(Fractions(demand)) : double.PositiveInfinity,
-                        ShapeOf(Fractions(claim.RequestSize))
-                    ))
-                    .Where(flow => flow.Demand > 1e-6),
-            ],
-            available
-        );
-
-        HashSet<Site> used =
-        [
-            .. claims.Select(claim => claim.Site).Concat(budget.Homes).Where(site => !lost.ContainsKey(site)),
-        ];
-        Slice SliceOf(Site site)
+        Part[] parts = new Part[budget.Sites.Count];
+        Dictionary<Site, int> places = new(parts.Length);
+        for (int place = 0; place < parts.Length; place++)
         {
-            double idle = used.Contains(site)
-                ? available / used.Count
-                : Budget.Unexpected / (budget.Sites.Count - used.Count);
-            Rates resting = budget.Resting * idle;
-            Rates planned = budget.Resting * budget.PlannedAt(site);
-            Rates part = parts.GetValueOrDefault(site);
-            return lost.TryGetValue(site, out Slice? held) ? held ?? new Slice(planned, planned)
-                : parts.Count == 0 ? new Slice(budget.Total * idle, resting)
-                : new Slice(
-                    Rates.From(currency => budget.Total[currency] * Math.Max(part[currency], Trickle * even)),
-                    resting
-                );
+            Site site = budget.Sites[place];
+            if (!lost.ContainsKey(site))
+            {
+                (places[site], parts[place].IsUsed) = (place, budget.Homes.Contains(site));
+            }
         }
 
-        return budget.Sites.ToDictionary(site => site, SliceOf);
+        List<Flow> flows = new(claims.Count);
+        foreach ((Site site, Rates? demand, Rates requestSize) in claims)
+        {
+            if (places.TryGetValue(site, out int place))
+            {
+                parts[place].IsUsed = true;
+                double wanted = demand is { } rates ? Largest(FractionsOf(budget, rates)) : double.PositiveInfinity;
+                if (wanted > 1e-6)
+                {
+                    flows.Add(new Flow(place, wanted, ShapeOf(FractionsOf(budget, requestSize))));
+                }
+            }
+        }
+
+        Share(CollectionsMarshal.AsSpan(flows), available, parts);
+        int used = parts.Count(part => part.IsUsed);
+        (Rates total, double trickle) = (budget.Total, Trickle / parts.Length);
+        Dictionary<Site, Slice> slices = new(parts.Length);
+        for (int place = 0; place < parts.Length; place++)
+        {
+            (Site site, Rates part) = (budget.Sites[place], parts[place].Fractions);
+            double idle = parts[place].IsUsed ? available / used : Budget.Unexpected / (parts.Length - used);
+            Rates rates =
+                flows.Count == 0
+                    ? total * idle
+                    : new(
+                        total.Iops * Math.Max(part.Iops, trickle),
+                        total.BytesPerSecond * Math.Max(part.BytesPerSecond, trickle),
+                        total.DeviceNanoseconds * Math.Max(part.DeviceNanoseconds, trickle)
+                    );
+            slices[site] = new Slice(rates, budget.Resting * idle);
+        }
+
+        foreach ((Site site, Slice? held) in lost.Where(site => slices.ContainsKey(site.Key)))
+        {
+            Rates planned = budget.Resting * budget.PlannedAt(site);
+            slices[site] = held ?? new Slice(planned, planned);
+        }
+
+        return slices;
     }
 
     /// <summary>The part of a budget that the lost sites leave to the others.</summary>
@@ -83,24 +99,54 @@ public static class BudgetDivision
                 )
         );
 
-    private static Rates FractionsOf(Budget budget, Rates rates) =>
-        Rates.From(currency => budget.Total[currency] == 0 ? 0 : rates[currency] / budget.Total[currency]);
-
-    private static Dictionary<Site, Rates> Share(Flow[] flows, double available)
+    private static Rates FractionsOf(Budget budget, Rates rates)
     {
-        double level = Rates.Currencies.Min(currency =>
-            MaxMin.Level(flows.Select(flow => (flow.Demand, flow.Shape[currency])), available)
+        static double Fraction(double part, double whole) => whole == 0 ? 0 : part / whole;
+        Rates total = budget.Total;
+        return new(
+            Fraction(rates.Iops, total.Iops),
+            Fraction(rates.BytesPerSecond, total.BytesPerSecond),
+            Fraction(rates.DeviceNanoseconds, total.DeviceNanoseconds)
         );
-        Rates Granted(IEnumerable<Flow> some, double growth) =>
-            some.Aggregate(default(Rates), (sum, flow) => sum + (flow.Shape * Math.Min(flow.Demand * growth, level)));
-        ILookup<Site, Flow> bySite = flows.ToLookup(flow => flow.Site);
-        Rates granted = Granted(flows, 1);
-        Rates spare = Rates.From(currency => Math.Max(0, available - granted[currency]) / bySite.Count);
-        return bySite.ToDictionary(
-            site => site.Key,
-            site =>
-                Granted(site, double.IsInfinity(level) || site.Any(flow => flow.Demand >= level) ? 1 : Headroom) + spare
-        );
+    }
+
+    private static void Share(ReadOnlySpan<Flow> flows, double available, Part[] parts)
+    {
+        double level = double.PositiveInfinity;
+        (double[] demands, double[] costs) = (new double[flows.Length], new double[flows.Length]);
+        foreach (Currency currency in Rates.Currencies)
+        {
+            int count = 0;
+            foreach (ref readonly Flow flow in flows)
+            {
+                (demands[count], costs[count]) = (flow.Demand, flow.Shape[currency]);
+                count += costs[count] > 0 ? 1 : 0;
+            }
+
+            level = Math.Min(level, MaxMin.Level(demands.AsSpan(0, count), costs.AsSpan(0, count), available));
+        }
+
+        (Rates granted, int busySites) = (default, 0);
+        foreach (ref readonly Flow flow in flows)
+        {
+            ref Part part = ref parts[flow.Place];
+            granted += flow.Shape * Math.Min(flow.Demand, level);
+            busySites += part.IsBusy ? 0 : 1;
+            (part.IsBusy, part.IsHeldBack) = (true, part.IsHeldBack || flow.Demand >= level);
+        }
+
+        Rates spare = Rates.From(currency => Math.Max(0, available - granted[currency]) / busySites);
+        foreach (ref readonly Flow flow in flows)
+        {
+            ref Part part = ref parts[flow.Place];
+            double growth = double.IsInfinity(level) || part.IsHeldBack ? 1 : Headroom;
+            part.Fractions += flow.Shape * Math.Min(flow.Demand * growth, level);
+        }
+
+        foreach (ref Part part in parts.AsSpan())
+        {
+            part.Fractions += part.IsBusy ? spare : default;
+        }
     }
 
     private static double Largest(Rates rates) =>
@@ -110,5 +156,8 @@ public static class BudgetDivision
     private static Rates ShapeOf(Rates cost) => Largest(cost) > 0 ? cost * (1 / Largest(cost)) : default;
 
     /// <param name="Shape">What the flow uses of each currency for one unit of the one that it uses most.</param>
-    private sealed record Flow(Site Site, double Demand, Rates Shape);
+    private readonly record struct Flow(int Place, double Demand, Rates Shape);
+
+    /// <summary>One site's. It is used if it has a flow or a VM's disk, and busy if a flow there has demand.</summary>
+    private record struct Part(bool IsUsed, bool IsBusy, bool IsHeldBack, Rates Fractions);
 }

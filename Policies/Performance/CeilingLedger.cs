@@ -21,14 +21,13 @@ public sealed class CeilingLedger
         (_before, _owed, _seconds, _now) = (_owed, [], (now - _now).TotalSeconds, now);
 
     /// <summary>By how much the ceiling's slices are widened in this round.</summary>
-    /// <param name="available">The part of it that these flows' sites have.</param>
-    public double FactorOf(Budget ceiling, double available, IReadOnlyList<FlowDemand> flows)
+    /// <param name="available">The part of it that the sites in contact have.</param>
+    /// <param name="given">What their flows have just had, and <paramref name="waited"/> whether any waited for it.</param>
+    public double FactorOf(Budget ceiling, double available, Rates given, bool waited)
     {
-        Rates given = flows.Aggregate(default(Rates), (sum, flow) => sum + flow.LatestRate);
         double unused = 1 - ceiling.Total.NonZero().Max(rate => given[rate.Currency] / (rate.PerSecond * available));
 
         // Nothing is owed to flows that did not wait, nor for the time before they did.
-        bool waited = flows.Any(flow => flow.WaitedFor(ceiling.Id));
         double owed = _before.TryGetValue((ceiling.Id, ceiling.Total), out double balance)
             ? balance + (unused * _seconds)
             : 0;

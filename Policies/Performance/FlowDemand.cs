@@ -13,7 +13,7 @@ public sealed class FlowDemand
     private const double BacklogSeconds = 0.1;
     private const double Deviations = 2;
 
-    private IReadOnlyDictionary<ulong, double> _bucketWaits = new Dictionary<ulong, double>();
+    private KeyValuePair<ulong, double>[] _bucketWaits = [];
     private double _waiting;
     private double _windowWait;
     private bool _wasHeldBack;
@@ -54,7 +54,10 @@ public sealed class FlowDemand
     /// <summary>It always waits, with as many requests as before; so it would ask for more if it were given more.</summary>
     public bool IsClosedLoop => _timesAlike >= 2;
 
-    public IEnumerable<ulong> Buckets => _bucketWaits.Keys;
+    public IEnumerable<ulong> Buckets => _bucketWaits.Select(wait => wait.Key);
+
+    /// <summary>The part of the last interval that it waited for each bucket.</summary>
+    internal ReadOnlySpan<KeyValuePair<ulong, double>> BucketWaits => _bucketWaits;
 
     /// <param name="amounts">Released during the interval.</param>
     /// <param name="bucketWaits">The part of the interval, from 0 to 1, spent waiting for each bucket.</param>
@@ -73,7 +76,13 @@ public sealed class FlowDemand
         double waiting = bucketWaits.Values.Sum() + windowWait;
         bool finished = _waiting >= Always && waiting < Always && held + inFlight == 0;
         bool begun = _waiting == 0 && windowWait >= Noticeable && held > 0;
-        _bucketWaits = finished ? bucketWaits.ToDictionary(wait => wait.Key, _ => 0.0) : bucketWaits;
+        Array.Resize(ref _bucketWaits, bucketWaits.Count);
+        int place = 0;
+        foreach ((ulong bucket, double wait) in bucketWaits)
+        {
+            _bucketWaits[place++] = new(bucket, finished ? 0 : wait);
+        }
+
         (_waiting, _windowWait) = (
             waiting,
             finished ? 0
@@ -108,12 +117,14 @@ public sealed class FlowDemand
     }
 
     /// <summary>Null for "as much as there is".</summary>
-    public Rates? OfBucket(ulong bucket) => Unhindered(_bucketWaits[bucket]);
+    public Rates? OfBucket(ulong bucket) => Unhindered(WaitFor(bucket));
 
-    public bool WaitedFor(ulong bucket) => _bucketWaits[bucket] > 0;
+    public bool WaitedFor(ulong bucket) => WaitFor(bucket) > 0;
 
     /// <inheritdoc cref="OfBucket"/>
     public Rates? OfDevice() => Unhindered(_windowWait);
 
-    private Rates? Unhindered(double waiting) => waiting >= Hungry ? null : (_rate * (1 / (1 - waiting))) + _backlog;
+    internal Rates? Unhindered(double waiting) => waiting >= Hungry ? null : (_rate * (1 / (1 - waiting))) + _backlog;
+
+    private double WaitFor(ulong bucket) => _bucketWaits.First(wait => wait.Key == bucket).Value;
 }

@@ -8,21 +8,34 @@ internal static class MaxMin
     /// </summary>
     public static double Level(IEnumerable<(double Demand, double Cost)> claims, double capacity)
     {
-        (double Demand, double Cost)[] rising =
-        [
-            .. claims.Where(claim => claim.Cost > 0).OrderBy(claim => claim.Demand),
-        ];
-        double costOfRest = rising.Sum(claim => claim.Cost);
-        foreach ((double demand, double cost) in rising)
+        (double Demand, double Cost)[] costly = [.. claims.Where(claim => claim.Cost > 0)];
+        return Level(
+            Array.ConvertAll(costly, claim => claim.Demand),
+            Array.ConvertAll(costly, claim => claim.Cost),
+            capacity
+        );
+    }
+
+    /// <summary>The same, for costs above 0. It sorts both spans.</summary>
+    public static double Level(Span<double> demands, Span<double> costs, double capacity)
+    {
+        demands.Sort(costs);
+        double costOfRest = 0;
+        foreach (double cost in costs)
         {
-            double level = capacity / Math.Max(costOfRest, cost);
-            if (demand >= level)
+            costOfRest += cost;
+        }
+
+        for (int next = 0; next < demands.Length; next++)
+        {
+            double level = capacity / Math.Max(costOfRest, costs[next]);
+            if (demands[next] >= level)
             {
                 return level;
             }
 
-            capacity -= demand * cost;
-            costOfRest -= cost;
+            capacity -= demands[next] * costs[next];
+            costOfRest -= costs[next];
         }
 
         return double.PositiveInfinity;

@@ -15,19 +15,35 @@ public sealed partial class Plan
     /// <summary>A policy is billed for its gears, or else for its floor or ceiling unless a pool above it is.</summary>
     public IEnumerable<Provision> Provisions()
     {
-        static Rate? Fixed(Policy policy) => policy.Min ?? policy.Max.NonZero().Cast<Rate?>().FirstOrDefault();
         ILookup<string, ulong> queues = PoliciesByQueue.ToLookup(queue => queue.Value.Name, queue => queue.Key);
         Lazy<HashSet<ulong>> reachable = new(ReachableQueues);
         return from policy in Set.Policies
-               where !policy.IsNetwork && Fixed(policy) is not null
-               where policy.Gears is not null || Tree.AncestorsOf(policy).All(pool => Fixed(pool) is null)
+               where !policy.IsNetwork && policy.FixedRate is not null
+               where policy.Gears is not null || Tree.AncestorsOf(policy).All(pool => pool.FixedRate is null)
                from queue in policy.Per == Per.Policy
                    ? queues[policy.Name].Cast<ulong?>().DefaultIfEmpty()
                    : queues[policy.Name].Cast<ulong?>()
                let owner = queue is { } id ? _owners[id] : new Owner("", "")
                where policy.Per == Per.Policy || (policy.Per == Per.Vm ? owner.Vm : owner.Disk).Length > 0
                where policy.Per == Per.Policy || reachable.Value.Contains(queue!.Value)
-               select new Provision(queue, policy, owner.Vm, owner.Disk, Fixed(policy)!.Value);
+               select new Provision(queue, policy, owner.Vm, owner.Disk, policy.FixedRate!.Value);
+    }
+
+    /// <summary>Takes a change that <see cref="CeilingChange.IsPlain"/>, and returns the buckets that it moves.</summary>
+    public List<ulong> Amend(CeilingChange change)
+    {
+        (Set, _tree) = (change.Set, null);
+        List<ulong> queues =
+        [
+            .. PoliciesByQueue.Where(each => ReferenceEquals(each.Value, change.Before)).Select(each => each.Key),
+        ];
+        foreach (ulong queue in queues)
+        {
+            PoliciesByQueue[queue] = change.After;
+            AddCeiling(Ceilings[queue] with { Name = $"max {change.After.Max}", Total = change.After.Max });
+        }
+
+        return queues;
     }
 
     // A policy for every VM also has a queue for one that an earlier policy takes whole.

@@ -23,13 +23,13 @@ public sealed partial class Plan
     private readonly HashSet<Site> _divided = [];
     private readonly Dictionary<string, int> _copies = [];
     private readonly Dictionary<ulong, Owner> _owners = [];
+    private PoolTree? _tree;
 
     /// <param name="set">Its policies have ids.</param>
     public Plan(PolicySet set, IEnumerable<Site> sites, Census census, DateTimeOffset now)
     {
         (Set, _moving) = (set, census.Moving);
         _resolution = new Resolution(set, sites, census);
-        Tree = new PoolTree(set.Policies);
         Sites = _resolution.Shares.ToDictionary(site => site.Key, site => new SitePlan { Share = site.Value });
 
         Placement = new Placement(_resolution, set.NormalizationBytes);
@@ -88,7 +88,7 @@ public sealed partial class Plan
         }
     }
 
-    public PolicySet Set { get; }
+    public PolicySet Set { get; private set; }
 
     public Storage Storage => _resolution.Storage;
 
@@ -107,7 +107,7 @@ public sealed partial class Plan
     /// <inheritdoc cref="Resolution.AllShares"/>
     public IReadOnlyList<Share> Shares => _resolution.AllShares;
 
-    public PoolTree Tree { get; }
+    public PoolTree Tree => _tree ??= new PoolTree(Set.Policies);
 
     public Dictionary<Site, SitePlan> Sites { get; }
 

@@ -7,8 +7,18 @@ namespace IOFlow.Policies.Performance;
 /// <param name="Location">The share's path on that machine.</param>
 public sealed record Site(string Host, string Stage, uint Device, SiteRole Role, string Share, string Location)
 {
+    private readonly int _hash = HashCode.Combine(Host, Stage, Device);
+
+    public string Host { get; } = Host;
+
+    public string Stage { get; } = Stage;
+
+    public uint Device { get; } = Device;
+
     /// <summary>The file system that holds the share, if the slave knows it.</summary>
     public string Volume { get; init; } = "";
+
+    public override int GetHashCode() => _hash;
 }
 
 /// <summary>Numbered as on the wire.</summary>

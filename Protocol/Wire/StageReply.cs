@@ -22,6 +22,7 @@ public sealed class StageReply
         "offload",
         "switch",
     ];
+    private const uint RuleMissEvent = 1;
     private const uint DevicesEvent = 16;
 
     /// <summary>Throws <see cref="IOException"/> if the message is cut short.</summary>
@@ -44,6 +45,9 @@ public sealed class StageReply
 
     /// <summary>Whether this is the event that calls for getQueueInfo.</summary>
     public bool DevicesChanged { get; private set; }
+
+    /// <summary>Whether this is the event for IO that waits for a rule.</summary>
+    public bool HasRuleMiss { get; private set; }
 
     public StageStatusCode Status { get; private set; }
 
@@ -142,7 +146,9 @@ public sealed class StageReply
             case WireRecord.Event:
                 IsEvent = true;
                 fields.ReadUInt32();
-                DevicesChanged |= (fields.ReadUInt32() & DevicesEvent) != 0;
+                uint events = fields.ReadUInt32();
+                DevicesChanged |= (events & DevicesEvent) != 0;
+                HasRuleMiss |= (events & RuleMissEvent) != 0;
                 break;
             case WireRecord.Result:
                 (Status, FailedCall) = ((StageStatusCode)fields.ReadUInt32(), fields.ReadUInt32());

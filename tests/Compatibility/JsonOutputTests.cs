@@ -29,6 +29,7 @@ public sealed class JsonOutputTests : LabTest
             "topology",
             $"apply {Lab.Write("next.yaml", Ceiling("400 IOPS", "vm1, nobody"))}",
             "rollback",
+            "ceiling --timeout=5s limited 350IOPS",
             "token create --role join",
             "token list",
             "history",

@@ -65,6 +65,44 @@ public sealed class FleetTests
     }
 
     [Fact]
+    public void Amend_ADividedCeiling_ScalesTheSlicesAtOnceAndEndsAsANewPlanWould()
+    {
+        Report(TimeSpan.FromSeconds(1), true, false);
+        Round();
+        _sent.Clear();
+
+        Assert.False(_fleet.Amend(Ceiling("3000 IOPS"), Sample.Now, _now));
+
+        Assert.Equal([(0, 2u), (1, 2u)], _sent.Select(sent => (sent.Host, sent.Batch.Generation)));
+        Assert.Equal([(0, 3000.0), (1, 30.0)], Slices(_sent));
+        Plan amended = _fleet.CurrentPlan(Sample.Now);
+        Plan anew = _fleet.PlanFor(_fleet.Policies, _fleet.Bindings, Sample.Now);
+        Assert.All(anew.Sites, site => Assert.Equal(site.Value.Buckets, amended.Sites[site.Key].Buckets));
+        Assert.Equal(anew.PoliciesByQueue, amended.PoliciesByQueue);
+        Assert.Equal(anew.Tree.Roots, amended.Tree.Roots);
+    }
+
+    [Fact]
+    public void Amend_InTheMiddleOfARoundAndWithStagesBehind_IsNotUndoneAndReachesThemLater()
+    {
+        (Plan plan, Allocation allocation, _) = _fleet.BeginRound(Sample.Now, _now);
+        _sent.Clear();
+        bool[] needRounds =
+        [
+            .. Enumerable.Range(1, 5).Select(step => _fleet.Amend(Ceiling($"{step} MB/s"), Sample.Now, _now)),
+        ];
+        _sent.ForEach(sent => _hosts[sent.Host].Take(new Acknowledgement { Sequence = sent.Batch.Sequence }, _now));
+        _sent.Clear();
+
+        _fleet.FinishRound(plan, allocation, _now);
+
+        Assert.Equal([false, false, false, false, true], needRounds);
+        Assert.Empty(_sent);
+        Assert.Equal(5 << 20, Round().Sum(sent => sent.Batch.Devices[0].Buckets[0].Rates.Bytes));
+        Assert.All(_hosts, host => Assert.Equal(6u, host.Generation));
+    }
+
+    [Fact]
     public void Round_OnePolicyAdded_SendsOnlyTheDifference()
     {
         _fleet.SetPolicies(
@@ -72,17 +110,15 @@ public sealed class FleetTests
             Sample.Applied($"{Tenant[..^1]}, {{name: rest, match: {{}}, weight: 5}}]", _fleet.Policies)
         );
 
-        Assert.All(
-            Round(),
-            sent =>
-                Assert.True(
-                    sent.Batch
-                        is
-                    {
-                        Replace: false,
-                        Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }]
-                    }
-                )
+        Assert.All(Round(), sent =>
+            Assert.True(
+                sent.Batch
+                    is
+                {
+                    Replace: false,
+                    Devices: [{ Rules.Count: 1, Queues.Count: 1, Buckets.Count: 0, RemovedRules.Count: 0 }]
+                }
+            )
         );
         Assert.All(_hosts, host => Assert.Equal(2u, host.Generation));
     }
@@ -207,6 +243,9 @@ public sealed class FleetTests
 
     private static IEnumerable<(int, double)> Slices(List<(int Host, Batch Batch)> sent) =>
         sent.Select(each => (each.Host, Math.Round(each.Batch.Devices[0].Buckets[0].Rates.NormalizedIos)));
+
+    private CeilingChange Ceiling(string max) =>
+        CeilingChange.Of(_fleet.Policies, _fleet.Policies.Policies[0], [max]).Change!;
 
     // A busy host does 100 requests of 64 KB a second, each held for 30 ms, and waits for its bucket all the time.
     private void Report(TimeSpan interval, params bool[] busy)

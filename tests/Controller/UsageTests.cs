@@ -57,6 +57,32 @@ public sealed class UsageTests : IDisposable
     }
 
     [Fact]
+    public void Ceiling_AmendedTwice_IsBilledAtEachRateForItsTime()
+    {
+        _policies = Sample.Applied("policies: [{name: p, match: {}, max: 100 IOPS}]");
+        Start();
+        foreach ((int seconds, string max) in new[] { (10, "200 IOPS"), (20, "300 IOPS") })
+        {
+            Pass(seconds);
+            _ledger.NoteAmendment(_fleet.Policies.Policies[0], _fleet, _wallClock, _now);
+            _fleet.Amend(
+                CeilingChange.Of(_fleet.Policies, _fleet.Policies.Policies[0], [max]).Change!,
+                _wallClock,
+                _now
+            );
+        }
+
+        Pass(30);
+        Save();
+        Pass(5);
+
+        Assert.Equal(
+            [(100.0, 10_000UL), (200.0, 20_000UL), (300.0, 35_000UL)],
+            Read().Usage.Single().Gears.Select(time => (time.Iops, time.Ms))
+        );
+    }
+
+    [Fact]
     public void Io_OfAStageThatRestarted_GoesOnAndAGapIsMarked()
     {
         Report("h1", 100);

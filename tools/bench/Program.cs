@@ -12,6 +12,17 @@ using IOFlow.Simulator.Papers;
 
 Dictionary<string, Func<Deployment, IAsyncEnumerable<Figure>>> experiments = new()
 {
+    ["core"] = CoreExperiments.CoreAsync,
+    ["threads"] = CoreExperiments.ThreadsAsync,
+    ["overhead"] = StageExperiments.OverheadAsync,
+    ["peers"] = PeerExperiments.PassthroughAsync,
+    ["throttle"] = PeerExperiments.ThrottleAsync,
+    ["idle"] = StageExperiments.IdleAsync,
+    ["spare"] = SpareExperiments.RunAsync,
+    ["bulk"] = ScaleExperiments.BulkAsync,
+    ["scale"] = ScaleExperiments.TenThousandAsync,
+    ["round"] = _ => RoundExperiments.RunAsync(),
+    ["fleet"] = FleetExperiments.RunAsync,
     ["ceilings"] = CeilingExperiments.OneStageAsync,
     ["shared"] = CeilingExperiments.SeveralStagesAsync,
     ["floors"] = lab => ContentionExperiments.OnEachDiskAsync(lab, ContentionExperiments.FloorsAsync),
@@ -105,7 +116,7 @@ try
         return 0;
     }
 
-    table.WriteLine("Real IO through FUSE stages on Linux, as the load counts it.");
+    table.WriteLine("On Linux: real IO through FUSE stages, as the load counts it, unless a figure says otherwise.");
     if (args[0] == "soak")
     {
         (int faults, int seed) = (Number(0, 500), Number(1, 1));

@@ -4,7 +4,7 @@ using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Cli;
 
-/// <summary>validate, apply, rollback and export.</summary>
+/// <summary>validate, apply, ceiling, rollback and export.</summary>
 internal static class PolicyCommands
 {
     private static readonly Argument<string> FileArgument = new("FILE")
@@ -97,6 +97,48 @@ internal static class PolicyCommands
                     .Connect(arguments)
                     .ApplyAsync(request, ControllerOptions.Patience(wait));
                 return Report(path, reply, arguments);
+            }
+        );
+        return command;
+    }
+
+    public static Command Ceiling()
+    {
+        Argument<string> policy = new("POLICY") { Description = "Its name." };
+        Argument<string[]> max = new("RATE")
+        {
+            Description = "Its new max, such as '500 IOPS' '20 MB/s'; or 0 for none.",
+            Arity = ArgumentArity.OneOrMore,
+        };
+        Command command = new("ceiling", "Change one policy's max, and wait until every stage has it.")
+        {
+            policy,
+            max,
+            DryRun,
+            Timeout,
+            Output.Json,
+            ControllerOptions.Url,
+            ControllerOptions.Fingerprints,
+            ControllerOptions.State,
+        };
+        command.SetAction(
+            async (arguments, _) =>
+            {
+                TimeSpan wait = arguments.GetValue(Timeout);
+                SetCeilingRequest request = new()
+                {
+                    Policy = arguments.GetRequiredValue(policy),
+                    Max = { arguments.GetRequiredValue(max) },
+                    DryRun = arguments.GetValue(DryRun),
+                    TimeoutMs = (uint)wait.TotalMilliseconds,
+                };
+                return Report(
+                    "the policy set",
+                    await ControllerOptions
+                        .Connect(arguments)
+                        .SetCeilingAsync(request, ControllerOptions.Patience(wait)),
+                    arguments
+                );
             }
         );
         return command;

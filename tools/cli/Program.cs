@@ -10,6 +10,7 @@ RootCommand root = new("Storage QoS: floors, ceilings, weights and priorities fo
     PolicyCommands.Validate(),
     ServiceCommands.Up(),
     PolicyCommands.Apply(),
+    PolicyCommands.Ceiling(),
     PolicyCommands.Export(),
     ImportCommand.Create(),
     HistoryCommands.History(),

@@ -55,7 +55,7 @@ internal sealed class SimulatedSlave(
         clock.After(lag, () =>
         {
             _pacing = new ReportPacing(clock);
-            clock.After(ReportPacing.Spacing, Wait);
+            clock.After(_pacing.Spacing(), Wait);
         });
     }
 
@@ -115,6 +115,6 @@ internal sealed class SimulatedSlave(
             Send(_ => _stage.Take(report, clock.Now));
         }
 
-        clock.After(ReportPacing.Spacing, Wait);
+        clock.After(_pacing.Spacing(), Wait);
     }
 }

@@ -1,0 +1,283 @@
+using System.IO.Compression;
+using Google.Protobuf;
+using IOFlow.Protocol.Control;
+
+namespace IOFlow.Protocol;
+
+/// <summary>
+/// One end of one call. Both ends remember each flow's last report, so a later one need only say how its numbers have
+/// moved. Column by column those steps are small and alike, and compress well. Nothing is rounded.
+/// </summary>
+public sealed class ReportCodec
+{
+    private const int MostKnown = 50_000;
+    private const int MostBytes = 32 << 20;
+
+    // A row has the counters, the waits for so many buckets, and two histograms of a total and so many bins each.
+    private const int Counters = 25;
+    private const int Buckets = 4;
+    private const int Bins = 52;
+    private const int TimeHeld = Counters + Buckets;
+    private const int TimeBelow = TimeHeld + 1 + Bins;
+    private const int Width = TimeBelow + 1 + Bins;
+
+    private readonly Dictionary<(uint Device, ulong Id), Known> _known = [];
+
+    /// <param name="inSteps">If not, the report is only remembered.</param>
+    public void Pack(Report report, bool inSteps)
+    {
+        FlowSteps steps = new() { Columns = { Enumerable.Range(0, Width).Select(_ => new Column()) } };
+        List<FlowCounters> whole = [];
+        Span<ulong> before = stackalloc ulong[Width];
+        Span<ulong> after = stackalloc ulong[Width];
+        ulong lastId = 0;
+        foreach (FlowCounters flow in report.Flows)
+        {
+            if (
+                !inSteps
+                || !_known.TryGetValue((report.Device, flow.Id), out Known known)
+                || known.Last.CreatedNs != flow.CreatedNs
+                || !Fits(flow)
+            )
+            {
+                whole.Add(flow);
+                continue;
+            }
+
+            Spread(known.Last, report.WithHistograms ? known.LastFull : null, before);
+            Spread(flow, report.WithHistograms ? flow : null, after);
+            for (int column = 0; column < Width; column++)
+            {
+                if (after[column] != before[column])
+                {
+                    Append(steps.Columns[column], steps.Ids.Count, (long)(after[column] - before[column]));
+                }
+            }
+
+            steps.Ids.Add((long)(flow.Id - lastId));
+            lastId = flow.Id;
+        }
+
+        Remember(report);
+        byte[] plain = steps.Ids.Count > 0 ? steps.ToByteArray() : [];
+        byte[] packed = new byte[BrotliEncoder.GetMaxCompressedLength(plain.Length)];
+        if (
+            plain.Length is > 0 and <= MostBytes
+            && BrotliEncoder.TryCompress(plain, packed, out int length, quality: 4, window: 16)
+        )
+        {
+            (report.Steps, report.StepsLength) = (
+                UnsafeByteOperations.UnsafeWrap(packed.AsMemory(0, length)),
+                (uint)plain.Length
+            );
+            report.Flows.Clear();
+            report.Flows.AddRange(whole);
+        }
+    }
+
+    /// <summary>Makes the report whole again. Returns what is wrong with it, or null.</summary>
+    public string? Unpack(Report report)
+    {
+        if (StepsOf(report) is not { Ids.Count: <= MostKnown } steps)
+        {
+            return "a report's steps cannot be read";
+        }
+
+        (Column Column, int Place)[] columns =
+        [
+            .. steps
+                .Columns.Take(Width)
+                .Select((column, place) => (column, place))
+                .Where(each => each.column.Steps.Count > 0),
+        ];
+        Span<ulong> row = stackalloc ulong[Width];
+        ulong id = 0;
+        for (int line = 0; line < steps.Ids.Count; line++)
+        {
+            if (
+                !_known.TryGetValue((report.Device, id += (ulong)steps.Ids[line]), out Known known) || !Fits(known.Last)
+            )
+            {
+                return "a report has steps for a flow that it has not reported whole";
+            }
+
+            Spread(known.Last, report.WithHistograms ? known.LastFull : null, row);
+            foreach ((Column column, int place) in columns)
+            {
+                row[place] += line < column.Steps.Count ? (ulong)column.Steps[line] : 0;
+            }
+
+            report.Flows.Add(Gather(known.Last, row));
+        }
+
+        (report.Steps, report.StepsLength) = (ByteString.Empty, 0);
+        Remember(report);
+        return null;
+    }
+
+    private static bool Fits(FlowCounters flow) =>
+        flow.BucketWaitNs.Count <= Buckets
+        && !(flow.TimeHeld?.Bins.Count > Bins)
+        && !(flow.TimeBelow?.Bins.Count > Bins);
+
+    private static void Append(Column column, int line, long step)
+    {
+        while (column.Steps.Count < line)
+        {
+            column.Steps.Add(0);
+        }
+
+        column.Steps.Add(step);
+    }
+
+    private static FlowSteps? StepsOf(Report report)
+    {
+        byte[] plain = new byte[Math.Min(report.StepsLength, MostBytes)];
+        try
+        {
+            return report.Steps.IsEmpty ? new()
+                : BrotliDecoder.TryDecompress(report.Steps.Span, plain, out int length)
+                    ? FlowSteps.Parser.ParseFrom(plain, 0, length)
+                : null;
+        }
+        catch (InvalidProtocolBufferException)
+        {
+            return null;
+        }
+    }
+
+    /// <param name="full">Where the histograms' bins come from; null for none.</param>
+    private static void Spread(FlowCounters flow, FlowCounters? full, Span<ulong> row)
+    {
+        row.Clear();
+        ReadOnlySpan<ulong> counters =
+        [
+            flow.Held,
+            flow.InFlight,
+            flow.Reads,
+            flow.Writes,
+            flow.Creates,
+            flow.NormalizedIos,
+            flow.Bytes,
+            flow.DeviceNs,
+            flow.Released,
+            flow.Forced,
+            flow.Cancelled,
+            flow.PastSize,
+            flow.WindowWaitNs,
+            flow.Occupancy,
+            flow.Scans,
+            flow.Detections,
+            flow.FailedScans,
+            flow.WrittenBytes,
+            flow.Dropped,
+            flow.Hastened,
+            flow.Late,
+            flow.LateNs,
+            flow.LateHeldNs,
+            flow.DiskBytes,
+            flow.WouldHold,
+        ];
+        counters.CopyTo(row);
+        int place = Counters;
+        foreach (ulong waitNs in flow.BucketWaitNs.Values.Take(Buckets))
+        {
+            row[place++] = waitNs;
+        }
+
+        Spread(flow.TimeHeld, full?.TimeHeld, row[TimeHeld..]);
+        Spread(flow.TimeBelow, full?.TimeBelow, row[TimeBelow..]);
+    }
+
+    private static void Spread(Histogram? latest, Histogram? full, Span<ulong> row)
+    {
+        row[0] = latest?.TotalNs ?? 0;
+        for (int bin = 0; bin < Bins && bin < full?.Bins.Count; bin++)
+        {
+            row[1 + bin] = full.Bins[bin];
+        }
+    }
+
+    private static FlowCounters Gather(FlowCounters last, ReadOnlySpan<ulong> row)
+    {
+        FlowCounters flow = new()
+        {
+            Id = last.Id,
+            Queue = last.Queue,
+            CreatedNs = last.CreatedNs,
+            GovernedUpstream = last.GovernedUpstream,
+            RuleMiss = last.RuleMiss,
+            Vm = last.Vm,
+            Disk = last.Disk,
+            Host = last.Host,
+            Held = (uint)row[0],
+            InFlight = (uint)row[1],
+            Reads = row[2],
+            Writes = row[3],
+            Creates = row[4],
+            NormalizedIos = row[5],
+            Bytes = row[6],
+            DeviceNs = row[7],
+            Released = row[8],
+            Forced = row[9],
+            Cancelled = row[10],
+            PastSize = row[11],
+            WindowWaitNs = row[12],
+            Occupancy = row[13],
+            Scans = row[14],
+            Detections = row[15],
+            FailedScans = row[16],
+            WrittenBytes = row[17],
+            Dropped = row[18],
+            Hastened = row[19],
+            Late = row[20],
+            LateNs = row[21],
+            LateHeldNs = row[22],
+            DiskBytes = row[23],
+            WouldHold = row[24],
+            TimeHeld = Gather(row[TimeHeld..TimeBelow]),
+            TimeBelow = Gather(row[TimeBelow..]),
+        };
+        foreach (ulong bucket in last.BucketWaitNs.Keys)
+        {
+            flow.BucketWaitNs[bucket] = row[Counters + flow.BucketWaitNs.Count];
+        }
+
+        return flow;
+    }
+
+    private static Histogram Gather(ReadOnlySpan<ulong> row)
+    {
+        Histogram histogram = new() { TotalNs = row[0] };
+        ReadOnlySpan<ulong> bins = row[1..].TrimEnd(0UL);
+        histogram.Bins.Capacity = bins.Length;
+        foreach (ulong count in bins)
+        {
+            histogram.Bins.Add((uint)count);
+        }
+
+        return histogram;
+    }
+
+    private void Remember(Report report)
+    {
+        if (report.Complete)
+        {
+            HashSet<ulong> left = [.. report.Flows.Select(flow => flow.Id)];
+            _known
+                .Keys.Where(key => key.Device == report.Device && !left.Contains(key.Id))
+                .ToList()
+                .ForEach(key => _known.Remove(key));
+        }
+
+        foreach (FlowCounters flow in report.Flows)
+        {
+            if (_known.TryGetValue((report.Device, flow.Id), out Known known) || _known.Count < MostKnown)
+            {
+                _known[(report.Device, flow.Id)] = new(flow, report.WithHistograms ? flow : known.LastFull);
+            }
+        }
+    }
+
+    private readonly record struct Known(FlowCounters Last, FlowCounters? LastFull);
+}
