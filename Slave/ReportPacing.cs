@@ -11,7 +11,7 @@ internal sealed class ReportPacing(TimeProvider time, bool followUp = false)
 {
     public static readonly TimeSpan LeastSpacing = TimeSpan.FromMilliseconds(50);
 
-    private static readonly TimeSpan SpacingPerFlow = TimeSpan.FromMicroseconds(400);
+    private static readonly TimeSpan SpacingPerFlow = TimeSpan.FromMicroseconds(500);
     private static readonly TimeSpan FullPeriod = TimeSpan.FromSeconds(1);
     private static readonly TimeSpan TimerSlack = TimeSpan.FromMilliseconds(5);
 

@@ -66,8 +66,8 @@ public sealed class ReportTests
     }
 
     [Theory]
-    [InlineData(120, 0, 50)]
-    [InlineData(500, 0, 200)]
+    [InlineData(90, 0, 50)]
+    [InlineData(500, 0, 250)]
     [InlineData(120, 300, 300)]
     [InlineData(10_000, 0, 1000)]
     [InlineData(0, 5000, 1000)]

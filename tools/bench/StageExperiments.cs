@@ -49,7 +49,7 @@ internal static class StageExperiments
                     1,
                     lab.PathOf(stage),
                     8,
-                    $"bs={bytes} size={Queues}m file_service_type=random filename={string.Join(':', Enumerable.Range(1, Queues - 1).Select(disk => $"{lab.PathOf(stage)}/disk{disk}.vhdx"))}"
+                    $"bs={bytes} size={Queues}m file_service_type=random {string.Join(' ', Enumerable.Range(1, Queues - 1).Select(disk => $"filename={lab.PathOf(stage)}/disk{disk}.vhdx"))}"
                 );
             double[] Seconds() => [Runs.ProcessorSeconds(stages[name]), Runs.ProcessorSeconds(stages["bare"])];
             double[] before = Seconds();
