@@ -23,6 +23,9 @@ internal sealed class WindowCorrections
     private const double RepaymentSeconds = 0.3;
     private const double MostRepaid = 0.3;
 
+    /// <summary>More than is repaid at once, or a small host's runs of luck would be forgiven.</summary>
+    private const double MostOwed = 0.5;
+
     private Dictionary<Site, Host> _hosts = [];
     private Dictionary<Site, Host> _before = [];
     private double _seconds;
@@ -55,7 +58,7 @@ internal sealed class WindowCorrections
             double shortfall = ((due * allUsed) - loads.Sum(load => load.Used)) / (due * allDue);
             host.Owed =
                 host.Part.CalmSeconds > PartCalmSeconds && requests < FewRequests
-                    ? Math.Clamp(host.Owed + (shortfall * _seconds / RepaymentSeconds), -MostRepaid, MostRepaid)
+                    ? Math.Clamp(host.Owed + (shortfall * _seconds / RepaymentSeconds), -MostOwed, MostOwed)
                     : 0;
             _hosts[loads.Key] = host;
         }
@@ -65,7 +68,9 @@ internal sealed class WindowCorrections
             1e-3,
             1
         );
-        double Factor(Host host) => Math.Clamp(host.Path / usual, ShortestPath, LongestPath) * (1 + host.Owed);
+        double Factor(Host host) =>
+            Math.Clamp(host.Path / usual, ShortestPath, LongestPath)
+            * (1 + Math.Clamp(host.Owed, -MostRepaid, MostRepaid));
         return hosts.ToDictionary(host => host.Key, host => Factor(_hosts[host.Key]));
     }
 
