@@ -11,7 +11,8 @@ namespace IOFlow.Protocol;
 public sealed class ReportCodec
 {
     private const int MostKnown = 50_000;
-    private const int MostBytes = 32 << 20;
+    private const int MostBytes = 8 << 20;
+    private const int MostFields = 1024;
 
     // A row has the counters, the waits for so many buckets, and two histograms of a total and so many bins each.
     private const int Counters = 25;
@@ -22,6 +23,9 @@ public sealed class ReportCodec
     private const int Width = TimeBelow + 1 + Bins;
 
     private readonly Dictionary<(uint Device, ulong Id), Known> _known = [];
+
+    /// <summary>Both ends do this at a registration, after which every flow is reported whole.</summary>
+    public void Forget() => _known.Clear();
 
     /// <param name="inSteps">If not, the report is only remembered.</param>
     public void Pack(Report report, bool inSteps)
@@ -132,18 +136,34 @@ public sealed class ReportCodec
 
     private static FlowSteps? StepsOf(Report report)
     {
+        if (report.Steps.IsEmpty)
+        {
+            return new();
+        }
+
         byte[] plain = new byte[Math.Min(report.StepsLength, MostBytes)];
         try
         {
-            return report.Steps.IsEmpty ? new()
-                : BrotliDecoder.TryDecompress(report.Steps.Span, plain, out int length)
-                    ? FlowSteps.Parser.ParseFrom(plain, 0, length)
+            return BrotliDecoder.TryDecompress(report.Steps.Span, plain, out int length) && HasFewFields(plain, length)
+                ? FlowSteps.Parser.ParseFrom(plain, 0, length)
                 : null;
         }
         catch (InvalidProtocolBufferException)
         {
             return null;
         }
+    }
+
+    // A few compressed bytes can stand for millions of empty columns, each of which would be an object.
+    private static bool HasFewFields(byte[] plain, int length)
+    {
+        using CodedInputStream input = new(plain, 0, length);
+        for (int fields = 0; fields < MostFields && input.ReadTag() != 0; fields++)
+        {
+            input.SkipLastField();
+        }
+
+        return input.IsAtEnd;
     }
 
     /// <param name="full">Where the histograms' bins come from; null for none.</param>

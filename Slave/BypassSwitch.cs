@@ -14,12 +14,13 @@ namespace IOFlow.Slave;
 /// </summary>
 public sealed class BypassSwitch(string stateFolder)
 {
-    internal static readonly TimeSpan Period = TimeSpan.FromMilliseconds(250);
-
+    private static readonly TimeSpan Period = TimeSpan.FromMilliseconds(250);
     private static readonly TimeSpan Patience = TimeSpan.FromSeconds(5);
 
     private readonly string _wanted = Path.Combine(stateFolder, "bypass");
     private readonly string _followed = Path.Combine(stateFolder, "bypass.done");
+    private readonly object _oneTimer = new();
+    private Task _nextLook = Task.CompletedTask;
 
     public bool IsOn => File.Exists(_wanted);
 
@@ -61,6 +62,17 @@ public sealed class BypassSwitch(string stateFolder)
         }
 
         return true;
+    }
+
+    /// <summary>All who wait share one timer, so that an idle host wakes seldom.</summary>
+    internal Task NextLookAsync(TimeProvider time, CancellationToken cancellation)
+    {
+        lock (_oneTimer)
+        {
+            return (
+                _nextLook = _nextLook.IsCompleted ? Task.Delay(Period, time, CancellationToken.None) : _nextLook
+            ).WaitAsync(cancellation);
+        }
     }
 
     internal void Confirm(bool on) => Mark(_followed, on);

@@ -126,6 +126,10 @@ internal sealed class ControllerSession(
             {
                 _codec.Pack(report, _terms.TakesSteps);
             }
+            else if (message.Registration is not null)
+            {
+                _codec.Forget();
+            }
 
             await call.RequestStream.WriteAsync(message);
         }

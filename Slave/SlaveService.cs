@@ -163,7 +163,7 @@ public sealed class SlaveService : IAsyncDisposable
 
     private async Task ConfirmBypassAsync(TimeProvider time)
     {
-        for (; ; await Task.Delay(BypassSwitch.Period, time, _stopping.Token))
+        for (; ; await _bypass.NextLookAsync(time, _stopping.Token))
         {
             bool on = _bypass.IsOn;
             try

@@ -132,7 +132,7 @@ internal sealed class StageRelay(
     {
         while (true)
         {
-            await Task.Delay(BypassSwitch.Period, time, cancellation);
+            await bypass.NextLookAsync(time, cancellation);
             await FollowSwitchAsync(keeper, cancellation);
             await keeper.AmendAsync(rest: !_attached && time.GetElapsedTime(_detachedAt) >= RestAfter, cancellation);
             await keeper.SaveAsync();

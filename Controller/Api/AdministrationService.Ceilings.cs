@@ -11,9 +11,17 @@ internal sealed partial class AdministrationService
     public override async Task<ApplyReply> SetCeiling(SetCeilingRequest request, ServerCallContext context)
     {
         ApplyReply reply = new();
-        if (Amend(request, context, reply) is { } whole)
+        while (Amend(request, context, reply) is { } whole)
         {
-            return await ApplyAsync(whole, "edit", context);
+            try
+            {
+                return await ApplyAsync(whole, "edit", context);
+            }
+            catch (RpcException error)
+                when (error.StatusCode == StatusCode.Aborted && Running(reader: null).Item2 != whole.IfGeneration)
+            {
+                // Another change came in between, and this one goes on top of it.
+            }
         }
 
         if (reply.Accepted)

@@ -61,9 +61,17 @@ internal sealed class StageControlService(
                 long start = time.GetTimestamp();
                 StageMessage message = requestStream.Current;
                 Require(SlaveLimits.Check(message));
-                Require(message.Report is { } report ? codec.Unpack(report) : null);
+                if (
+                    message.Report is { } report
+                    && stage?.Registration.Devices.Any(device => device.Id == report.Device) == true
+                )
+                {
+                    Require(codec.Unpack(report));
+                }
+
                 if (message.Registration is { } registration)
                 {
+                    codec.Forget();
                     Register(ref stage, registration, host, outbox);
                 }
                 else

@@ -160,6 +160,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         Stage? before = _stages.GetValueOrDefault(key);
         before?.Disconnect();
         Stage stage = _stages[key] = new Stage(registration, send, now, before);
+        _absentees = null;
 
         // When a controller starts, every stage comes back as it was stored.
         if (registration is { Inventory: null, ProbeEndpoint: "" } && stage.Registration.Equals(before?.Registration))

@@ -45,7 +45,8 @@ internal sealed class SiteState(Site site)
     }
 
     /// <summary>The site keeps its part of each of these ceilings, until a round divides them again.</summary>
-    public Wire.DeviceChanges? Amend(IEnumerable<ulong> buckets, CeilingChange change)
+    /// <remarks>Never null: a slave forgets the rules of a device that a new generation does not name.</remarks>
+    public Wire.DeviceChanges Amend(IEnumerable<ulong> buckets, CeilingChange change)
     {
         Wire.DeviceChanges changes = new() { Device = site.Device };
         foreach (ulong id in buckets.Where(_buckets.ContainsKey))
@@ -58,7 +59,7 @@ internal sealed class SiteState(Site site)
             );
         }
 
-        return changes.Buckets.Count > 0 ? changes : null;
+        return changes;
     }
 
     /// <summary>For a plan that was amended without it.</summary>

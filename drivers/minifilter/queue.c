@@ -37,7 +37,7 @@ VOID IofQueueUnlock(IOF_DEVICE *Device) {
         ULONG64 StallNs = IofPendingCallThreads(Device);
         WakeNs = StallNs < WakeNs ? StallNs : WakeNs;
     }
-    IofWakeBy(Device->Timer, &Device->TimerDueNs, WakeNs, Device->NowNs);
+    IofWakeBy(Device->Timer, &Device->TimerDueNs, WakeNs);
     KeReleaseSpinLock(&Device->Lock, Device->LockIrql);
 }
 

@@ -22,7 +22,7 @@ static VOID IofCollect(_Inout_ IOF_MODULE *Module) {
         while ((Next = ioflow_next(Module->Core, Module->NowNs)) != NULL) {
             IofPacketRelease(Module, CONTAINING_RECORD(Next, IOF_PACKET, Core));
         }
-        IofWakeBy(Module->Timer, &Module->TimerDueNs, ioflow_wake_time_ns(Module->Core), Module->NowNs);
+        IofWakeBy(Module->Timer, &Module->TimerDueNs, ioflow_wake_time_ns(Module->Core));
     }
 }
 

@@ -57,9 +57,10 @@ ioflow_text IofText(const CHAR *String) {
 }
 
 _Use_decl_annotations_
-VOID IofWakeBy(PEX_TIMER Timer, ULONG64 *DueNs, ULONG64 WakeNs, ULONG64 NowNs) {
+VOID IofWakeBy(PEX_TIMER Timer, ULONG64 *DueNs, ULONG64 WakeNs) {
     if (WakeNs < *DueNs) {
-        /* A high-resolution timer takes relative times only. */
+        /* A high-resolution timer takes relative times only, and the caller's time may be from before its lock. */
+        ULONG64 NowNs = IofNowNs();
         (VOID) ExSetTimer(Timer, IofRelativeTime(WakeNs > NowNs ? WakeNs - NowNs : 0).QuadPart, 0, NULL);
         *DueNs = WakeNs;
     }

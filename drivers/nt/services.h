@@ -35,7 +35,7 @@ ioflow_text IofText(_In_z_ const CHAR *String);
 
 /* Brings a high-resolution timer forward, if it is due later. Its callback sets *DueNs to IOFLOW_NEVER. */
 _IRQL_requires_max_(DISPATCH_LEVEL)
-VOID IofWakeBy(_In_ PEX_TIMER Timer, _Inout_ ULONG64 *DueNs, _In_ ULONG64 WakeNs, _In_ ULONG64 NowNs);
+VOID IofWakeBy(_In_ PEX_TIMER Timer, _Inout_ ULONG64 *DueNs, _In_ ULONG64 WakeNs);
 
 /* The part of the core's host that is the same in any driver. The caller adds its locks, events and hop. */
 ioflow_host IofKernelHost(_In_ ioflow_role Role);

@@ -56,6 +56,18 @@ public sealed class CeilingTests : ServedTest
         Refusal(StatusCode.Aborted, () => Apply(Policies));
     }
 
+    [Fact]
+    public async Task SetCeiling_OfAPoolFromManyCallersAtOnce_IsAcceptedFromEach()
+    {
+        Apply(Policies);
+
+        ApplyReply[] replies = await Task.WhenAll(
+            Enumerable.Range(1, 16).Select(caller => Task.Run(() => Set("pool", $"{500 + caller} IOPS")))
+        );
+
+        Assert.Equal(Enumerable.Range(2, 16), replies.Select(reply => (int)reply.Generation).Order());
+    }
+
     [Theory]
     [InlineData("needs a unit", "500")]
     [InlineData("50 IOPS", "10 IOPS")]

@@ -83,6 +83,41 @@ public sealed class FleetTests
     }
 
     [Fact]
+    public void Amend_OfAnotherSharesCeiling_StillNamesTheDeviceSoThatTheSlaveKeepsItsRules()
+    {
+        _fleet.SetPolicies(2, Sample.Applied("policies: [{name: y, match: {shares: [Y]}, max: 9 IOPS}]"));
+        Round();
+        _sent.Clear();
+
+        Assert.False(_fleet.Amend(Ceiling("3000 IOPS"), Sample.Now, _now));
+
+        Assert.Equal(2, _sent.Count);
+        Assert.All(_sent, sent => Assert.True(sent.Batch is { Generation: 3, Devices: [{ Buckets.Count: 0 }] }));
+    }
+
+    [Fact]
+    public void Register_AfterARestartWithTheOtherHostAway_LeavesThatHostWhatItHeld()
+    {
+        Report(TimeSpan.FromMilliseconds(50), false, true);
+        DeviceChanges held = Round().Single(sent => sent.Host == 0).Batch.Devices[0];
+        Fleet restarted = new(epoch: 6, generation: 1, _fleet.Policies);
+        Array.ForEach(_hosts, host => restarted.Register(new(host.Registration), send: null, _now));
+        new Round(restarted, Sample.Now, _now).Finish(_now);
+        _sent.Clear();
+
+        _hosts[0] = restarted.Register(
+            new(_hosts[0].Registration) { Slices = { held } },
+            batch => _sent.Add((0, batch)),
+            _now
+        );
+        Report(TimeSpan.FromMilliseconds(50), true, false);
+        Report(TimeSpan.FromMilliseconds(50), true, false);
+        new Round(restarted, Sample.Now, _now).Finish(_now);
+
+        Assert.InRange(Slices(_sent).Single().Item2, 1, 60);
+    }
+
+    [Fact]
     public void Amend_InTheMiddleOfARoundAndWithStagesBehind_IsNotUndoneAndReachesThemLater()
     {
         (Plan plan, Allocation allocation, _) = _fleet.BeginRound(Sample.Now, _now);

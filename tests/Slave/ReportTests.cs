@@ -1,3 +1,4 @@
+using System.IO.Compression;
 using Google.Protobuf;
 using Google.Protobuf.Reflection;
 using IOFlow.Protocol;
@@ -62,6 +63,21 @@ public sealed class ReportTests
         Assert.Contains(
             "cannot be read",
             _controller.Unpack(new() { Steps = ByteString.CopyFromUtf8("nonsense"), StepsLength = uint.MaxValue })
+        );
+    }
+
+    [Fact]
+    public void Unpack_AMillionEmptyColumns_IsRefused()
+    {
+        byte[] plain = new FlowSteps { Columns = { Enumerable.Repeat(new Column(), 1_000_000) } }.ToByteArray();
+        byte[] packed = new byte[1000];
+        Assert.True(BrotliEncoder.TryCompress(plain, packed, out int length, quality: 4, window: 16));
+
+        Assert.Contains(
+            "cannot be read",
+            _controller.Unpack(
+                new() { Steps = ByteString.CopyFrom(packed, 0, length), StepsLength = (uint)plain.Length }
+            )
         );
     }
 

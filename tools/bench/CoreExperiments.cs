@@ -7,6 +7,11 @@ internal static class CoreExperiments
 {
     private const int Times = 7;
 
+    /// <summary>The peers' times on the machine of docs/performance.md. The targets are a third of them.</summary>
+    private const double DmclockNs = 370;
+    private const double DmclockAt10000Ns = 1540;
+    private const double PaioNs = 150;
+
     public static async IAsyncEnumerable<Figure> CoreAsync(Deployment lab)
     {
         Func<Task<double[]>> Run(string mode, int count) =>
@@ -22,9 +27,11 @@ internal static class CoreExperiments
             Run("open", 100_000)
         );
         IEnumerable<double> Ns(int which) => runs[which].Select(run => run[0]);
-        yield return Figure.Median("Core alone: submit, select and complete, 120 backlogged queues", Ns(0), "ns");
-        yield return Figure.Median("  10,000 backlogged queues", Ns(1), "ns");
-        yield return Figure.Median("  a request that need not wait, one queue", Ns(2), "ns");
+        yield return Figure
+            .Median("Core alone: submit, select and complete, 120 backlogged queues", Ns(0), "ns")
+            .AtMost(DmclockNs / 3);
+        yield return Figure.Median("  10,000 backlogged queues", Ns(1), "ns").AtMost(DmclockAt10000Ns / 3);
+        yield return Figure.Median("  a request that need not wait, one queue", Ns(2), "ns").AtMost(PaioNs / 3);
         yield return Figure.Median("  the same, over 120 queues in turn", Ns(3), "ns");
         yield return Figure.AtMost(
             "  allocations in all of those",

@@ -50,8 +50,11 @@ internal static class PeerExperiments
                 "--image-opts",
                 $"driver=throttle,throttle-group=g,file.driver=raw,file.file.filename={disk}/disk0.vhdx"
             );
+
+            // Long enough that one request is 0.05% of a run at most.
+            double seconds = Math.Max(4, 2000.0 / iops);
             Func<Task<FioResult>> Run(string folder, string options = "") =>
-                async () => (await lab.FioAsync(4, 1, new FioJob(1, folder, Depth, options)))[0];
+                async () => (await lab.FioAsync(seconds, 1, new FioJob(1, folder, Depth, options)))[0];
             FioResult[][] runs = await Runs.InTurnAsync(3, Run(lab.PathOf("up")), Run(disk, nbd));
             IEnumerable<double> Errors(int side) => runs[side].Select(run => Math.Abs((100 * run.Iops / iops) - 100));
             Figure error = Figure.Median($"QEMU's throttle group at {iops} IOPS: error", Errors(1), "%");

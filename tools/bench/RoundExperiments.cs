@@ -15,9 +15,12 @@ internal static class RoundExperiments
 
     public static async IAsyncEnumerable<Figure> RunAsync()
     {
-        Func<Task<(double Ms, double CollectingMs)>>[] fleets = [Fleet(hosts: 100), Fleet(hosts: 1000)];
-        await Runs.InTurnAsync(5, fleets);
-        (double Ms, double CollectingMs)[][] rounds = await Runs.InTurnAsync(11, fleets);
+        // The small fleet goes first, so that it has the heap to itself.
+        Times[][] rounds =
+        [
+            (await Runs.InTurnAsync(60, Fleet(hosts: 100)))[0][^11..],
+            (await Runs.InTurnAsync(16, Fleet(hosts: 1000)))[0][^11..],
+        ];
         double[][] runs = [.. rounds.Select(each => each.Select(round => round.Ms).ToArray())];
         yield return Figure.Median("One round on made-up reports: 10,000 flows on 100 hosts", runs[0], "ms");
         yield return Figure.Median("  100,000 flows on 1,000 hosts", runs[1], "ms").AtMost(100);
@@ -27,6 +30,11 @@ internal static class RoundExperiments
             rounds[1].Select(round => round.Ms - round.CollectingMs),
             "ms"
         );
+        yield return Figure.Median(
+            "  besides that, taking in its reports",
+            rounds[1].Select(round => round.ReportsMs),
+            "ms"
+        );
     }
 
     /// <summary>A policy for each tenant's folder.</summary>
@@ -34,7 +42,7 @@ internal static class RoundExperiments
         $"version: 1\npolicies:\n{string.Concat(Enumerable.Range(0, tenants).Select(tenant => $"- {{name: t{tenant}, match: {{files: ['t{tenant}/**']}}, max: {iops} IOPS}}\n"))}";
 
     /// <summary>Returns what gives every stage a report, runs a round, and times the round.</summary>
-    private static Func<Task<(double Ms, double CollectingMs)>> Fleet(int hosts)
+    private static Func<Task<Times>> Fleet(int hosts)
     {
         DateTimeOffset wallClock = DateTimeOffset.UtcNow;
         Fleet fleet = new(
@@ -88,17 +96,17 @@ internal static class RoundExperiments
         return () =>
         {
             now += Round.Period;
+            Stopwatch reports = new();
             for (int host = 0; host < hosts; host++)
             {
-                stages[host]
-                    .Take(
-                        new Report
-                        {
-                            TimeNs = (ulong)now.TotalNanoseconds,
-                            Flows = { Enumerable.Range(0, Tenants).Select(tenant => Flow(host, tenant)) },
-                        },
-                        now
-                    );
+                Report report = new()
+                {
+                    TimeNs = (ulong)now.TotalNanoseconds,
+                    Flows = { Enumerable.Range(0, Tenants).Select(tenant => Flow(host, tenant)) },
+                };
+                reports.Start();
+                stages[host].Take(report, now);
+                reports.Stop();
             }
 
             (TimeSpan taken, TimeSpan collecting) = (default, default);
@@ -120,9 +128,15 @@ internal static class RoundExperiments
             Acknowledge();
             return Task.FromResult(
                 divided
-                    ? (taken.TotalMilliseconds, collecting.TotalMilliseconds)
+                    ? new Times(
+                        taken.TotalMilliseconds,
+                        collecting.TotalMilliseconds,
+                        reports.Elapsed.TotalMilliseconds
+                    )
                     : throw new InvalidOperationException("a stage got no slices")
             );
         };
     }
+
+    private sealed record Times(double Ms, double CollectingMs, double ReportsMs);
 }

@@ -37,12 +37,16 @@ internal static partial class ScaleExperiments
         };
         Task slave = InProcessSlave.RunAsync(lab, "host", tenants: 1, inventory, stop.Token);
         await lab.StagesAsync(1);
+        Task RulesAsync(Func<uint, bool> expected) =>
+            lab.UntilAsync(async () => expected((await lab.Admin.GetStatusAsync(new())).Stages.Single().Rules));
         Func<Task<double>> Run(int flows, string file) =>
             async () =>
             {
                 await lab.ApplyAsync("version: 1");
-                await Task.Delay(200);
-                return flows / await Runs.MillisecondsAsync(() => lab.ApplyAsync(file));
+                await RulesAsync(rules => rules == 0);
+                double ms = await Runs.MillisecondsAsync(() => lab.ApplyAsync(file));
+                await RulesAsync(rules => rules >= flows);
+                return flows / ms;
             };
         double[][] each = await Runs.InTurnAsync(
             15,
@@ -52,7 +56,7 @@ internal static partial class ScaleExperiments
         await stop.CancelAsync();
         await slave;
         yield return Figure
-            .Median("Flows created through to the core: a ceiling for each of 4,000 VMs", each[0], "k/s")
+            .Median("Rules, each with a queue and a ceiling, into the core: 4,000 VMs", each[0], "k/s")
             .AtLeast(130);
         yield return Figure.Median("  10,000 policies in one file", listed[0], "k/s").AtLeast(130);
     }
@@ -86,9 +90,10 @@ internal static partial class ScaleExperiments
 
         try
         {
+            double[] idle = Megabytes();
             await OpenAsync(10);
             await TrafficAsync(lab, files);
-            double[] idle = Megabytes();
+            double[] warm = Megabytes();
             await OpenAsync(Flows);
             yield return Figure.AtMost("Statistics for 10,000 busy flows", await TrafficAsync(lab, files), 0.4, "MB/s");
             double[] more = [.. Megabytes().Zip(idle, (now, before) => now - before)];
@@ -98,9 +103,15 @@ internal static partial class ScaleExperiments
                 0.04,
                 "MB/s"
             );
-            yield return Figure.AtMost("Memory for 10,000 flows, above 10: the controller", more[0], 17, "MB");
+            yield return Figure.AtMost(
+                "Memory for 10,000 flows, above the idle process: the controller",
+                more[0],
+                17,
+                "MB"
+            );
             yield return Figure.AtMost("  the slave and the stage", more[1] + more[2], 10, "MB");
             yield return new Figure("  of which the stage", more[2], "MB");
+            yield return new Figure("  what all three take for 10 flows", warm.Sum() - idle.Sum(), "MB");
 
             await lab.SlaveAsync("other", "server", lab.Folder("disk2", disks: 0), share: "Y");
             await lab.StagesAsync(2);
@@ -125,7 +136,7 @@ internal static partial class ScaleExperiments
             runs = await Runs.InTurnAsync(3, () =>
                 Runs.MillisecondsAsync(() => lab.ApplyAsync(Policies(Flows, 2000 + ++changes)))
             );
-            yield return Figure.Median("  the same by applying the whole file", runs[0], "ms");
+            yield return Figure.Median("  the same by applying the whole file", runs[0], "ms").AtMost(20);
         }
         finally
         {
@@ -161,20 +172,15 @@ internal static partial class ScaleExperiments
                 .Matches(await lab.RunAsync("ss", "--tcp", "--info", "dport", "=", $":{lab.Controller.Port}"))
                 .Sum(match => Runs.Number(match.Groups[1].Value));
         Stopwatch clock = Stopwatch.StartNew();
+        int turns = 0;
         void Load()
         {
             byte[] block = new byte[32 << 10];
-            for (int next = 0; clock.Elapsed.TotalSeconds < 3 + Seconds; next = (next + 1) % files.Count)
+            while (clock.Elapsed.TotalSeconds < 3 + Seconds)
             {
-                Span<byte> part = block.AsSpan(0, Random.Shared.Next(1, 9) << 12);
-                if (Random.Shared.Next(2) == 0)
-                {
-                    RandomAccess.Write(files[next], part, 0);
-                }
-                else
-                {
-                    RandomAccess.Read(files[next], part, 0);
-                }
+                SafeFileHandle file = files[Interlocked.Increment(ref turns) % files.Count];
+                RandomAccess.Write(file, block.AsSpan(0, Random.Shared.Next(1, 9) << 12), 0);
+                RandomAccess.Read(file, block.AsSpan(0, Random.Shared.Next(1, 9) << 12), 0);
             }
         }
 
@@ -182,9 +188,14 @@ internal static partial class ScaleExperiments
             Enumerable.Range(0, 2).Select(_ => Task.Factory.StartNew(Load, TaskCreationOptions.LongRunning))
         );
         await Task.Delay(TimeSpan.FromSeconds(3));
-        (double before, double from) = (await SentAsync(), clock.Elapsed.TotalSeconds);
+        (double before, double from, int turnsBefore) = (await SentAsync(), clock.Elapsed.TotalSeconds, turns);
         await load;
-        return (await SentAsync() - before) / (clock.Elapsed.TotalSeconds - from) / 1e6;
+        (double sent, double seconds) = (await SentAsync() - before, clock.Elapsed.TotalSeconds - from);
+        return sent > 0 && turns - turnsBefore > files.Count * seconds
+            ? sent / seconds / 1e6
+            : throw new InvalidOperationException(
+                $"{sent} bytes were sent, and {turns - turnsBefore} turns taken in {seconds} s"
+            );
     }
 
     [GeneratedRegex("bytes_sent:([0-9]+)")]

@@ -10,7 +10,6 @@ internal static class SpareExperiments
 {
     private const int Iops = 4000;
     private const int Threads = 8;
-    private const double WindowMs = 20;
 
     public static async IAsyncEnumerable<Figure> RunAsync(Deployment lab)
     {
@@ -22,7 +21,7 @@ internal static class SpareExperiments
         yield return Figure.Median("Spare capacity reaches a VM on another host", runs[0], "ms").AtMost(100);
     }
 
-    /// <summary>From the first VM's last completion to the start of 20 ms in which the second has 90% of the ceiling.</summary>
+    /// <summary>From the first VM's last completion to when the second has 90% of the ceiling, over both the next 20 and the next 200 ms.</summary>
     private static async Task<double> TrialAsync(Deployment lab)
     {
         (Stopwatch clock, double stopMs) = (Stopwatch.StartNew(), 1000 + (100 * Random.Shared.NextDouble()));
@@ -47,13 +46,16 @@ internal static class SpareExperiments
 
         double[][] vms = await Task.WhenAll(
             ReadAsync("host1/disk0.vhdx", stopMs),
-            ReadAsync("host2/disk1.vhdx", stopMs + 400)
+            ReadAsync("host2/disk1.vhdx", stopMs + 600)
         );
-        double[] after = [.. vms[1].Select(ms => ms - vms[0][^1]).Where(ms => ms >= 0)];
-        return after
-            .Zip(after.Skip((int)(0.9 * Iops * WindowMs / 1000)))
-            .Where(span => span.Second - span.First <= WindowMs)
-            .Select(span => span.First)
-            .FirstOrDefault(double.PositiveInfinity);
+        double[] second = [.. vms[1].Select(ms => ms - vms[0][^1])];
+        double Part(double fromMs, double spanMs) =>
+            second.Count(ms => ms >= fromMs && ms < fromMs + spanMs) / (Iops * spanMs / 1000);
+        return Part(-500, 500) is > 0.4 and < 0.6
+            ? second.FirstOrDefault(
+                ms => ms >= 0 && Part(ms, 20) >= 0.9 && Part(ms, 200) >= 0.9,
+                double.PositiveInfinity
+            )
+            : throw new InvalidOperationException("the VMs did not have half of the ceiling each");
     }
 }

@@ -95,7 +95,8 @@ internal static class StageExperiments
 
     public static async IAsyncEnumerable<Figure> IdleAsync(Deployment lab)
     {
-        const int Seconds = 20;
+        const int SettlingSeconds = 90;
+        const int Seconds = 30;
         await lab.ControllerAsync();
         Child slave = await lab.SlaveAsync("host", "server", lab.Folder("disk"));
         await lab.StagesAsync(1);
@@ -107,8 +108,9 @@ internal static class StageExperiments
         double Switches() =>
             Directory.GetDirectories($"/proc/{stage}/task").Sum(thread => Runs.Status(thread, "ctxt_switches"));
 
-        // Spare workers end after 10 s.
-        await Task.Delay(TimeSpan.FromSeconds(12));
+        // For about a minute .NET goes on compiling the slave's code.
+        double atFirst = Runs.ProcessorSeconds(slave.Id);
+        await Task.Delay(TimeSpan.FromSeconds(SettlingSeconds));
         (double seconds, double switches) = (Runs.ProcessorSeconds(slave.Id), Switches());
         await Task.Delay(TimeSpan.FromSeconds(Seconds));
         yield return Figure.AtMost(
@@ -117,6 +119,7 @@ internal static class StageExperiments
             0.5,
             "%"
         );
+        yield return new Figure("  in the 90 s before that", 100 * (seconds - atFirst) / SettlingSeconds, "%");
         yield return new Figure(
             "  the stage's wake-ups, as it answers the slave",
             (Switches() - switches) / Seconds,

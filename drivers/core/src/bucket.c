@@ -93,6 +93,7 @@ void ioflow_gate_pay(ioflow_device *device, ioflow_gate *gate, const ioflow_requ
     bucket->used = true;
     bucket->runs_ahead = device->settings.turn_ns != 0 && may_run_ahead(device, bucket);
     bucket->turn = ioflow_later(bucket->turn, gate->turn);
+    /* Which is price_in_turns, without dividing again. */
     gate->turn = bucket->turn + dearest_ns;
     bucket->latest_turn = ioflow_later(bucket->latest_turn, gate->turn);
     if (bucket->waiters.top != NULL) {

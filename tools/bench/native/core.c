@@ -26,6 +26,9 @@ static size_t count;
 static machine *machines;
 static ioflow_request *below;
 static size_t turn;
+static long allocations;
+static char vm_text[NAME_BYTES];
+static char path_text[NAME_BYTES];
 
 static double now_ns(void) {
     struct timespec now;
@@ -34,16 +37,21 @@ static double now_ns(void) {
 }
 
 /* A tenth as many run first, unmeasured. */
-static void measure(void (*step)(void), long times) {
+static double time_ns(void (*step)(void), long times) {
     for (long done = 0; done < times / 10; done++) {
         step();
     }
-    long allocations = rig.allocations;
+    allocations = rig.allocations;
     double start_ns = now_ns();
     for (long done = 0; done < times; done++) {
         step();
     }
-    printf("%f %ld\n", (now_ns() - start_ns) / (double)times, rig.allocations - allocations);
+    allocations = rig.allocations - allocations;
+    return (now_ns() - start_ns) / (double)times;
+}
+
+static void report(double each_ns) {
+    printf("%f %ld\n", each_ns, allocations);
 }
 
 static const char *vm_name(char name[NAME_BYTES], size_t index) {
@@ -91,7 +99,7 @@ static void measure_backlogged(void) {
         ioflow_request *request = &machines[slot / DEPTH].requests[slot % DEPTH];
         below = ioflow_submit(rig.device, request, rig.now_ns) ? request : below;
     }
-    measure(serve_backlog, REQUESTS);
+    report(time_ns(serve_backlog, REQUESTS));
 }
 
 static void pass_request(void) {
@@ -104,12 +112,19 @@ static void pass_request(void) {
     ioflow_complete(rig.device, request, request->length, rig.now_ns);
 }
 
+static void make_names(size_t index) {
+    vm_name(vm_text, index);
+    (void)snprintf(path_text, sizeof path_text, "tenant%zu/disk%zu.vhdx", index, index);
+}
+
+static void name_any(void) {
+    make_names(rig_random(count));
+}
+
 /* Rules name a VM, a folder or a disk, in turn. Opens are spread over all that they name, whose flows exist. */
 static void open_and_close(size_t index) {
-    char vm[NAME_BYTES];
-    char path[NAME_BYTES];
-    (void)snprintf(path, sizeof path, "tenant%zu/disk%zu.vhdx", index, index);
-    ioflow_handle_close(open_handle(vm_name(vm, index), path, &machines->file), rig.now_ns);
+    make_names(index);
+    ioflow_handle_close(open_handle(vm_text, path_text, &machines->file), rig.now_ns);
 }
 
 static void open_any(void) {
@@ -139,7 +154,8 @@ static void measure_opens(void) {
     for (size_t index = 0; index < count; index++) {
         open_and_close(index);
     }
-    measure(open_any, OPENS);
+    double naming_ns = time_ns(name_any, OPENS);
+    report(time_ns(open_any, OPENS) - naming_ns);
 }
 
 int main(int argument_count, char **arguments) {
@@ -149,7 +165,7 @@ int main(int argument_count, char **arguments) {
         measure_backlogged();
     } else if (count != 0 && strcmp(arguments[1], "unhindered") == 0) {
         start_machines();
-        measure(pass_request, REQUESTS);
+        report(time_ns(pass_request, REQUESTS));
     } else if (count != 0 && strcmp(arguments[1], "open") == 0) {
         measure_opens();
     } else {
