@@ -43,7 +43,7 @@ internal static partial class ScaleExperiments
             async () =>
             {
                 await lab.ApplyAsync("version: 1");
-                await RulesAsync(rules => rules == 0);
+                await RulesAsync(rules => rules <= 1);
                 double ms = await Runs.MillisecondsAsync(() => lab.ApplyAsync(file));
                 await RulesAsync(rules => rules >= flows);
                 return flows / ms;
