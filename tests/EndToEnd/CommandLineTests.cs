@@ -26,6 +26,18 @@ public sealed class CommandLineTests : LabTest
     }
 
     [Fact]
+    public async Task Ceiling_RatesWithAndWithoutQuotes_AreAllTaken()
+    {
+        await Lab.ControllerAsync();
+        await Lab.ApplyAsync(Ceiling("5 IOPS"));
+
+        string output = await Lab.IOFlow("ceiling", "limited", "500", "IOPS", "20 MB/s", "--state", Lab.State)
+            .SucceedAsync();
+
+        Assert.Contains("max 5 IOPS -> [500 IOPS, 20 MB/s]", output);
+    }
+
+    [Fact]
     public async Task Import_CsvAndJsonAsWindowsSavesThem_PrintsAFileThatValidates()
     {
         Guid id = Guid.NewGuid();

@@ -104,10 +104,18 @@ public abstract class LabTest : IAsyncLifetime
 
     protected async Task<Flow> FlowAsync(string vm, Func<Flow, bool> condition)
     {
-        Flow? found = null;
-        await Lab.UntilAsync(async () =>
-            (found = (await Lab.FlowsAsync()).FirstOrDefault(flow => flow.Vm == vm && condition(flow))) is not null
-        );
-        return found!;
+        Flow[] flows = [];
+        try
+        {
+            await Lab.UntilAsync(async () =>
+                (flows = [.. (await Lab.FlowsAsync()).Where(flow => flow.Vm == vm)]).Any(condition)
+            );
+        }
+        catch (TimeoutException)
+        {
+            Assert.Fail($"no flow of {vm} fits; the last were: {string.Join<Flow>(", ", flows)}");
+        }
+
+        return flows.First(condition);
     }
 }

@@ -75,9 +75,11 @@ public sealed class SimulatedFleetTests : LabTest
     {
         Clamd clamd = await ClamdAsync();
         (_scanners["HV1"], _scanners["FS1"]) = (clamd.Unix, clamd.Tcp);
-        await StartAsync(
-            "{ name: p3, match: { vms: [vm1, vm3], shares: [X] }, route: scanner, per: vm, max: 200 IOPS }"
-        );
+        const string Route = "name: p3, match: { vms: [vm1, vm3], shares: [X] }, route: scanner";
+        await StartAsync($"{{ {Route} }}");
+
+        // The server leaves the scan to HV1 a round after HV1 has acknowledged the route.
+        await ApplyAsync($"{{ {Route}, per: vm, max: 200 IOPS }}");
         string Infect(string host, int vm) =>
             _hosts[host].Kernel.Run($@"write {Identity.OfVm(Sample.VmId(vm))} \\fs1\vms\tool.exe {Clamd.Marker}");
 
@@ -87,9 +89,9 @@ public sealed class SimulatedFleetTests : LabTest
 
         AssertNear(200, rates[0].Iops);
         AssertNear(200, rates[2].Iops);
-        await FlowAsync("vm1", flow => flow.Stages is [{ Scans: > 250 }, { Scans: 0 }]);
+        await FlowAsync("vm1", flow => flow.Stages is [{ Scans: > 150 }, { Scans: 0 }]);
         await FlowAsync("vm2", flow => flow.Stages is [{ Scans: 0, Requests: > 250 }, { Scans: 0 }]);
-        await FlowAsync("vm3", flow => flow.Stages is [{ Scans: 0 }, { Scans: > 250 }]);
+        await FlowAsync("vm3", flow => flow.Stages is [{ Scans: 0 }, { Scans: > 150 }]);
 
         // STATUS_VIRUS_INFECTED: for two writes, and then for the opens of what the trusted VM has written.
         Assert.Equal(

@@ -5,6 +5,7 @@ using IOFlow.Protocol.Admin;
 namespace IOFlow.Tests.Windows;
 
 /// <summary>The signed drivers and the win-x64 slave under Wine, with the simulations as fltmgr.sys and ndis.sys.</summary>
+[Trait("Lane", "1")]
 public sealed class WineTests : WineTest
 {
     [Fact]

@@ -107,7 +107,7 @@ internal static class PolicyCommands
         Argument<string> policy = new("POLICY") { Description = "Its name." };
         Argument<string[]> max = new("RATE")
         {
-            Description = "Its new max, such as '500 IOPS' '20 MB/s'; or 0 for none.",
+            Description = "Its new max, such as 500 IOPS 20 MB/s; or 0 for none.",
             Arity = ArgumentArity.OneOrMore,
         };
         Command command = new("ceiling", "Change one policy's max, and wait until every stage has it.")
@@ -128,7 +128,7 @@ internal static class PolicyCommands
                 SetCeilingRequest request = new()
                 {
                     Policy = arguments.GetRequiredValue(policy),
-                    Max = { arguments.GetRequiredValue(max) },
+                    Max = { Rates(arguments.GetRequiredValue(max)) },
                     DryRun = arguments.GetValue(DryRun),
                     TimeoutMs = (uint)wait.TotalMilliseconds,
                 };
@@ -249,5 +249,24 @@ internal static class PolicyCommands
         };
         Output.Message(message);
         return exitCode;
+    }
+
+    /// <summary>Without quotes, a shell parts a number from its unit.</summary>
+    private static List<string> Rates(string[] words)
+    {
+        List<string> rates = [];
+        foreach (string word in words)
+        {
+            if (rates is [.., [.., >= '0' and <= '9']] && word is [not (>= '0' and <= '9' or '.'), ..])
+            {
+                rates[^1] += $" {word}";
+            }
+            else
+            {
+                rates.Add(word);
+            }
+        }
+
+        return rates;
     }
 }
