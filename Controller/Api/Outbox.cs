@@ -11,10 +11,13 @@ internal sealed class Outbox : IAsyncDisposable
     private const int Room = 16;
     private const int LargeBytes = 64 * 1024;
     private static readonly TimeSpan Pulse = TimeSpan.FromMilliseconds(500);
+    private static readonly TimeSpan Grace = TimeSpan.FromSeconds(2);
 
     private readonly Channel<Batch?> _waiting = Channel.CreateBounded<Batch?>(Room);
     private readonly CancellationTokenSource _ending;
-    private readonly Task _running;
+    private readonly PeriodicTimer _timer;
+    private readonly Task _writing;
+    private readonly Task _beating;
     private volatile bool _overflowed;
 
     /// <param name="isWanted">Asked at each heartbeat. The call ends when it is not.</param>
@@ -27,7 +30,8 @@ internal sealed class Outbox : IAsyncDisposable
     )
     {
         _ending = CancellationTokenSource.CreateLinkedTokenSource(endings);
-        _running = Task.WhenAll(WriteAsync(slave, reportSpacing), BeatAsync(isWanted, time));
+        _timer = new(Pulse, time);
+        (_writing, _beating) = (WriteAsync(slave, reportSpacing), BeatAsync(isWanted));
     }
 
     public CancellationToken Ending => _ending.Token;
@@ -36,20 +40,27 @@ internal sealed class Outbox : IAsyncDisposable
 
     public async ValueTask DisposeAsync()
     {
-        await _ending.CancelAsync();
-        await _running.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        _timer.Dispose();
+        _waiting.Writer.TryComplete();
+
+        // Cancelling a write resets the stream, and the slave would not learn why its call has ended.
+        _ending.CancelAfter(Grace);
+        await Task.WhenAll(_writing, _beating).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
         _ending.Dispose();
     }
 
-    private async Task BeatAsync(Func<bool> isWanted, TimeProvider time)
+    private async Task BeatAsync(Func<bool> isWanted)
     {
-        using PeriodicTimer timer = new(Pulse, time);
-        while (await timer.WaitForNextTickAsync(Ending) && isWanted() && !_overflowed)
+        while (await _timer.WaitForNextTickAsync(Ending))
         {
+            if (!isWanted() || _overflowed)
+            {
+                await _ending.CancelAsync();
+                return;
+            }
+
             _ = _waiting.Reader.Count == 0 && _waiting.Writer.TryWrite(null);
         }
-
-        await _ending.CancelAsync();
     }
 
     private async Task WriteAsync(IServerStreamWriter<ControllerMessage> slave, Func<TimeSpan> reportSpacing)
