@@ -1,5 +1,6 @@
 using Grpc.Core;
 using IOFlow.Controller.Api;
+using IOFlow.Lab;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Control;
@@ -35,7 +36,7 @@ public sealed class BadSlaveTests : ServedTest
 
         Admin.RevokeToken(new() { Name = "host/hv1" });
 
-        await Record.ExceptionAsync(() => obeying.WaitAsync(TimeSpan.FromSeconds(30)));
+        await Record.ExceptionAsync(() => obeying.WaitAsync(Deployment.Patience));
         Assert.True(obeying.IsCompleted);
         Assert.Equal("LostCommunication", Admin.GetStatus(new()).Stages[0].Status);
     }

@@ -1,5 +1,6 @@
 using System.Collections.Concurrent;
 using IOFlow.Controller.Store;
+using IOFlow.Lab;
 using Microsoft.Extensions.DependencyInjection;
 using Microsoft.Playwright;
 using static Microsoft.Playwright.Assertions;
@@ -57,7 +58,7 @@ public sealed class DashboardTests : BusyFleetTest
                 ViewportSize = new() { Width = 1400, Height = 900 },
             }
         );
-        SetDefaultExpectTimeout(30_000);
+        SetDefaultExpectTimeout((float)Deployment.Patience.TotalMilliseconds);
         ConcurrentQueue<string> faults = [];
         string address = $"{Service.Access!.Addresses[0]}";
         page.PageError += (_, error) => faults.Enqueue(error);

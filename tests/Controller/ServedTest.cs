@@ -2,6 +2,7 @@ using Google.Protobuf;
 using Grpc.Core;
 using Grpc.Net.Client;
 using IOFlow.Controller;
+using IOFlow.Lab;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Access;
 using IOFlow.Protocol.Admin;
@@ -65,7 +66,7 @@ public abstract class ServedTest : IAsyncLifetime
 
     protected static async Task UntilAsync(Func<bool> condition)
     {
-        using CancellationTokenSource patience = new(TimeSpan.FromSeconds(30));
+        using CancellationTokenSource patience = new(Deployment.Patience);
         while (!condition())
         {
             await Task.Delay(20, patience.Token);
@@ -74,7 +75,7 @@ public abstract class ServedTest : IAsyncLifetime
 
     protected static async Task<Batch> NextBatchAsync(AsyncDuplexStreamingCall<StageMessage, ControllerMessage> call)
     {
-        using CancellationTokenSource patience = new(TimeSpan.FromSeconds(30));
+        using CancellationTokenSource patience = new(Deployment.Patience);
         do
         {
             Assert.True(await call.ResponseStream.MoveNext(patience.Token));

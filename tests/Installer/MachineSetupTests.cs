@@ -1,3 +1,4 @@
+using IOFlow.Lab;
 using IOFlow.Protocol;
 using IOFlow.Slave.Setup;
 using IOFlow.Tests.Controller;
@@ -18,7 +19,7 @@ public sealed class MachineSetupTests : ServedTest
     private MachineSetup Setup =>
         new(_system, new FakeMachine("hv1"), PathOf("Program Files"), PathOf("data"), _reports.Add)
         {
-            JoinPatience = TimeSpan.FromSeconds(10),
+            JoinPatience = Deployment.Patience,
         };
 
     [Theory]

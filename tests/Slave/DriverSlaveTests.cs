@@ -2,6 +2,7 @@ using System.Collections.Concurrent;
 using System.Diagnostics;
 using Grpc.Net.Client;
 using IOFlow.Controller;
+using IOFlow.Lab;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
@@ -204,7 +205,7 @@ public sealed class DriverSlaveTests : IAsyncLifetime
         using PeriodicTimer poll = new(TimeSpan.FromMilliseconds(10));
         for (Stopwatch waited = Stopwatch.StartNew(); !condition(); await poll.WaitForNextTickAsync())
         {
-            Assert.True(waited.Elapsed < TimeSpan.FromSeconds(20), $"timed out; {string.Join("; ", _log.Warnings)}");
+            Assert.True(waited.Elapsed < Deployment.Patience, $"timed out; {string.Join("; ", _log.Warnings)}");
         }
     }
 

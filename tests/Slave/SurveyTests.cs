@@ -1,3 +1,4 @@
+using IOFlow.Lab;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol.Control;
 using IOFlow.Slave;
@@ -214,7 +215,7 @@ public sealed class SurveyTests
         {
             _machine.Vms = [Sql, new(Sample.VmId(2), "new", [])];
 
-            await watcher.FindVmAsync(Identity.OfVm(Sample.VmId(2))).WaitAsync(TimeSpan.FromSeconds(20));
+            await watcher.FindVmAsync(Identity.OfVm(Sample.VmId(2))).WaitAsync(Deployment.Patience);
 
             Assert.Equal(["sql", "new"], watcher.Survey.Inventory.Vms.Select(vm => vm.Name));
         }

@@ -8,6 +8,7 @@ namespace IOFlow.Tests.Windows;
 public sealed class HostScriptTests : LabTest
 {
     [Fact]
+    [Trait("Lane", "1")]
     public async Task Script_WhereTheCeilingHoldsButVerifierIsOff_FailsThatCheckAlone()
     {
         (int exitCode, string table) = await RunAsync(Lab.PathOf("mount"), verified: "other.sys");

@@ -83,7 +83,7 @@ function Invoke-Program([string]$Program, [string[]]$Arguments) { Complete-Progr
 function Get-Report([string[]]$Command) { Invoke-Program $IOFlow ($Command + '--json', '--state', $state) | ConvertFrom-Json }
 
 function Wait-Until([string]$Failure, [scriptblock]$Condition) {
-    $deadline = (Get-Date).AddSeconds(10 + 3 * $Seconds)
+    $deadline = (Get-Date).AddSeconds(90)
     while (-not ($found = & $Condition)) {
         if ((Get-Date) -gt $deadline) { throw $Failure }
         Start-Sleep -Milliseconds 250

@@ -31,6 +31,9 @@ public sealed class Deployment : IAsyncDisposable
         _cancellation = cancellation;
     }
 
+    /// <summary>For what must happen, however busy the machine is. Only a failure waits it out.</summary>
+    public static TimeSpan Patience { get; } = TimeSpan.FromMinutes(2);
+
     /// <summary>Where ./build.sh build leaves the programs.</summary>
     public static string Programs { get; } =
         Path.GetFullPath(
@@ -231,9 +234,7 @@ public sealed class Deployment : IAsyncDisposable
         while (!await condition())
         {
             await Task.Delay(
-                waited.Elapsed.TotalSeconds < 60
-                    ? 20
-                    : throw new TimeoutException("the condition did not hold within a minute"),
+                waited.Elapsed < Patience ? 20 : throw new TimeoutException($"it did not happen within {Patience}"),
                 _cancellation
             );
         }
