@@ -15,14 +15,14 @@ public sealed class ReportCodec
     private const int MostFields = 1024;
 
     // A row has the counters, the waits for so many buckets, and two histograms of a total and so many bins each.
-    private const int Counters = 25;
+    private const int Counters = FlowSample.CountsLength;
     private const int Buckets = 4;
     private const int Bins = 52;
     private const int TimeHeld = Counters + Buckets;
     private const int TimeBelow = TimeHeld + 1 + Bins;
     private const int Width = TimeBelow + 1 + Bins;
 
-    private readonly Dictionary<(uint Device, ulong Id), Known> _known = [];
+    private readonly Dictionary<(uint Device, ulong Id), FlowSample> _known = [];
 
     /// <summary>Both ends do this at a registration, after which every flow is reported whole.</summary>
     public void Forget() => _known.Clear();
@@ -34,13 +34,14 @@ public sealed class ReportCodec
         List<FlowCounters> whole = [];
         Span<ulong> before = stackalloc ulong[Width];
         Span<ulong> after = stackalloc ulong[Width];
+        FlowSample latest = new();
         ulong lastId = 0;
         foreach (FlowCounters flow in report.Flows)
         {
             if (
                 !inSteps
-                || !_known.TryGetValue((report.Device, flow.Id), out Known known)
-                || known.Last.CreatedNs != flow.CreatedNs
+                || !_known.TryGetValue((report.Device, flow.Id), out FlowSample? known)
+                || known.CreatedNs != flow.CreatedNs
                 || !Fits(flow)
             )
             {
@@ -48,8 +49,9 @@ public sealed class ReportCodec
                 continue;
             }
 
-            Spread(known.Last, report.WithHistograms ? known.LastFull : null, before);
-            Spread(flow, report.WithHistograms ? flow : null, after);
+            latest.Take(flow, report.WithHistograms);
+            Spread(known, report.WithHistograms, before);
+            Spread(latest, report.WithHistograms, after);
             for (int column = 0; column < Width; column++)
             {
                 if (after[column] != before[column])
@@ -99,19 +101,20 @@ public sealed class ReportCodec
         for (int line = 0; line < steps.Ids.Count; line++)
         {
             if (
-                !_known.TryGetValue((report.Device, id += (ulong)steps.Ids[line]), out Known known) || !Fits(known.Last)
+                !_known.TryGetValue((report.Device, id += (ulong)steps.Ids[line]), out FlowSample? known)
+                || known.BucketWaitNs.Length > Buckets
             )
             {
                 return "a report has steps for a flow that it has not reported whole";
             }
 
-            Spread(known.Last, report.WithHistograms ? known.LastFull : null, row);
+            Spread(known, report.WithHistograms, row);
             foreach ((Column column, int place) in columns)
             {
                 row[place] += line < column.Steps.Count ? (ulong)column.Steps[line] : 0;
             }
 
-            report.Flows.Add(Gather(known.Last, row));
+            report.Flows.Add(Gather(id, known, row));
         }
 
         (report.Steps, report.StepsLength) = (ByteString.Empty, 0);
@@ -166,99 +169,33 @@ public sealed class ReportCodec
         return input.IsAtEnd;
     }
 
-    /// <param name="full">Where the histograms' bins come from; null for none.</param>
-    private static void Spread(FlowCounters flow, FlowCounters? full, Span<ulong> row)
+    private static void Spread(FlowSample flow, bool withBins, Span<ulong> row)
     {
         row.Clear();
-        ReadOnlySpan<ulong> counters =
-        [
-            flow.Held,
-            flow.InFlight,
-            flow.Reads,
-            flow.Writes,
-            flow.Creates,
-            flow.NormalizedIos,
-            flow.Bytes,
-            flow.DeviceNs,
-            flow.Released,
-            flow.Forced,
-            flow.Cancelled,
-            flow.PastSize,
-            flow.WindowWaitNs,
-            flow.Occupancy,
-            flow.Scans,
-            flow.Detections,
-            flow.FailedScans,
-            flow.WrittenBytes,
-            flow.Dropped,
-            flow.Hastened,
-            flow.Late,
-            flow.LateNs,
-            flow.LateHeldNs,
-            flow.DiskBytes,
-            flow.WouldHold,
-        ];
-        counters.CopyTo(row);
-        int place = Counters;
-        foreach (ulong waitNs in flow.BucketWaitNs.Values.Take(Buckets))
+        flow.Counts.CopyTo(row);
+        for (int bucket = 0; bucket < Math.Min(Buckets, flow.BucketWaitNs.Length); bucket++)
         {
-            row[place++] = waitNs;
+            row[Counters + bucket] = flow.BucketWaitNs[bucket].Value;
         }
 
-        Spread(flow.TimeHeld, full?.TimeHeld, row[TimeHeld..]);
-        Spread(flow.TimeBelow, full?.TimeBelow, row[TimeBelow..]);
+        Spread(flow.TimeHeld, withBins, row[TimeHeld..]);
+        Spread(flow.TimeBelow, withBins, row[TimeBelow..]);
     }
 
-    private static void Spread(Histogram? latest, Histogram? full, Span<ulong> row)
+    private static void Spread(TimeSample time, bool withBins, Span<ulong> row)
     {
-        row[0] = latest?.TotalNs ?? 0;
-        for (int bin = 0; bin < Bins && bin < full?.Bins.Count; bin++)
+        row[0] = time.TotalNs;
+        for (int bin = 0; withBins && bin < Math.Min(Bins, time.Bins.Length); bin++)
         {
-            row[1 + bin] = full.Bins[bin];
+            row[1 + bin] = time.Bins[bin];
         }
     }
 
-    private static FlowCounters Gather(FlowCounters last, ReadOnlySpan<ulong> row)
+    private static FlowCounters Gather(ulong id, FlowSample last, ReadOnlySpan<ulong> row)
     {
-        FlowCounters flow = new()
-        {
-            Id = last.Id,
-            Queue = last.Queue,
-            CreatedNs = last.CreatedNs,
-            GovernedUpstream = last.GovernedUpstream,
-            RuleMiss = last.RuleMiss,
-            Vm = last.Vm,
-            Disk = last.Disk,
-            Host = last.Host,
-            Held = (uint)row[0],
-            InFlight = (uint)row[1],
-            Reads = row[2],
-            Writes = row[3],
-            Creates = row[4],
-            NormalizedIos = row[5],
-            Bytes = row[6],
-            DeviceNs = row[7],
-            Released = row[8],
-            Forced = row[9],
-            Cancelled = row[10],
-            PastSize = row[11],
-            WindowWaitNs = row[12],
-            Occupancy = row[13],
-            Scans = row[14],
-            Detections = row[15],
-            FailedScans = row[16],
-            WrittenBytes = row[17],
-            Dropped = row[18],
-            Hastened = row[19],
-            Late = row[20],
-            LateNs = row[21],
-            LateHeldNs = row[22],
-            DiskBytes = row[23],
-            WouldHold = row[24],
-            TimeHeld = Gather(row[TimeHeld..TimeBelow]),
-            TimeBelow = Gather(row[TimeBelow..]),
-        };
-        foreach (ulong bucket in last.BucketWaitNs.Keys)
+        FlowCounters flow = last.ToMessage(id, row);
+        (flow.TimeHeld, flow.TimeBelow) = (Gather(row[TimeHeld..TimeBelow]), Gather(row[TimeBelow..]));
+        foreach ((ulong bucket, _) in last.BucketWaitNs)
         {
             flow.BucketWaitNs[bucket] = row[Counters + flow.BucketWaitNs.Count];
         }
@@ -292,12 +229,10 @@ public sealed class ReportCodec
 
         foreach (FlowCounters flow in report.Flows)
         {
-            if (_known.TryGetValue((report.Device, flow.Id), out Known known) || _known.Count < MostKnown)
+            if (_known.TryGetValue((report.Device, flow.Id), out FlowSample? known) || _known.Count < MostKnown)
             {
-                _known[(report.Device, flow.Id)] = new(flow, report.WithHistograms ? flow : known.LastFull);
+                (known ?? (_known[(report.Device, flow.Id)] = new())).Take(flow, report.WithHistograms);
             }
         }
     }
-
-    private readonly record struct Known(FlowCounters Last, FlowCounters? LastFull);
 }

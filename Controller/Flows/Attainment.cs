@@ -1,8 +1,8 @@
 using IOFlow.Controller.Stages;
 using IOFlow.Policies.Latency;
 using IOFlow.Policies.Performance;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
-using IOFlow.Protocol.Control;
 using Lane = IOFlow.Policies.Latency.Lane;
 
 namespace IOFlow.Controller.Flows;
@@ -25,7 +25,7 @@ internal static class Attainment
         // Only the first stage sees a request's whole time.
         ILookup<bool, Traffic> isFirst = parts.ToLookup(part => part.Site.Role == parts.Min(each => each.Site.Role));
         Traffic[] first = [.. isFirst[true]];
-        double Sum(Func<FlowCounters, ulong> counter) => first.Sum(part => part.Meter.Recent.Count(counter));
+        double Sum(Func<FlowSample, ulong> counter) => first.Sum(part => part.Meter.Recent.Count(counter));
         Traffic busiest = first.MaxBy(part =>
             (part.Meter.Recent.Count(flow => flow.Late), part.Meter.Recent.Requests)
         )!;
@@ -75,7 +75,7 @@ internal static class Attainment
     // The first stage knows how long it held the late requests. For the server's part, its slowest stand for them.
     private static string Blame(FlowLatency latency, Traffic first, Traffic[] server, double lateMs, double heldMs)
     {
-        double Slowest(Func<FlowCounters, Histogram?> histogram) =>
+        double Slowest(Func<FlowSample, TimeSample> histogram) =>
             FlowInterval.Percentile(
                 server.Select(part => part.Meter.Recent),
                 histogram,
@@ -98,7 +98,8 @@ internal static class Attainment
             : request > back ? "request-path"
             : "return-path";
         static string Queue(IEnumerable<Traffic> parts) =>
-            parts.Any(part => part.Meter.Recent.BucketWaits.Values.Sum() > part.Meter.Recent.WindowWait) ? "ceiling"
+            parts.Any(part => part.Meter.Recent.BucketWaits.Sum(wait => wait.Value) > part.Meter.Recent.WindowWait)
+                ? "ceiling"
             : parts.Any(part => part.Site.Role == SiteRole.Server) ? "server-queue"
             : "client-queue";
         (string Segment, double Ms)[] segments =

@@ -1,6 +1,7 @@
 using IOFlow.Controller.Stages;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Control;
 
@@ -79,14 +80,14 @@ internal static class FlowListing
         : "";
 
     /// <summary>A request that crosses two stages counts once, at the first.</summary>
-    public static double PerSecond(Traffic[] parts, Func<FlowCounters, ulong> counter) =>
+    public static double PerSecond(Traffic[] parts, Func<FlowSample, ulong> counter) =>
         (
             parts.All(part => part.Counters.GovernedUpstream)
                 ? parts
                 : parts.Where(part => !part.Counters.GovernedUpstream)
         ).Sum(part => part.Meter.Recent.PerSecond(counter));
 
-    private static double PerSecond(Part[] parts, Func<FlowCounters, ulong> counter) =>
+    private static double PerSecond(Part[] parts, Func<FlowSample, ulong> counter) =>
         PerSecond([.. parts.Select(part => part.Flow)], counter);
 
     private static bool Fits(Part part, string filter, Plan plan) =>
@@ -124,10 +125,10 @@ internal static class FlowListing
 
     private static double MeanMs(
         IEnumerable<Part> parts,
-        Func<FlowCounters, Histogram?> histogram,
+        Func<FlowSample, TimeSample> histogram,
         Func<FlowInterval, double> count
     ) =>
-        parts.Sum(part => part.Recent.Count(flow => histogram(flow)?.TotalNs ?? 0))
+        parts.Sum(part => part.Recent.Count(flow => histogram(flow).TotalNs))
         / 1e6
         / Math.Max(1, parts.Sum(part => count(part.Recent)));
 
@@ -139,7 +140,7 @@ internal static class FlowListing
 
     private static Flow Row(Part[] parts, Plan plan, string shortage, Fleet fleet, TimeSpan now)
     {
-        FlowCounters any = parts[0].Counters;
+        FlowSample any = parts[0].Counters;
         IGrouping<Role, Part>[] path =
         [
             .. parts.GroupBy(part => part.Stage.Registration.Role).OrderBy(role => role.Key),
@@ -244,8 +245,8 @@ internal static class FlowListing
                 FlowInterval.Percentile(parts.Select(part => part.Recent), flow => flow.TimeBelow, 0.99),
                 3
             ),
-            HeldNow = (uint)parts.Sum(part => part.Counters.Held),
-            InFlightNow = (uint)parts.Sum(part => part.Counters.InFlight),
+            HeldNow = (uint)parts.Sum(part => (long)part.Counters.Held),
+            InFlightNow = (uint)parts.Sum(part => (long)part.Counters.InFlight),
             QueuePastSize = parts.Any(part => part.Recent.Count(flow => flow.PastSize) > 0),
             Requests = parts.Sum(part => (double)part.Counters.Reads + part.Counters.Writes + part.Counters.Creates),
             Bytes = parts.Sum(part => (double)part.Counters.Bytes),
@@ -262,7 +263,7 @@ internal static class FlowListing
     {
         public Stage Stage => Flow.Stage;
 
-        public FlowCounters Counters => Flow.Counters;
+        public FlowSample Counters => Flow.Counters;
 
         public string Host => Flow.Host;
     }

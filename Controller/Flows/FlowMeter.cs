@@ -1,6 +1,7 @@
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Latency;
 using IOFlow.Policies.Performance;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 
 namespace IOFlow.Controller.Flows;
@@ -13,18 +14,21 @@ internal sealed class FlowMeter
     /// <summary>What the hold limit ends comes in waves, one limit apart, and a status must last in between.</summary>
     private const ulong WaveNs = 12_000_000_000;
 
-    private readonly Queue<(FlowCounters Counters, ulong TimeNs)> _fullReports = [];
+    private readonly Queue<(FlowSample Counters, ulong TimeNs)> _fullReports = new(SamplesShown);
+    private (FlowSample Counters, ulong TimeNs) _lastFull;
     private ulong _timeNs;
     private ulong? _forcedAtNs;
     private ulong? _scanFailedAtNs;
 
     public FlowMeter(FlowCounters start, ulong timeNs)
     {
-        (Counters, _timeNs, ReportedAtNs) = (start, timeNs, timeNs);
-        _fullReports.Enqueue((start, timeNs));
+        (_timeNs, ReportedAtNs) = (timeNs, timeNs);
+        Counters.Take(start, withBins: false);
+        KeepFull(start);
     }
 
-    public FlowCounters Counters { get; private set; }
+    /// <summary>As last reported, less the histograms' bins.</summary>
+    public FlowSample Counters { get; } = new();
 
     public FlowDemand Demand { get; } = new();
 
@@ -40,26 +44,30 @@ internal sealed class FlowMeter
     public bool HasFailedScansRecently => _timeNs - _scanFailedAtNs < WaveNs;
 
     /// <summary>The last two seconds or so.</summary>
-    public FlowInterval Recent => new(_fullReports.First(), _fullReports.Last());
+    public FlowInterval Recent => new(_fullReports.Peek(), _lastFull);
 
     /// <param name="reported">Null if the flow has not changed.</param>
-    public void Take(FlowCounters? reported, ulong timeNs, bool full)
+    /// <param name="before">Room for the counters as they were, which all flows can share.</param>
+    public void Take(FlowCounters? reported, ulong timeNs, bool full, FlowSample before)
     {
         if (timeNs == _timeNs)
         {
             return;
         }
 
-        FlowCounters latest = reported ?? Counters;
-        if (
-            (latest.Queue, latest.Vm) != (Counters.Queue, Counters.Vm)
-            || !latest.BucketWaitNs.Keys.SequenceEqual(Demand.Buckets)
-        )
+        before.Take(Counters);
+        if (reported is not null)
+        {
+            Counters.Take(reported, withBins: false);
+        }
+
+        FlowInterval since = new((before, _timeNs), (Counters, timeNs));
+        KeyValuePair<ulong, double>[] waits = since.BucketWaits;
+        if ((before.Queue, before.Vm) != (Counters.Queue, Counters.Vm) || !Demand.HasBucketsOf(waits))
         {
             Verdict = default;
         }
 
-        FlowInterval since = new((Counters, _timeNs), (latest, timeNs));
         Demand.Observe(
             since.Seconds,
             new Rates(
@@ -69,7 +77,7 @@ internal sealed class FlowMeter
             ),
             since.Requests,
             reported?.Held ?? 0,
-            since.BucketWaits,
+            waits,
             since.WindowWait,
             reported?.InFlight ?? 0
         );
@@ -87,14 +95,25 @@ internal sealed class FlowMeter
                 : Demand.RequestNanoseconds;
         _forcedAtNs = since.Count(flow => flow.Forced) > 0 ? timeNs : _forcedAtNs;
         _scanFailedAtNs = since.Count(flow => flow.FailedScans) > 0 ? timeNs : _scanFailedAtNs;
-        (Counters, _timeNs, ReportedAtNs) = (latest, timeNs, reported is null ? ReportedAtNs : timeNs);
+        (_timeNs, ReportedAtNs) = (timeNs, reported is null ? ReportedAtNs : timeNs);
         if (full)
         {
-            _fullReports.Enqueue((reported ?? _fullReports.Last().Counters, timeNs));
-            if (_fullReports.Count > SamplesShown)
-            {
-                _fullReports.Dequeue();
-            }
+            KeepFull(reported);
         }
+    }
+
+    private void KeepFull(FlowCounters? reported)
+    {
+        FlowSample sample = _fullReports.Count == SamplesShown ? _fullReports.Dequeue().Counters : new();
+        if (reported is null)
+        {
+            sample.Take(_lastFull.Counters);
+        }
+        else
+        {
+            sample.Take(reported, withBins: true);
+        }
+
+        _fullReports.Enqueue(_lastFull = (sample, _timeNs));
     }
 }

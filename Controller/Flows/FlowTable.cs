@@ -1,3 +1,4 @@
+using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 
 namespace IOFlow.Controller.Flows;
@@ -26,26 +27,15 @@ internal sealed class FlowTable
             return;
         }
 
-        Dictionary<ulong, FlowCounters> reported = report
-            .Flows.DistinctBy(flow => flow.Id)
-            .ToDictionary(flow => flow.Id);
-        foreach (FlowCounters flow in reported.Values.Where(IsUnknown))
+        FlowSample before = new();
+        foreach (FlowCounters flow in report.Flows)
         {
-            // Of a flow that was there before, the first report is only a starting point.
-            bool isNew = Latest.TimeNs != 0 && report.TimeNs - Math.Min(flow.CreatedNs, report.TimeNs) < MemoryNs;
-            if (report.Complete && Latest.TimeNs != 0 && !isNew && flow.Held + flow.InFlight == 0)
-            {
-                continue;
-            }
-
-            _flows[flow.Id] = isNew
-                ? new FlowMeter(new FlowCounters(), Latest.TimeNs)
-                : new FlowMeter(flow, report.TimeNs);
+            MeterOf(flow, report)?.Take(flow, report.TimeNs, report.WithHistograms, before);
         }
 
         foreach ((ulong id, FlowMeter meter) in _flows)
         {
-            meter.Take(reported.GetValueOrDefault(id), report.TimeNs, report.WithHistograms);
+            meter.Take(reported: null, report.TimeNs, report.WithHistograms, before);
             if (report.TimeNs - meter.ReportedAtNs > MemoryNs)
             {
                 _flows.Remove(id);
@@ -56,7 +46,22 @@ internal sealed class FlowTable
         Latest = report;
     }
 
-    // A device that is made again uses the same ids for other flows.
-    private bool IsUnknown(FlowCounters flow) =>
-        _flows.GetValueOrDefault(flow.Id)?.Counters.CreatedNs != flow.CreatedNs;
+    /// <summary>Null for a flow that has long been idle.</summary>
+    private FlowMeter? MeterOf(FlowCounters flow, Report report)
+    {
+        // A device that is made again uses the same ids for other flows.
+        FlowMeter? known = _flows.GetValueOrDefault(flow.Id);
+        if (known?.Counters.CreatedNs == flow.CreatedNs)
+        {
+            return known;
+        }
+
+        // Of a flow that was there before, the first report is only a starting point.
+        bool isNew = Latest.TimeNs != 0 && report.TimeNs - Math.Min(flow.CreatedNs, report.TimeNs) < MemoryNs;
+        return report.Complete && Latest.TimeNs != 0 && !isNew && flow.Held + flow.InFlight == 0
+            ? known
+            : _flows[flow.Id] = isNew
+                ? new FlowMeter(new FlowCounters(), Latest.TimeNs)
+                : new FlowMeter(flow, report.TimeNs);
+    }
 }

@@ -1,14 +1,14 @@
 using IOFlow.Controller.Stages;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Performance;
-using IOFlow.Protocol.Control;
+using IOFlow.Protocol;
 
 namespace IOFlow.Controller.Flows;
 
 /// <summary>One flow as one stage sees it.</summary>
 internal sealed record Traffic(Stage Stage, Site Site, FlowMeter Meter)
 {
-    public FlowCounters Counters => Meter.Counters;
+    public FlowSample Counters => Meter.Counters;
 
     /// <summary>Where the IO starts. Only a server stage sees that of other hosts.</summary>
     public string Host =>

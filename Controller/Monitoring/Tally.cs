@@ -32,8 +32,8 @@ internal readonly record struct Tally(
         foreach (FlowListing.Part part in path)
         {
             FlowInterval recent = part.Recent;
-            double held = recent.PerSecond(flow => flow.TimeHeld?.TotalNs ?? 0);
-            double below = recent.PerSecond(flow => flow.TimeBelow?.TotalNs ?? 0);
+            double held = recent.PerSecond(flow => flow.TimeHeld.TotalNs);
+            double below = recent.PerSecond(flow => flow.TimeBelow.TotalNs);
             bool isServer = part.Flow.Site.Role == SiteRole.Server;
             sum += new Tally { Held = held, Device = isServer ? below : 0 };
             (belowClient, passedOn) = (belowClient + (isServer ? 0 : below), passedOn + (isServer ? held + below : 0));

@@ -1,4 +1,5 @@
 using System.Collections.ObjectModel;
+using System.Runtime.InteropServices;
 using IOFlow.Policies.DeviceTime;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Latency;
@@ -17,6 +18,7 @@ public sealed class Allocation
     private readonly Dictionary<Site, Dictionary<ulong, Slice>> _buckets;
     private readonly Dictionary<Site, Dictionary<ulong, QueueService>> _queues;
     private readonly Dictionary<Site, Window> _windows = [];
+    private readonly BudgetDivision _division = new();
 
     /// <param name="lost">The sites out of contact, with the slices that they were last sent.</param>
     /// <param name="totals">The ceilings that gears or credits have moved.</param>
@@ -63,14 +65,9 @@ public sealed class Allocation
                         draw.Waited
                     )
                         ?? 1;
-                foreach ((Site site, Slice slice) in DivideCeiling(budget))
+                foreach (Budget layer in budget.IsMoving ? LayersOf(budget, draw) : [budget])
                 {
-                    _buckets[site][budget.Id] = lost.ContainsKey(site)
-                        ? slice
-                        : slice with
-                        {
-                            Rates = slice.Rates * factor,
-                        };
+                    DivideCeiling(layer, draw, factor);
                 }
             }
         }
@@ -172,30 +169,34 @@ public sealed class Allocation
         }
     }
 
-    private Draw DrawOn(ulong bucket) => _draws.GetValueOrDefault(bucket) ?? new();
-
-    private Dictionary<Site, Slice> DivideCeiling(Budget budget)
+    // Each layer has the whole ceiling; but the clients only half while a backlog at a server is to drain.
+    private static IEnumerable<Budget> LayersOf(Budget moving, Draw draw)
     {
-        List<Claim> claims = DrawOn(budget.Id).Claims;
-        if (!budget.IsMoving)
-        {
-            return BudgetDivision.Divide(budget, claims, HeldOf(budget));
-        }
-
-        // Each layer has the whole ceiling; but the clients only half while a backlog at a server is to drain.
-        bool draining = claims.Any(claim => claim.Site.Role == SiteRole.Server && claim.Demand is null);
-        return (
-            from layer in budget.Sites.GroupBy(site => site.Role == SiteRole.Client)
-            let part = budget with
+        bool draining = draw.Claims.Any(claim => claim.Site.Role == SiteRole.Server && claim.Demand is null);
+        return from layer in moving.Sites.GroupBy(site => site.Role == SiteRole.Client)
+            select moving with
             {
                 Sites = [.. layer],
-                Homes = budget.Homes.Intersect(layer).ToHashSet(),
-                Total = budget.Total * (layer.Key && draining ? 0.5 : 1),
-            }
-            from slice in BudgetDivision.Divide(part, claims, HeldOf(part))
-            select slice
-        ).ToDictionary();
+                Homes = moving.Homes.Intersect(layer).ToHashSet(),
+                Total = moving.Total * (layer.Key && draining ? 0.5 : 1),
+            };
     }
+
+    private Draw DrawOn(ulong bucket) => _draws.GetValueOrDefault(bucket) ?? new();
+
+    private void DivideCeiling(Budget budget, Draw draw, double factor)
+    {
+        Slice[] slices = _division.Divide(budget, CollectionsMarshal.AsSpan(draw.Claims), HeldOf(budget));
+        for (int place = 0; place < slices.Length; place++)
+        {
+            (Site site, Slice slice) = (budget.Sites[place], slices[place]);
+            _buckets[site][budget.Id] = _lost.ContainsKey(site) ? slice : new(slice.Rates * factor, slice.Resting);
+        }
+    }
+
+    /// <summary>For a budget of which lost sites hold nothing.</summary>
+    private IEnumerable<(Site Site, Slice Slice)> Divide(Budget budget, Claim[] claims) =>
+        budget.Sites.Zip(_division.Divide(budget, claims, ReadOnlyDictionary<Site, Slice?>.Empty));
 
     private Dictionary<Site, Slice?> HeldOf(Budget ceiling) =>
         (_lost.Count > 0 ? ceiling.Sites : [])
@@ -216,16 +217,7 @@ public sealed class Allocation
         foreach (
             (Site site, Slice slice) in floor
                 .Sites.GroupBy(site => _plan.ScopeOf(currency, site))
-                .SelectMany(sites =>
-                    BudgetDivision.Divide(
-                        floor with
-                        {
-                            Sites = [.. sites],
-                        },
-                        claims,
-                        ReadOnlyDictionary<Site, Slice?>.Empty
-                    )
-                )
+                .SelectMany(sites => Divide(floor with { Sites = [.. sites] }, claims))
         )
         {
             QueueService planned = _plan.Sites[site].Queues[floor.Id];
@@ -268,11 +260,7 @@ public sealed class Allocation
 
     // What lost sites hold is already out of the share's total.
     private Dictionary<Site, Slice> DivideShare(Budget share) =>
-        BudgetDivision.Divide(
-            share,
-            [.. DrawOn(share.Id).Claims.Where(claim => !_lost.ContainsKey(claim.Site))],
-            ReadOnlyDictionary<Site, Slice?>.Empty
-        );
+        Divide(share, [.. DrawOn(share.Id).Claims.Where(claim => !_lost.ContainsKey(claim.Site))]).ToDictionary();
 
     // A floor that is not used costs nothing, so no leaf gets less than is planned, and none has to wait for a round.
     private void LendFloors(

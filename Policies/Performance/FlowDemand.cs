@@ -66,17 +66,24 @@ public sealed class FlowDemand
         Rates amounts,
         double requests,
         long held,
-        IReadOnlyDictionary<ulong, double> bucketWaits,
+        ReadOnlySpan<KeyValuePair<ulong, double>> bucketWaits,
         double windowWait,
         long inFlight = 0
     )
     {
+        double waiting = 0;
+        foreach ((_, double wait) in bucketWaits)
+        {
+            waiting += wait;
+        }
+
+        waiting += windowWait;
+
         // One that always waited, and now has nothing there, has just gone idle. One that has just begun to wait for
         // the window has done so for only a part of the interval.
-        double waiting = bucketWaits.Values.Sum() + windowWait;
         bool finished = _waiting >= Always && waiting < Always && held + inFlight == 0;
         bool begun = _waiting == 0 && windowWait >= Noticeable && held > 0;
-        Array.Resize(ref _bucketWaits, bucketWaits.Count);
+        Array.Resize(ref _bucketWaits, bucketWaits.Length);
         int place = 0;
         foreach ((ulong bucket, double wait) in bucketWaits)
         {
@@ -114,6 +121,18 @@ public sealed class FlowDemand
         _rate = finished ? default : (_rate * kept) + (LatestRate * (1 - kept));
         _backlog = _wasActive ? default : RequestSize * (held / BacklogSeconds);
         (_wasHeldBack, _wasActive) = (heldBack, active);
+    }
+
+    /// <summary>Whether it was last observed with the same buckets.</summary>
+    public bool HasBucketsOf(ReadOnlySpan<KeyValuePair<ulong, double>> waits)
+    {
+        bool same = waits.Length == _bucketWaits.Length;
+        for (int place = 0; same && place < waits.Length; place++)
+        {
+            same = waits[place].Key == _bucketWaits[place].Key;
+        }
+
+        return same;
     }
 
     /// <summary>Null for "as much as there is".</summary>

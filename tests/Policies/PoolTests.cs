@@ -209,7 +209,7 @@ public sealed class PoolTests
             new Rates(450, 450 * size),
             450,
             9,
-            plan.Sites[site].Queues[queue].Buckets.ToDictionary(bucket => bucket, _ => 1.0),
+            [.. plan.Sites[site].Queues[queue].Buckets.Select(bucket => KeyValuePair.Create(bucket, 1.0))],
             windowWait: 1
         );
         return (site, queue, demand);
