@@ -15,6 +15,9 @@ $totals = [ordered]@{ passed = 0; failed = 0; skipped = 0 }
 $env:MSBUILDDISABLENODEREUSE = '1'
 $env:UseSharedCompilation = 'false'
 
+# The compilers end before profiling themselves would pay.
+$env:DOTNET_TieredPGO = '0'
+
 function Write-Note([string]$Text) { [Console]::Error.WriteLine($Text) }
 
 $clock = [Diagnostics.Stopwatch]::StartNew()
@@ -51,7 +54,8 @@ function Build-Product {
     Invoke-Step 'Build the services' { dotnet @publish --output ($IsLinux ? "$bin/services" : $bin) }
     if ($IsLinux) {
         Invoke-Step 'Build the command line as native code' {
-            dotnet @publish --artifacts-path artifacts/native/cli --output artifacts/native/cli/out '-p:Native=true' '-p:RunAnalyzers=false'
+            dotnet @publish --artifacts-path artifacts/native/cli --output artifacts/native/cli/out '-p:Native=true' `
+                '-p:RunAnalyzers=false' '-p:NativeDebugSymbols=false'
         }
         # Unlike a copy, this works while the old program is running.
         Invoke-Step 'Install the command line' { install --compare artifacts/native/cli/out/ioflow $bin }
@@ -184,6 +188,7 @@ function Test-Managed {
 function Test-Everything {
     $native = $IsLinux ? (Start-Process dotnet 'tool', 'run', 'pwsh', '--', '-NoProfile', '-File', 'build.ps1', 'test-native' `
             -NoNewWindow -PassThru -RedirectStandardOutput "$results/native.json") : $null
+    $env:UseSharedCompilation = 'true'
     try {
         Build-Product
         Build-Module
@@ -193,6 +198,8 @@ function Test-Everything {
         if ($IsLinux) { Build-PackageForTests }
     }
     finally {
+        $env:UseSharedCompilation = 'false'
+        dotnet build-server shutdown --vbcscompiler | Out-Null
         if ($native) {
             $native.WaitForExit()
             $theirs = Get-Content "$results/native.json" -Tail 1 | ConvertFrom-Json
@@ -228,7 +235,7 @@ function Invoke-Bench([string[]]$Arguments) {
         }
     }
     Invoke-Step 'Build the benchmarks' { dotnet build tools/bench --configuration Release }
-    $command = @('dotnet', 'artifacts/dotnet/bin/IOFlow.Bench/release/ioflow-bench.dll') + $Arguments
+    $command = @(Join-Path $PSScriptRoot 'artifacts/dotnet/bin/IOFlow.Bench/release/ioflow-bench') + $Arguments
     if ($Arguments[0] -ne 'papers' -and (Test-Sudo)) {
         $command = @('sudo', 'env', "PATH=$env:PATH") + $command
     }
