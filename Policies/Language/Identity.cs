@@ -8,9 +8,12 @@ public static class Identity
     private const string VmPrefix = "S-1-5-83-1-";
 
     /// <summary>Hyper-V runs a VM under a SID made of its id's bytes.</summary>
-    public static string OfVm(Guid id) =>
-        VmPrefix
-        + string.Join('-', id.ToByteArray().Chunk(4).Select(word => BinaryPrimitives.ReadUInt32LittleEndian(word)));
+    public static string OfVm(Guid id)
+    {
+        byte[] bytes = id.ToByteArray();
+        uint Word(int place) => BinaryPrimitives.ReadUInt32LittleEndian(bytes.AsSpan(4 * place));
+        return $"{VmPrefix}{Word(0)}-{Word(1)}-{Word(2)}-{Word(3)}";
+    }
 
     public static bool IsSid(string text) => text.StartsWith("S-1-", StringComparison.OrdinalIgnoreCase);
 
