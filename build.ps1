@@ -15,7 +15,7 @@ $totals = [ordered]@{ passed = 0; failed = 0; skipped = 0 }
 $env:MSBUILDDISABLENODEREUSE = '1'
 $env:UseSharedCompilation = 'false'
 
-# The compilers end before profiling themselves would pay.
+# As in the product. Compilers and tests end before profiling themselves would pay.
 $env:DOTNET_TieredPGO = '0'
 
 function Write-Note([string]$Text) { [Console]::Error.WriteLine($Text) }
@@ -55,7 +55,7 @@ function Build-Product {
     if ($IsLinux) {
         Invoke-Step 'Build the command line as native code' {
             dotnet @publish --artifacts-path artifacts/native/cli --output artifacts/native/cli/out '-p:Native=true' `
-                '-p:RunAnalyzers=false' '-p:NativeDebugSymbols=false'
+                '-p:RunAnalyzers=false' "-p:NativeDebugSymbols=$($target -ne 'test')"
         }
         # Unlike a copy, this works while the old program is running.
         Invoke-Step 'Install the command line' { install --compare artifacts/native/cli/out/ioflow $bin }

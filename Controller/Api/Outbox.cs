@@ -16,6 +16,7 @@ internal sealed class Outbox : IAsyncDisposable
     private readonly Channel<Batch?> _waiting = Channel.CreateBounded<Batch?>(Room);
     private readonly CancellationTokenSource _ending;
     private readonly PeriodicTimer _timer;
+    private readonly TimeProvider _time;
     private readonly Task _writing;
     private readonly Task _beating;
     private volatile bool _overflowed;
@@ -30,7 +31,7 @@ internal sealed class Outbox : IAsyncDisposable
     )
     {
         _ending = CancellationTokenSource.CreateLinkedTokenSource(endings);
-        _timer = new(Pulse, time);
+        (_time, _timer) = (time, new(Pulse, time));
         (_writing, _beating) = (WriteAsync(slave, reportSpacing), BeatAsync(isWanted));
     }
 
@@ -44,8 +45,10 @@ internal sealed class Outbox : IAsyncDisposable
         _waiting.Writer.TryComplete();
 
         // Cancelling a write resets the stream, and the slave would not learn why its call has ended.
-        _ending.CancelAfter(Grace);
-        await Task.WhenAll(_writing, _beating).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        Task both = Task.WhenAll(_writing, _beating);
+        await both.WaitAsync(Grace, _time).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        await _ending.CancelAsync();
+        await both.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
         _ending.Dispose();
     }
 

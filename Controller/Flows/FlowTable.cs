@@ -49,9 +49,9 @@ internal sealed class FlowTable
     /// <summary>Null for a flow that has long been idle.</summary>
     private FlowMeter? MeterOf(FlowCounters flow, Report report)
     {
-        // A device that is made again uses the same ids for other flows.
+        // A device that is made again uses the same ids for other flows. Within one report, the first counts.
         FlowMeter? known = _flows.GetValueOrDefault(flow.Id);
-        if (known?.Counters.CreatedNs == flow.CreatedNs)
+        if (known?.Counters.CreatedNs == flow.CreatedNs || known?.ReportedAtNs == report.TimeNs)
         {
             return known;
         }

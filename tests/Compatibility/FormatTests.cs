@@ -1,4 +1,5 @@
 using System.Text.Json.Nodes;
+using Google.Protobuf;
 using Google.Protobuf.Reflection;
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
@@ -127,6 +128,47 @@ public sealed class FormatTests : IDisposable
             Frozen.Holds("stage-replies-1.txt", some.Select(bytes => new StageReply(bytes)).SelectMany(Facts))
         );
         Assert.Equal(Product.Version, new StageReply(replies[0]).Release);
+    }
+
+    [Fact]
+    public void Steps_OfAnEarlierSlave_MoveTheSameCounters()
+    {
+        static Report Reported(uint times)
+        {
+            FlowCounters flow = new()
+            {
+                BucketWaitNs = { [7] = 41 * times, [5] = 42 * times },
+                TimeHeld = new() { TotalNs = 43 * times, Bins = { 44 * times, 45 * times } },
+                TimeBelow = new() { TotalNs = 46 * times, Bins = { 47 * times, 48 * times } },
+            };
+            foreach (
+                FieldDescriptor field in Enumerable
+                    .Range(8, 29)
+                    .Select(FlowCounters.Descriptor.FindFieldByNumber)
+                    .Where(field => field.FieldType is FieldType.UInt32 or FieldType.UInt64)
+            )
+            {
+                uint count = (uint)field.FieldNumber * times;
+                field.Accessor.SetValue(flow, field.FieldType == FieldType.UInt32 ? (object)count : (ulong)count);
+            }
+
+            return new() { WithHistograms = true, Flows = { flow } };
+        }
+
+        (ReportCodec slave, ReportCodec controller) = (new(), new());
+        Report[] sent = [Reported(1), Reported(3)];
+        Array.ForEach(sent, report => slave.Pack(report, inSteps: true));
+        Report[] earlier =
+        [
+            .. Frozen
+                .Bytes("reports-1.hex", [.. sent.Select(report => report.ToByteArray())])
+                .Select(bytes => Report.Parser.ParseFrom(bytes)),
+        ];
+        Assert.Empty(earlier[1].Flows);
+
+        Assert.All(earlier, report => Assert.Null(controller.Unpack(report)));
+
+        Assert.Equal([Reported(1), Reported(3)], earlier);
     }
 
     [Fact]

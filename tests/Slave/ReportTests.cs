@@ -1,4 +1,5 @@
 using System.IO.Compression;
+using System.Reflection;
 using Google.Protobuf;
 using Google.Protobuf.Reflection;
 using IOFlow.Protocol;
@@ -44,6 +45,31 @@ public sealed class ReportTests
         }
 
         Assert.InRange(stepped, 1000, 2400);
+    }
+
+    [Fact]
+    public void Sample_OfAFlow_HasEachFieldUnderItsOwnName()
+    {
+        PropertyInfo[] fields =
+        [
+            .. typeof(FlowSample)
+                .GetProperties()
+                .Where(field => field.PropertyType.IsPrimitive || field.PropertyType == typeof(string)),
+        ];
+        (FlowSample taken, FlowSample copy) = (new(), new());
+        for (int id = 1; id < 10; id++)
+        {
+            FlowCounters flow = Flow(id, born: id, histograms: true);
+            taken.Take(flow, withBins: true);
+            copy.Take(taken);
+
+            Assert.Equal(
+                fields.Select(field => $"{field.Name} {typeof(FlowCounters).GetProperty(field.Name)!.GetValue(flow)}"),
+                fields.Select(field => $"{field.Name} {field.GetValue(copy)}")
+            );
+        }
+
+        Assert.Contains(fields, field => field.Name == nameof(FlowSample.Dropped));
     }
 
     [Fact]
