@@ -27,6 +27,7 @@ typedef struct LINK {
     intptr_t Socket;
     host_monitor Monitor; /* For writing. */
     host_monitor Waits;   /* For the replies that the client waits for. */
+    host_monitor Closing; /* Puts a control code on the wire before its file's close, or not at all. */
     PFLT_VOLUME Volume;
     bool AllowsTags;
     CREATE Machine;
@@ -86,12 +87,15 @@ static void ServeOpenOrClose(void *Context) {
     Reply(Served, Status);
 }
 
-static void ServeRequest(void *Context) {
-    SERVED *Served = Context;
+/* A request holds its file from its arrival (MS-SMB2, 3.3.5.15), since a close may overtake it. */
+static SIM_IO *Receive(SERVED *Served) {
     const PACKET *Packet = &Served->Packet;
-    SIM_IO *Io = SimPrepare(Packet->File, (SIM_REQUEST){Packet->Major, .Offset = Packet->Offset,
-                                                        .Length = Packet->Length, .Code = Packet->Code,
-                                                        .Buffer = Served->Data, .Done = ReplyToIo, .Context = Served});
+    return SimPrepare(Packet->File, (SIM_REQUEST){Packet->Major, .Offset = Packet->Offset, .Length = Packet->Length,
+                                                  .Code = Packet->Code, .Buffer = Served->Data, .Done = ReplyToIo,
+                                                  .Context = Served});
+}
+
+static void ServeRequest(void *Io) {
     SimStart(Io);
     SimRelease(Io);
 }
@@ -108,9 +112,9 @@ static void ServeClient(void *Context) {
         } else if (FlagOn(Packet.Code, 0x800 << 2) && !Link->AllowsTags) {
             Reply(Served, STATUS_NOT_SUPPORTED);
         } else if (Packet.Code != 0) {
-            SimDefer(ServeRequest, Served);
+            SimDefer(ServeRequest, Receive(Served));
         } else {
-            ServeRequest(Served);
+            ServeRequest(Receive(Served));
         }
     }
 }
@@ -192,11 +196,27 @@ static void Start(SIM_IO *Io) {
     }
     PACKET Packet = {Io, Io->File->AtServer, Request->Offset, Request->Length, Request->Code, .Major = Request->Major};
     Packet.DataLength = !ReturnsData(Request->Major) ? Request->Length : 0;
-    Send(Io->File->Volume->Context, &Packet, SimBufferOf(Io));
+    LINK *Link = Io->File->Volume->Context;
+    if (Request->Code == 0) {
+        Send(Link, &Packet, SimBufferOf(Io));
+        return;
+    }
+    host_enter(&Link->Closing);
+    bool Closed = Io->File->CleanedUp;
+    if (!Closed) {
+        Send(Link, &Packet, SimBufferOf(Io));
+    }
+    host_leave(&Link->Closing);
+    if (Closed) {
+        SimComplete(Io, STATUS_FILE_CLOSED, 0);
+    }
 }
 
 static void Cleanup(SIM_FILE *File) {
-    (void)Call(File->Volume->Context, (PACKET){.Major = IRP_MJ_CLEANUP, .File = File->AtServer}, NULL);
+    LINK *Link = File->Volume->Context;
+    host_enter(&Link->Closing);
+    host_leave(&Link->Closing);
+    (void)Call(Link, (PACKET){.Major = IRP_MJ_CLEANUP, .File = File->AtServer}, NULL);
 }
 
 void SimReconnect(SIM_FILE *File) {
