@@ -173,13 +173,16 @@ public sealed class Allocation
     private static IEnumerable<Budget> LayersOf(Budget moving, Draw draw)
     {
         bool draining = draw.Claims.Any(claim => claim.Site.Role == SiteRole.Server && claim.Demand is null);
-        return from layer in moving.Sites.GroupBy(site => site.Role == SiteRole.Client)
-            select moving with
-            {
-                Sites = [.. layer],
-                Homes = moving.Homes.Intersect(layer).ToHashSet(),
-                Total = moving.Total * (layer.Key && draining ? 0.5 : 1),
-            };
+        return moving
+            .Sites.GroupBy(site => site.Role == SiteRole.Client)
+            .Select(layer =>
+                moving with
+                {
+                    Sites = [.. layer],
+                    Homes = moving.Homes.Intersect(layer).ToHashSet(),
+                    Total = moving.Total * (layer.Key && draining ? 0.5 : 1),
+                }
+            );
     }
 
     private Draw DrawOn(ulong bucket) => _draws.GetValueOrDefault(bucket) ?? new();
