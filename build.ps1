@@ -15,9 +15,6 @@ $totals = [ordered]@{ passed = 0; failed = 0; skipped = 0 }
 $env:MSBUILDDISABLENODEREUSE = '1'
 $env:UseSharedCompilation = 'false'
 
-# As in the product. Compilers and tests end before profiling themselves would pay.
-$env:DOTNET_TieredPGO = '0'
-
 function Write-Note([string]$Text) { [Console]::Error.WriteLine($Text) }
 
 $clock = [Diagnostics.Stopwatch]::StartNew()
@@ -145,6 +142,9 @@ function Test-Native {
         Test-Suite "kernel-$flavor" { & "$programs/kernel-tests" $programs }
         Test-Suite "ndis-$flavor" { & "$programs/ndis-tests" $programs }
     }
+}
+
+function Test-Fuzzing {
     $fuzz = '-seed=1', '-artifact_prefix=artifacts/test-results/'
     Test-Check 'Fuzz the control messages' { artifacts/native/address/bin/control-fuzzer @fuzz '-runs=200000' }
     Test-Check 'Fuzz the parsing and marking of packets' {
@@ -184,21 +184,26 @@ function Test-Managed {
     foreach ($name in $suites.Keys) { Test-Suite $name { $global:LASTEXITCODE = $running[$name].ExitCode } }
 }
 
-# The C code is checked by a second copy of this script, while this one builds the C#.
+# The C code is checked by a second copy of this script, while this one builds the C#. The fuzzers even the two out.
 function Test-Everything {
+    if ($IsLinux) { Build-Native 'address' 'address,undefined' }
     $native = $IsLinux ? (Start-Process dotnet 'tool', 'run', 'pwsh', '--', '-NoProfile', '-File', 'build.ps1', 'test-native' `
             -NoNewWindow -PassThru -RedirectStandardOutput "$results/native.json") : $null
-    $env:UseSharedCompilation = 'true'
+    # Compilers end before profiling themselves would pay.
+    $env:UseSharedCompilation, $env:DOTNET_TieredPGO = 'true', '0'
     try {
         Build-Product
         Build-Module
         Build-Driver
         Test-ManagedStyle
-        if ($IsLinux) { Build-ForWine }
-        if ($IsLinux) { Build-PackageForTests }
+        if ($IsLinux) {
+            Build-ForWine
+            Build-PackageForTests
+            Test-Fuzzing
+        }
     }
     finally {
-        $env:UseSharedCompilation = 'false'
+        $env:UseSharedCompilation, $env:DOTNET_TieredPGO = 'false', $null
         dotnet build-server shutdown --vbcscompiler | Out-Null
         if ($native) {
             $native.WaitForExit()
