@@ -89,7 +89,9 @@ BOOLEAN ExSetTimer(PEX_TIMER Timer, LONGLONG DueTime, LONGLONG Period, PEXT_SET_
     SimRequire(DueTime < 0 && Period == 0, "a high-resolution timer with an absolute due time, or with a period");
     host_enter(&Monitor);
     BOOLEAN WasSet = Timer->DueNs != HOST_FOREVER;
-    Timer->DueNs = SimNowNs() + (uint64_t)-DueTime * 100;
+    /* A test may have moved the clock since the driver worked out this span, and will not move it again. */
+    uint64_t FromNs = Stopped ? SimThread()->ClockReadNs : SimNowNs();
+    Timer->DueNs = FromNs + (uint64_t)-DueTime * 100;
     host_wake_all(&Monitor);
     host_leave(&Monitor);
     return WasSet;
@@ -113,5 +115,6 @@ BOOLEAN ExDeleteTimer(PEX_TIMER Timer, BOOLEAN Cancel, BOOLEAN Wait, PEXT_DELETE
 /* The usual frequency of a machine with Hyper-V. */
 LARGE_INTEGER KeQueryPerformanceCounter(PLARGE_INTEGER Frequency) {
     Frequency->QuadPart = 10000000;
-    return (LARGE_INTEGER){(LONGLONG)(SimNowNs() / 100)};
+    uint64_t NowNs = SimThread()->ClockReadNs = SimNowNs();
+    return (LARGE_INTEGER){(LONGLONG)(NowNs / 100)};
 }

@@ -20,6 +20,7 @@ typedef struct SIM_THREAD {
     PIRP TopLevelIrp;
     struct EPROCESS *Process; /* NULL is System. */
     uint64_t Random;
+    uint64_t ClockReadNs; /* When it last read the performance counter. */
 } SIM_THREAD;
 
 /* What a driver must have given back when it unloads. */
