@@ -89,9 +89,12 @@ BOOLEAN ExSetTimer(PEX_TIMER Timer, LONGLONG DueTime, LONGLONG Period, PEXT_SET_
     SimRequire(DueTime < 0 && Period == 0, "a high-resolution timer with an absolute due time, or with a period");
     host_enter(&Monitor);
     BOOLEAN WasSet = Timer->DueNs != HOST_FOREVER;
-    /* A test may have moved the clock since the driver worked out this span, and will not move it again. */
-    uint64_t FromNs = Stopped ? SimThread()->ClockReadNs : SimNowNs();
-    Timer->DueNs = FromNs + (uint64_t)-DueTime * 100;
+    /*
+     * A test may move a stopped clock while the driver works out this span, and then not move it again. So the span
+     * counts from the driver's reading, and the least one, which is for what is overdue, needs no time.
+     */
+    uint64_t SpanNs = Stopped && DueTime == -1 ? 0 : (uint64_t)-DueTime * 100;
+    Timer->DueNs = (Stopped ? SimThread()->ClockReadNs : SimNowNs()) + SpanNs;
     host_wake_all(&Monitor);
     host_leave(&Monitor);
     return WasSet;
