@@ -22,6 +22,9 @@ public sealed class ReportCodec
     private const int TimeBelow = TimeHeld + 1 + Bins;
     private const int Width = TimeBelow + 1 + Bins;
 
+    /// <summary>Stands for each column in which nothing has moved, as is so in most. Those at the end are left out.</summary>
+    private static readonly Column Unmoved = new();
+
     private readonly Dictionary<(uint Device, ulong Id), FlowSample> _known = [];
 
     /// <summary>Both ends do this at a registration, after which every flow is reported whole.</summary>
@@ -30,7 +33,7 @@ public sealed class ReportCodec
     /// <param name="inSteps">If not, the report is only remembered.</param>
     public void Pack(Report report, bool inSteps)
     {
-        FlowSteps steps = new() { Columns = { Enumerable.Range(0, Width).Select(_ => new Column()) } };
+        FlowSteps steps = new();
         List<FlowCounters> whole = [];
         Span<ulong> before = stackalloc ulong[Width];
         Span<ulong> after = stackalloc ulong[Width];
@@ -56,7 +59,7 @@ public sealed class ReportCodec
             {
                 if (after[column] != before[column])
                 {
-                    Append(steps.Columns[column], steps.Ids.Count, (long)(after[column] - before[column]));
+                    Append(ColumnAt(steps, column), steps.Ids.Count, (long)(after[column] - before[column]));
                 }
             }
 
@@ -126,6 +129,16 @@ public sealed class ReportCodec
         flow.BucketWaitNs.Count <= Buckets
         && !(flow.TimeHeld?.Bins.Count > Bins)
         && !(flow.TimeBelow?.Bins.Count > Bins);
+
+    private static Column ColumnAt(FlowSteps steps, int place)
+    {
+        while (steps.Columns.Count <= place)
+        {
+            steps.Columns.Add(Unmoved);
+        }
+
+        return ReferenceEquals(steps.Columns[place], Unmoved) ? steps.Columns[place] = new() : steps.Columns[place];
+    }
 
     private static void Append(Column column, int line, long step)
     {

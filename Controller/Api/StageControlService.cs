@@ -183,6 +183,14 @@ internal sealed class StageControlService(
             }
         );
         loop.Change((_, _) => true);
+        if (
+            registration.Bypassed == wasBypassed
+            && store.Holds(stage.Registration, loop.Read((fleet, _) => fleet.Bindings))
+        )
+        {
+            return;
+        }
+
         string change = $"~ {registration.Host}:{registration.Stage}: bypass {(registration.Bypassed ? "on" : "off")}";
         Save(() =>
             store.SaveStages(

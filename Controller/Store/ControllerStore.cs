@@ -23,6 +23,7 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
     private readonly TaskCompletionSource<string> _fenced = new(TaskCreationOptions.RunContinuationsAsynchronously);
     private Dictionary<(string Host, string Name), Registration> _savedStages = [];
     private VmBindings? _savedBindings;
+    private bool _stagesAreUnsaved;
     private long _epoch;
     private volatile bool _closed;
 
@@ -91,6 +92,17 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
             )
         );
 
+    /// <summary>Whether this registration leaves nothing to save. After a restart that is so for every stage of the fleet.</summary>
+    public bool Holds(Registration stage, VmBindings bindings)
+    {
+        lock (_oneWriter)
+        {
+            return !_stagesAreUnsaved
+                && bindings == _savedBindings
+                && stage.Equals(_savedStages.GetValueOrDefault((stage.Host, stage.Stage)));
+        }
+    }
+
     /// <param name="latest">Called under the store's lock, so that the latest list is the one written last.</param>
     public void SaveStages(Func<(List<Registration> Stages, VmBindings Bindings)> latest, HistoryEntry? change = null)
     {
@@ -104,6 +116,7 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
                     .Keys.Union(_savedStages.Keys)
                     .Where(key => !Equals(stages.GetValueOrDefault(key), _savedStages.GetValueOrDefault(key))),
             ];
+            _stagesAreUnsaved = changed.Length > 0;
             if (changed.Length == 0 && bindings == _savedBindings && change is null)
             {
                 return;
@@ -126,7 +139,7 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
                     Record(database, change);
                 }
             });
-            (_savedStages, _savedBindings) = (stages, bindings);
+            (_savedStages, _savedBindings, _stagesAreUnsaved) = (stages, bindings, false);
         }
     }
 
