@@ -1,4 +1,6 @@
+using IOFlow.Controller.Monitoring;
 using IOFlow.Protocol.Control;
+using Microsoft.Extensions.DependencyInjection;
 
 namespace IOFlow.Tests.Controller;
 
@@ -46,6 +48,11 @@ public abstract class BusyFleetTest : ServedTest
         await UntilAsync(() =>
             Admin.ListFlows(new() { Limit = 1 }).Flows is [{ Iops: 2000, Stages.Count: 2, DeviceMs: 4 }]
         );
+
+        // A snapshot is kept for a while, and the latest may be from before the reports.
+        Watch watch = Service.Services.GetRequiredService<Watch>();
+        Snapshot earlier = watch.Look();
+        await UntilAsync(() => watch.Look() != earlier);
     }
 
     // Three reports make the figures steady. After that it only stays in contact.

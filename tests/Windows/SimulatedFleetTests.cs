@@ -145,11 +145,18 @@ public sealed class SimulatedFleetTests : LabTest
             """
         );
 
-        Measured[] rates = await MeasureAsync(
+        Workload[] workloads =
+        [
             _hosts["HV1"].Kernel.Start(Backup, 8, @"\\fs1\vms\backup.dat"),
             _hosts["HV2"].Kernel.Start("S-1-5-18", 8, @"\\fs1\vms\vm3.vhdx"),
-            _hosts["HV1"].Kernel.Start("S-1-5-18", 8, @"\\fs1\vms\vm1.vhdx")
+            _hosts["HV1"].Kernel.Start("S-1-5-18", 8, @"\\fs1\vms\vm1.vhdx"),
+        ];
+
+        // An account's rules come once the controller has learned its name.
+        await Lab.UntilAsync(async () =>
+            (await Lab.FlowsAsync()).Any(flow => flow is { Policy: "backups", Iops: > 0 })
         );
+        Measured[] rates = await MeasureAsync(workloads);
 
         AssertNear(200, rates[0].Iops);
         AssertNear(300, rates[1].Iops);
