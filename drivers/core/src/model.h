@@ -1,6 +1,7 @@
 /*
- * The stage's objects. A device has rules; a rule names a queue; a queue has one flow per (VM, disk) that uses it;
- * and a flow holds requests, which pass its gates (one per token bucket) before they compete for the window.
+ * The stage's objects. A device has rules; a rule names a queue; a queue has one flow for each VM, host, disk and
+ * set of buckets that uses it; and a flow holds requests, which pass its gates (one per token bucket) before they
+ * compete for the window.
  *
  * Fields marked [control] belong to the control lock, [fixed] never change, and the rest belong to the device lock.
  */
@@ -291,6 +292,7 @@ struct ioflow_device {
 
     ioflow_device_settings settings;
     uint64_t now_ns;
+    uintptr_t last_flow; /* Of the last request. It is only compared. */
     ioflow_link held_by_age;
     ioflow_link overdue;
     ioflow_link below_by_age; /* In flight, and not stuck. */

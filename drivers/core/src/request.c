@@ -167,6 +167,22 @@ void ioflow_handle_release_held(ioflow_handle *handle) {
     }
 }
 
+/*
+ * Between two requests of a flow, the kernel's work and the data push all that they need out of the cache. Asked for
+ * at once, it comes back in the time of two misses; as it is used, in that of ten.
+ */
+static void fetch_flow(ioflow_device *device, const ioflow_flow *flow) {
+    if (device->last_flow == (uintptr_t)flow) {
+        return;
+    }
+    device->last_flow = (uintptr_t)flow;
+    ioflow_fetch(&flow->queue, sizeof *flow - offsetof(ioflow_flow, queue) + sizeof *flow->gates);
+    ioflow_fetch(&flow->queue->service, sizeof *flow->queue - offsetof(ioflow_queue, service));
+    if (flow->gate_count != 0) {
+        ioflow_fetch(flow->gates->bucket->rates, sizeof(ioflow_bucket) - offsetof(ioflow_bucket, rates));
+    }
+}
+
 bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_ns) {
     ioflow_device_set_time(device, now_ns);
     request->state = IOFLOW_REQUEST_UNCHARGED;
@@ -197,6 +213,7 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
         device->bypassed[flow == NULL ? IOFLOW_BYPASS_UNNAMED_CREATE : IOFLOW_BYPASS_DRAINING]++;
         return true;
     }
+    fetch_flow(device, flow);
     if (ioflow_is_passive(device)) {
         pass(device, flow, request);
         return true;
