@@ -1,5 +1,5 @@
 #Requires -Version 7
-# The build, on Linux and Windows: build | package | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]
+# The build, on Linux and Windows: build | package | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [--json] [FAULTS [SEED]]
 # Everything that it makes is under artifacts/. The FUSE stage, the simulated kernel and the benchmarks are Linux only.
 Set-StrictMode -Version Latest
 $ErrorActionPreference = 'Stop'
@@ -287,7 +287,7 @@ switch ($target) {
         $totals | ConvertTo-Json -Compress
     }
     default {
-        Write-Note 'usage: build.ps1 build | package | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]'
+        Write-Note 'usage: build.ps1 build | package | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [--json] [FAULTS [SEED]]'
         exit 2
     }
 }

@@ -23,7 +23,7 @@ test | lint)
         libclang-rt-dev libcmocka-dev node-typescript postgresql shellcheck smbclient tshark wine64)
     ;;
 *)
-    echo "usage: ./build.sh build | package | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [FAULTS [SEED]]" >&2
+    echo "usage: ./build.sh build | package | test | lint | demo | bench [--json] [EXPERIMENT...] | papers [--json] [SCENARIO...] | soak [--json] [FAULTS [SEED]]" >&2
     exit 2
     ;;
 esac

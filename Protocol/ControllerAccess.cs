@@ -58,6 +58,7 @@ public sealed record ControllerAccess(IReadOnlyList<Uri> Addresses, IReadOnlyLis
                         ConnectTimeout = AnswerPatience,
                         ConnectCallback = OpenAsync,
                         SslOptions = { RemoteCertificateValidationCallback = IsTrusted },
+                        InitialHttp2StreamWindowSize = 1 << 20,
                         KeepAlivePingDelay = TimeSpan.FromSeconds(5),
                         KeepAlivePingTimeout = TimeSpan.FromSeconds(10),
                     }
@@ -118,6 +119,28 @@ public sealed record ControllerAccess(IReadOnlyList<Uri> Addresses, IReadOnlyLis
         throw failure;
     }
 
+    // A call that fails throws a dozen exceptions, and a standby's port is tried five times a second.
+    private static async Task<bool> IsClosedAsync(Uri address, CancellationToken cancellation)
+    {
+        TaskCompletionSource ended = new(TaskCreationOptions.RunContinuationsAsynchronously);
+        using SocketAsyncEventArgs attempt = new() { RemoteEndPoint = new DnsEndPoint(address.IdnHost, address.Port) };
+        attempt.Completed += (_, _) => ended.SetResult();
+        try
+        {
+            using Socket socket = new(SocketType.Stream, ProtocolType.Tcp);
+            Task connecting = socket.ConnectAsync(attempt) ? ended.Task : Task.CompletedTask;
+            await connecting
+                .WaitAsync(ConnectPatience, cancellation)
+                .ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+            return connecting.IsCompleted && attempt.SocketError == SocketError.ConnectionRefused;
+        }
+        catch (SocketException)
+        {
+            // The call that follows reports it.
+            return false;
+        }
+    }
+
     private async Task<GrpcChannel> TryAsync(
         Uri address,
         Func<string> token,
@@ -140,10 +163,19 @@ public sealed record ControllerAccess(IReadOnlyList<Uri> Addresses, IReadOnlyLis
             {
                 channel.Dispose();
                 cancellation.ThrowIfCancellationRequested();
-                if (!await onFailure(address, error, cancellation))
+                bool refused = error.StatusCode is StatusCode.Unauthenticated or StatusCode.ResourceExhausted;
+                bool closed =
+                    error.Status.DebugException?.GetBaseException() is SocketException
+                    {
+                        SocketErrorCode: SocketError.ConnectionRefused
+                    };
+                while (!await onFailure(address, error, cancellation))
                 {
-                    bool refused = error.StatusCode is StatusCode.Unauthenticated or StatusCode.ResourceExhausted;
                     await Task.Delay(refused ? RetryAfterRefusal : RetryPeriod, cancellation);
+                    if (!closed || !await IsClosedAsync(address, cancellation))
+                    {
+                        break;
+                    }
                 }
             }
         }

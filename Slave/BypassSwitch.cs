@@ -2,8 +2,6 @@ using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
 using IOFlow.Slave.Fuse;
-using IOFlow.Slave.Minifilter;
-using IOFlow.Slave.Ndis;
 using IOFlow.Slave.Windows;
 
 namespace IOFlow.Slave;
@@ -24,13 +22,17 @@ public sealed class BypassSwitch(string stateFolder)
 
     public bool IsOn => File.Exists(_wanted);
 
+    /// <summary>The usual folder, unless a slave has only run in the one beside it, as under the Debian unit ioflow-slave.</summary>
+    public static string StateFolderNear(string usual) =>
+        !File.Exists(LockIn(usual)) && File.Exists(LockIn($"{usual}-slave")) ? $"{usual}-slave" : usual;
+
     /// <summary>Returns when the stages follow. With no slave running, it tells them itself.</summary>
     /// <returns>False if it has found neither a slave nor a stage.</returns>
     public async Task<bool> SetAsync(bool on)
     {
         try
         {
-            File.GetAttributes(Path.Combine(stateFolder, "slave.lock"));
+            File.GetAttributes(LockIn(stateFolder));
         }
         catch (IOException error)
         {
@@ -77,6 +79,8 @@ public sealed class BypassSwitch(string stateFolder)
 
     internal void Confirm(bool on) => Mark(_followed, on);
 
+    private static string LockIn(string folder) => Path.Combine(folder, "slave.lock");
+
     private static void Mark(string path, bool present)
     {
         if (present && !File.Exists(path))
@@ -93,9 +97,7 @@ public sealed class BypassSwitch(string stateFolder)
     {
         try
         {
-            return role == Role.Network
-                ? ControlDevice.Connect(code => new ControlDevice(code), _ => { })
-                : FilterPort.Connect(FilterPort.DefaultName, role, _ => { });
+            return SlaveService.ConnectToDriver(role, _ => { });
         }
         catch (IOException error) when (error.HResult is DriverErrors.NotLoaded or DriverErrors.RoleOff)
         {

@@ -196,9 +196,9 @@ internal sealed class ControllerSession(
         // The controller leaves the stage's slices alone until a second report has shown its demand.
         ReportPacing pacing = new(time, followUp: true);
         long lastComplete = time.GetTimestamp();
-        while (true)
+        for (uint askedMs = 0; ; askedMs = _terms.ReportSpacingMs)
         {
-            TimeSpan spacing = pacing.Spacing(TimeSpan.FromMilliseconds(_terms.ReportSpacingMs));
+            TimeSpan spacing = pacing.Spacing(TimeSpan.FromMilliseconds(askedMs));
             await Task.Delay(ReportPacing.LeastSpacing, time, cancellation);
             await nudges.WaitAsync(urgentOnly: true, spacing - ReportPacing.LeastSpacing, cancellation);
             await nudges.WaitAsync(urgentOnly: false, pacing.Patience, cancellation);

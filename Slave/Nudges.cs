@@ -1,32 +1,52 @@
-using System.Threading.Channels;
-
 namespace IOFlow.Slave;
 
 /// <summary>Reasons to report before the next full report is due. An urgent one does not wait for the spacing.</summary>
 internal sealed class Nudges(TimeProvider time)
 {
-    private readonly Channel<bool> _any = Channel.CreateBounded<bool>(1);
-    private readonly Channel<bool> _urgent = Channel.CreateBounded<bool>(1);
+    private readonly object _lock = new();
+    private (TaskCompletionSource Signal, bool UrgentOnly)? _waiter;
+    private bool _any;
+    private bool _urgent;
 
     public void Raise(bool urgent = true)
     {
-        _any.Writer.TryWrite(true);
-        _ = urgent && _urgent.Writer.TryWrite(true);
+        lock (_lock)
+        {
+            (_any, _urgent) = (true, _urgent || urgent);
+            if (_waiter is var (signal, urgentOnly) && IsRaised(urgentOnly))
+            {
+                signal.TrySetResult();
+            }
+        }
     }
 
     /// <summary>Returns whether there was any.</summary>
-    public bool Take() => _urgent.Reader.TryRead(out _) | _any.Reader.TryRead(out _);
-
-    /// <summary>Until there is one, or the time is up.</summary>
-    public async Task WaitAsync(bool urgentOnly, TimeSpan patience, CancellationToken cancellation)
+    public bool Take()
     {
-        if (patience > TimeSpan.Zero)
+        lock (_lock)
         {
-            using CancellationTokenSource due = new(patience, time);
-            using CancellationTokenRegistration link = cancellation.Register(due.Cancel);
-            await ((Task)(urgentOnly ? _urgent : _any).Reader.WaitToReadAsync(due.Token).AsTask()).ConfigureAwait(
-                ConfigureAwaitOptions.SuppressThrowing
-            );
+            (bool any, _any, _urgent) = (_any, false, false);
+            return any;
         }
     }
+
+    /// <summary>Until there is one, or the time is up. It takes one caller at a time, and a timeout costs no exception.</summary>
+    public async Task WaitAsync(bool urgentOnly, TimeSpan patience, CancellationToken cancellation)
+    {
+        TaskCompletionSource signal = new(TaskCreationOptions.RunContinuationsAsynchronously);
+        lock (_lock)
+        {
+            if (patience <= TimeSpan.Zero || IsRaised(urgentOnly))
+            {
+                return;
+            }
+
+            _waiter = (signal, urgentOnly);
+        }
+
+        using ITimer timer = time.CreateTimer(_ => signal.TrySetResult(), null, patience, Timeout.InfiniteTimeSpan);
+        await signal.Task.WaitAsync(cancellation).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+    }
+
+    private bool IsRaised(bool urgentOnly) => urgentOnly ? _urgent : _any;
 }

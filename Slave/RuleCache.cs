@@ -17,13 +17,17 @@ internal sealed class RuleCache(string stateFolder, string stage)
     private const int MostAbsentDevices = 256;
 
     private readonly Dictionary<uint, DeviceRules> _devices = [];
+    private bool _hasNewRestingSlices;
     private uint _generation;
     private (ulong Epoch, ulong Sequence) _version;
 
     public string FilePath { get; } = Path.Combine(stateFolder, $"stage-{FileNameFor(stage)}.rules");
 
     /// <summary>Whether the file is behind. Slices that follow demand are not kept, so they don't count.</summary>
-    public bool IsDirty { get; private set; }
+    public bool IsDirty => HasNewRules || _hasNewRestingSlices;
+
+    /// <summary>Whether it is behind in more than its resting slices.</summary>
+    public bool HasNewRules { get; private set; }
 
     public Peers Peers { get; private set; } = new();
 
@@ -58,7 +62,7 @@ internal sealed class RuleCache(string stateFolder, string stage)
                     ? Batch.Parser.ParseFrom(content, 0, length)
                     : throw new IOException("it is damaged")
             );
-            IsDirty = false;
+            (HasNewRules, _hasNewRestingSlices) = (false, false);
             _devices.Values.ToList().ForEach(device => device.MayHaveLiveSlices = true);
         }
     }
@@ -67,7 +71,7 @@ internal sealed class RuleCache(string stateFolder, string stage)
     {
         byte[] batch = Everything().ToByteArray();
         StateFolder.Replace(FilePath, [.. batch, .. XxHash64.Hash(batch)]);
-        IsDirty = false;
+        (HasNewRules, _hasNewRestingSlices) = (false, false);
     }
 
     public void Add(Batch batch)
@@ -85,13 +89,14 @@ internal sealed class RuleCache(string stateFolder, string stage)
                 : int.MaxValue
             );
         absent.Concat(batch.Replace ? named : []).ToList().ForEach(id => _devices.Remove(id));
-        IsDirty |= outdated || (batch.Peers is not null && !batch.Peers.Equals(Peers));
+        HasNewRules |= outdated || (batch.Peers is not null && !batch.Peers.Equals(Peers));
         (_generation, Peers) = (outdated ? batch.Generation : _generation, batch.Peers ?? Peers);
 
         foreach (DeviceChanges changes in batch.Devices)
         {
             _devices.TryAdd(changes.Device, new DeviceRules());
-            IsDirty |= _devices[changes.Device].Add(changes);
+            HasNewRules |= IsReplanned(changes);
+            _hasNewRestingSlices |= _devices[changes.Device].Add(changes);
         }
     }
 
@@ -118,6 +123,10 @@ internal sealed class RuleCache(string stateFolder, string stage)
                 ),
         ];
 
+    // Every batch that follows from a new plan brings the settings, changed or not.
+    private static bool IsReplanned(DeviceChanges changes) =>
+        changes.Settings is not null || changes.RemovedRules.Count > 0;
+
     private sealed class DeviceRules
     {
         private readonly Dictionary<ulong, Rule> _rules = [];
@@ -133,16 +142,12 @@ internal sealed class RuleCache(string stateFolder, string stage)
         /// <summary>The file has resting slices, but a stage that outlived the last slave has its live ones.</summary>
         public bool MayHaveLiveSlices { get; set; }
 
-        /// <summary>Returns whether anything changed but slices that follow demand.</summary>
+        /// <summary>Returns whether a resting slice has changed.</summary>
         public bool Add(DeviceChanges changes)
         {
-            // Every batch that follows from a new plan brings the settings, changed or not.
-            bool replanned = changes.Settings is not null || changes.RemovedRules.Count > 0;
-            bool lasting =
-                replanned
-                || changes.Buckets.Any(bucket =>
-                    !bucket.Resting.Equals(_buckets.GetValueOrDefault(bucket.Id)?.Resting)
-                );
+            bool lasting = changes.Buckets.Any(bucket =>
+                !bucket.Resting.Equals(_buckets.GetValueOrDefault(bucket.Id)?.Resting)
+            );
             Settings = changes.Settings ?? Settings;
             MayHaveLiveSlices &= changes.Buckets.Count == 0;
             _hasLiveSettings = changes.LiveSettings is not null || (_hasLiveSettings && changes.Settings is null);
@@ -150,7 +155,7 @@ internal sealed class RuleCache(string stateFolder, string stage)
             changes.Rules.ToList().ForEach(rule => _rules[rule.Id] = rule);
             changes.Queues.ToList().ForEach(queue => _queues[queue.Id] = queue);
             changes.Buckets.ToList().ForEach(bucket => _buckets[bucket.Id] = bucket);
-            if (replanned)
+            if (IsReplanned(changes))
             {
                 DropUnused();
             }

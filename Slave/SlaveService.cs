@@ -3,6 +3,7 @@ using System.Runtime.Versioning;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Control;
+using IOFlow.Protocol.Wire;
 using IOFlow.Slave.Fuse;
 using IOFlow.Slave.Latency;
 using IOFlow.Slave.Minifilter;
@@ -93,16 +94,12 @@ public sealed class SlaveService : IAsyncDisposable
     /// <summary>Returns when each stage of the two drivers is serving, or has been found missing and is waited for.</summary>
     [SupportedOSPlatform("windows")]
     public static Task<SlaveService> StartDriversAsync(SlaveOptions options, TimeProvider time, ILogger log) =>
-        StartDriversAsync(
-            options,
-            (role, onEvent) =>
-                role == Role.Network
-                    ? ControlDevice.Connect(code => new ControlDevice(code), onEvent)
-                    : FilterPort.Connect(FilterPort.DefaultName, role, onEvent),
-            new WindowsMachine(),
-            time,
-            log
-        );
+        StartDriversAsync(options, ConnectToDriver, new WindowsMachine(), time, log);
+
+    internal static DriverConnection ConnectToDriver(Role role, Action<StageReply> onEvent) =>
+        role == Role.Network
+            ? ControlDevice.Connect(code => new ControlDevice(code), onEvent)
+            : FilterPort.Connect(FilterPort.DefaultName, role, onEvent);
 
     internal static async Task<SlaveService> StartDriversAsync(
         SlaveOptions options,

@@ -17,12 +17,16 @@ internal sealed class StageKeeper(
     /// <summary>Each new attempt follows the loss of a device in the moment between two calls.</summary>
     private const int MostAttempts = 4;
 
+    /// <summary>While hosts come or go, every round moves the resting slices of all the others.</summary>
+    private static readonly TimeSpan SliceSavePeriod = TimeSpan.FromSeconds(2);
+
     private readonly SemaphoreSlim _oneChange = new(1);
     private (ulong Epoch, ulong Sequence) _version;
     private StageDirectory? _directory;
     private HashSet<uint> _devices = [];
     private List<string> _hops = [];
     private bool _cannotSave;
+    private long _savedAt;
 
     /// <summary>getQueueInfo's answer. It is another object each time that the stage must register anew.</summary>
     public StageReply Info { get; private set; } = null!;
@@ -118,15 +122,16 @@ internal sealed class StageKeeper(
     public Task AmendAsync(bool rest, CancellationToken cancellation) =>
         ExclusiveAsync(() => AmendAsync(cache.Due(time.GetUtcNow(), rest)), cancellation);
 
-    public async Task SaveAsync()
+    /// <param name="isLast">No later call will follow, so nothing may wait for one.</param>
+    public async Task SaveAsync(bool isLast = false)
     {
         await _oneChange.WaitAsync();
         try
         {
-            if (cache.IsDirty)
+            if (cache.HasNewRules || (cache.IsDirty && (isLast || time.GetElapsedTime(_savedAt) >= SliceSavePeriod)))
             {
                 cache.Save();
-                _cannotSave = false;
+                (_cannotSave, _savedAt) = (false, time.GetTimestamp());
             }
         }
         catch (Exception error) when (error is IOException or UnauthorizedAccessException)

@@ -123,7 +123,7 @@ internal sealed class StageRelay(
         _keeper = null;
         await ending.CancelAsync();
         await Task.WhenAll(loops).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
-        await keeper.SaveAsync();
+        await keeper.SaveAsync(isLast: true);
         await first;
         throw new IOException("it closed the connection");
     }

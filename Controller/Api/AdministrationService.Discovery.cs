@@ -61,13 +61,7 @@ internal sealed partial class AdministrationService
                 ];
                 store.SaveTopology(request.Document, Who(context), Change(context, "topology", changes));
                 editors.Topology.NoteChange(Who(context));
-                loop.Change(
-                    (fleet, _) =>
-                    {
-                        fleet.SetTopology(topology);
-                        return true;
-                    }
-                );
+                loop.Change(fleet => fleet.SetTopology(topology));
             }
         }
 
@@ -106,13 +100,7 @@ internal sealed partial class AdministrationService
             string change =
                 $"~ share {share.Name}: {share.Calibration?.Capacity(normalization).ToString() ?? "none"} -> {result.Capacity(normalization)}";
             store.SaveCalibration(share.Name, request.Calibration!, Change(context, "calibrate", change));
-            loop.Change(
-                (fleet, _) =>
-                {
-                    fleet.SetCalibration(share.Name, result);
-                    return true;
-                }
-            );
+            loop.Change(fleet => fleet.SetCalibration(share.Name, result));
         }
 
         Rates measured = result.Capacity(loop.Read((fleet, _) => fleet.Policies.NormalizationBytes));

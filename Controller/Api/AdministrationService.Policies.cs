@@ -2,6 +2,7 @@ using Grpc.Core;
 using IOFlow.Controller.Access;
 using IOFlow.Controller.Flows;
 using IOFlow.Controller.Stages;
+using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
 using IOFlow.Protocol.Admin;
@@ -95,7 +96,7 @@ internal sealed partial class AdministrationService
         ?? throw new RpcException(
             new Status(
                 StatusCode.NotFound,
-                $"generation {generation} is not kept; 'ioflow history' lists them, and the last 100 are"
+                $"generation {generation} is not kept; 'ioflow history' lists them, and the last {ControllerStore.MostGenerations} are"
             )
         );
 
@@ -192,7 +193,12 @@ internal sealed partial class AdministrationService
             Rebinding rebinding = bindings.Apply(revision.Policies, found.Vms);
             IReadOnlyList<Problem> admission = loop.Read(
                 (fleet, _) =>
-                    fleet.Admit(revision.Policies, rebinding.Bindings, Traffic.HostsOfVms(fleet), time.GetUtcNow())
+                    fleet.Admit(
+                        revision.Policies,
+                        rebinding.Bindings,
+                        new(() => Traffic.HostsOfVms(fleet)),
+                        time.GetUtcNow()
+                    )
             );
             reply.Problems.AddRange(rebinding.Problems.Concat(admission).Select(Describe));
             reply.Accepted = !rebinding.IsRefused && admission.All(problem => problem.IsWarning);
@@ -224,15 +230,9 @@ internal sealed partial class AdministrationService
                 ? Change(context, action, [.. reply.Changes])
                 : throw Authorship.Refusal(conflict);
             reply.Generation = change.Generation = generation + 1;
-            store.SavePolicies(revision.Policies, rebinding.Bindings, author, change);
+            store.SavePolicies(revision.Policies, rebinding.Bindings, author, change, revision.News);
             editors.Policies.NoteChange(author);
-            loop.Change(
-                (fleet, _) =>
-                {
-                    fleet.SetPolicies(change.Generation, revision.Policies, rebinding.Bindings);
-                    return true;
-                }
-            );
+            loop.Change(fleet => fleet.SetPolicies(change.Generation, revision.Policies, rebinding.Bindings));
             return (revision, rebinding);
         }
     }

@@ -32,6 +32,9 @@ internal sealed class Outbox : IAsyncDisposable
     {
         _ending = CancellationTokenSource.CreateLinkedTokenSource(endings);
         (_time, _timer) = (time, new(Pulse, time));
+
+        // The first heartbeat says how seldom to report, which matters most when a whole fleet calls at once.
+        _waiting.Writer.TryWrite(null);
         (_writing, _beating) = (WriteAsync(slave, reportSpacing), BeatAsync(isWanted));
     }
 

@@ -120,9 +120,6 @@ internal sealed class StageControlService(
         }
     }
 
-    private static IEnumerable<Stage> StagesOf(Fleet fleet, string host) =>
-        fleet.Stages.Where(stage => stage.Registration.Host.Equals(host, StringComparison.OrdinalIgnoreCase));
-
     /// <summary>Why the registration is not its sender's to make, or null.</summary>
     private string? Usurpation(Registration registration, string host)
     {
@@ -134,8 +131,10 @@ internal sealed class StageControlService(
         return !registration.Host.Equals(host, StringComparison.OrdinalIgnoreCase)
                 ? $"the token in the slave's state folder is {host}'s, and speaks for no other host; to join under a new name, delete host.token"
             : others
-                .Intersect(credentials.Hosts.Select(HostName.FirstLabel), StringComparer.OrdinalIgnoreCase)
-                .FirstOrDefault()
+                .Distinct()
+                .FirstOrDefault(server =>
+                    credentials.Hosts.Select(HostName.FirstLabel).Contains(server, StringComparer.OrdinalIgnoreCase)
+                )
                 is { } other
                 ? $"{host} cannot serve a share of {other}"
             : null;
@@ -161,7 +160,7 @@ internal sealed class StageControlService(
         stage = loop.Read(
             (fleet, now) =>
             {
-                Stage[] own = [.. StagesOf(fleet, host.Host)];
+                Stage[] own = [.. fleet.StagesOf(host.Host)];
                 Stage? before = own.FirstOrDefault(each =>
                     (each.Registration.Host, each.Registration.Stage) == (registration.Host, registration.Stage)
                 );
@@ -210,13 +209,7 @@ internal sealed class StageControlService(
                 loop.Change((fleet, now) => stage.IsConnected && Take(fleet, stage, report, now));
                 break;
             case { Inventory: { } inventory }:
-                loop.Change(
-                    (fleet, _) =>
-                    {
-                        fleet.Take(stage.Registration.Host, inventory);
-                        return true;
-                    }
-                );
+                loop.Change(fleet => fleet.Take(stage.Registration.Host, inventory));
                 Save(() => store.SaveStages(loop.Enrolment));
                 break;
             case { Alerts: { } alerts }:
@@ -252,7 +245,8 @@ internal sealed class StageControlService(
         );
         if (report.Flows.Count > 0 && stage.CountNew(report) is > 0 and var more)
         {
-            int known = StagesOf(fleet, stage.Registration.Host)
+            int known = fleet
+                .StagesOf(stage.Registration.Host)
                 .Sum(each => each.Flows.Values.Sum(table => table.Count));
             Require(known + more > SlaveLimits.Flows ? $"a host may have {SlaveLimits.Flows:N0} flows" : null);
         }
@@ -267,19 +261,15 @@ internal sealed class StageControlService(
 
     private void Detach(Stage stage, bool leaving)
     {
-        loop.Change(
-            (fleet, _) =>
+        loop.Change(fleet =>
+        {
+            fleet.Disconnect(stage);
+            if (leaving)
             {
-                if (leaving)
-                {
-                    usage.Flows.Leave(stage.Registration);
-                }
-
-                fleet.Disconnect(stage);
-                fleet.Forget(each => leaving && each == stage);
-                return true;
+                usage.Flows.Leave(stage.Registration);
+                fleet.Forget(each => each == stage);
             }
-        );
+        });
         if (leaving)
         {
             Save(() => store.SaveStages(loop.Enrolment));

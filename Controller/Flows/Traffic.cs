@@ -30,7 +30,7 @@ internal sealed record Traffic(Stage Stage, Site Site, FlowMeter Meter)
     public static ILookup<string, string> HostsOfVms(Fleet fleet)
     {
         Dictionary<string, string> listed = fleet.Inventories.Homes.ToDictionary(
-            vm => Policies.Language.Identity.OfVm(vm.Key),
+            vm => fleet.Inventories.Identities[vm.Key],
             vm => vm.Value
         );
         return Of(fleet)

@@ -16,6 +16,12 @@ internal sealed class HourlyUsage
     public void Add(Usage usage, long from, long to)
     {
         from = Math.Min(from, to - 1);
+        if (from / HourMs == (to - 1) / HourMs)
+        {
+            At(from / HourMs).Add(usage);
+            return;
+        }
+
         foreach ((long start, long end) in Pieces(from, to))
         {
             ulong Until(ulong amount, long time) =>

@@ -47,7 +47,7 @@ internal sealed class Snapshot
             _total += tally;
             Add(_vms, vm, tally);
             Add(_shares, path.First().Share.Name, tally);
-            _tree.AncestorsOf(policy).Prepend(policy).ToList().ForEach(each => Add(_policies, each.Name, tally));
+            _tree.PathOf(policy).ToList().ForEach(each => Add(_policies, each.Name, tally));
             (_policiesOfVms.GetValueOrDefault(vm) ?? (_policiesOfVms[vm] = new(StringComparer.Ordinal))).Add(
                 policy.Name
             );

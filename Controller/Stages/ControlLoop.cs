@@ -20,7 +20,7 @@ internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider t
 
     public TimeSpan SinceLastRound => time.GetElapsedTime(Volatile.Read(ref _lastRound));
 
-    public RoundCounts Counts { get; private set; } = new(0, TimeSpan.Zero, 0, TimeSpan.Zero);
+    public RoundCounts Counts { get; private set; } = new(0, TimeSpan.Zero, 0, SpacingOf(fleet));
 
     public T Read<T>(Func<Fleet, TimeSpan, T> read)
     {
@@ -44,6 +44,16 @@ internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider t
 
         Interlocked.Exchange(ref _changed, new(TaskCreationOptions.RunContinuationsAsynchronously)).SetResult();
     }
+
+    /// <summary>Changes the fleet, and asks for a round.</summary>
+    public void Change(Action<Fleet> change) =>
+        Change(
+            (state, _) =>
+            {
+                change(state);
+                return true;
+            }
+        );
 
     /// <summary>Returns when the condition holds, or when the time is up.</summary>
     public async Task WaitAsync(Func<Fleet, bool> condition, TimeSpan timeout, CancellationToken cancellation)
@@ -83,12 +93,15 @@ internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider t
                 Counts.Rounds + 1,
                 Counts.Work + work,
                 Counts.Late + (SinceLastRound > 1.5 * Round.Period ? 1 : 0),
-                Read((state, _) => (state.Stages.Count() * SpacingPerStage) + (state.FlowCount * SpacingPerFlow))
+                Read((state, _) => SpacingOf(state))
             );
             Volatile.Write(ref _lastRound, time.GetTimestamp());
             await WaitAsync(_ => round.IsOvertaken, round.Rest(time.GetElapsedTime(_start), work), stoppingToken);
         }
     }
+
+    private static TimeSpan SpacingOf(Fleet state) =>
+        (state.Stages.Count() * SpacingPerStage) + (state.FlowCount * SpacingPerFlow);
 
     private Round Begin(Fleet state, TimeSpan now)
     {

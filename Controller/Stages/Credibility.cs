@@ -15,19 +15,28 @@ internal sealed class Credibility
     private readonly List<(Site Site, ulong Queue, FlowDemand Demand)> _demands = [];
     private Dictionary<string, string> _runners = [];
     private HashSet<(string Vm, string Host)> _listed = [];
+    private Inventories? _inventories;
     private Plan? _plan;
     private int _plans;
 
     /// <summary>Site by site. The next call uses the list again.</summary>
     public List<(Site Site, ulong Queue, FlowDemand Demand)> Demands(
         Plan plan,
+        Inventories inventories,
         IReadOnlyCollection<Stage> stages,
         TimeSpan now
     )
     {
+        if (inventories != _inventories)
+        {
+            _inventories = inventories;
+            FollowVms(stages);
+        }
+
         if (plan != _plan)
         {
-            Follow(plan, stages);
+            (_plan, _plans) = (plan, _plans + 1);
+            _ruled.Clear();
         }
 
         HashSet<string> present =
@@ -69,7 +78,7 @@ internal sealed class Credibility
     }
 
     // A VM stays with the host that ran it first, for as long as that host says so.
-    private void Follow(Plan plan, IEnumerable<Stage> stages)
+    private void FollowVms(IEnumerable<Stage> stages)
     {
         (string Vm, string Host, bool Running)[] vms =
         [
@@ -82,9 +91,7 @@ internal sealed class Credibility
             .OrderByDescending(vm => _runners.GetValueOrDefault(vm.Vm) == vm.Host)
             .DistinctBy(vm => vm.Vm)
             .ToDictionary(vm => vm.Vm, vm => vm.Host);
-        (_plan, _listed) = (plan, [.. vms.Select(vm => (vm.Vm, vm.Host))]);
-        _ruled.Clear();
-        _plans++;
+        _listed = [.. vms.Select(vm => (vm.Vm, vm.Host))];
     }
 
     /// <summary>Null if the site's rules cannot make the flow.</summary>

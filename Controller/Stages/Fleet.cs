@@ -34,7 +34,9 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     private readonly Credibility _credibility = new();
     private Absentees? _absentees;
     private VmBindings _bindings = bindings ?? VmBindings.None;
+    private bool _bindingsFollow;
     private Inventories? _inventories;
+    private ILookup<string, (string, string)>? _keysByHost;
     private Plan? _plan;
     private string[] _routesKeys = [];
     private ulong _sequence;
@@ -63,37 +65,38 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     /// <summary>Of the last round: those whose demand counted.</summary>
     public int FlowCount { get; private set; }
 
-    /// <summary>The same object for as long as they stay the same.</summary>
+    /// <summary>
+    /// The same object for as long as they stay the same. Worked out on demand, so that no name is bound anew while
+    /// the stored stages are only partly loaded.
+    /// </summary>
     public VmBindings Bindings
     {
         get
         {
-            _ = Inventories;
+            if (!_bindingsFollow)
+            {
+                IReadOnlyDictionary<Guid, string> vms = Inventories.Vms;
+                _namesakes.UnionWith(_bindings.Namesakes(vms));
+                _bindings = _bindings.Follow(
+                    Policies,
+                    _namesakes.Count == 0 ? vms : vms.ExceptBy(_namesakes, vm => (vm.Key, vm.Value)).ToDictionary()
+                );
+                _bindingsFollow = true;
+            }
+
             return _bindings;
         }
     }
 
-    /// <summary>Worked out on demand, so that no name is bound anew while the stored stages are only partly loaded.</summary>
-    public Inventories Inventories
-    {
-        get
-        {
-            if (_inventories is null)
-            {
-                _inventories = new Inventories(Stages);
-                IReadOnlyDictionary<Guid, string> vms = _inventories.Vms;
-                _namesakes.UnionWith(_bindings.Namesakes(vms));
-                _bindings = _bindings.Follow(
-                    Policies,
-                    vms.ExceptBy(_namesakes, vm => (vm.Key, vm.Value)).ToDictionary()
-                );
-            }
-
-            return _inventories;
-        }
-    }
+    /// <summary>The same object for as long as the stages stay the same.</summary>
+    public Inventories Inventories => _inventories ??= new Inventories(Stages);
 
     private IEnumerable<Site> Sites => Stages.SelectMany(stage => stage.Flows.Keys);
+
+    /// <summary>Whatever the case of its name.</summary>
+    public IEnumerable<Stage> StagesOf(string host) =>
+        (_keysByHost ??= _stages.Keys.ToLookup(key => key.Host, StringComparer.OrdinalIgnoreCase))[host]
+            .Select(key => _stages[key]);
 
     /// <summary>A controller that has lost its database must not wipe the stages' rules before it has any to give.</summary>
     public bool LeavesAlone(Stage stage) => Generation == 0 && stage.CameWithPolicies;
@@ -102,7 +105,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     {
         _handover.Begin(Policies, policies);
         (Generation, Policies, _bindings) = (generation, policies, bindings ?? _bindings);
-        Outdate();
+        (_plan, _bindingsFollow) = (null, false);
     }
 
     /// <summary>Sends the next generation, for a change that <see cref="CeilingChange.IsPlain"/>. Returns whether that still calls for a round.</summary>
@@ -129,7 +132,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
     public IReadOnlyList<Problem> Admit(
         PolicySet set,
         VmBindings bindings,
-        ILookup<string, string> hostsOfVms,
+        Lazy<ILookup<string, string>> hostsOfVms,
         DateTimeOffset now
     )
     {
@@ -146,7 +149,9 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         return
         [
             .. floors
-                ? new PathAdmission(plan.Value, hostsOfVms).Problems(new PathAdmission(CurrentPlan(now), hostsOfVms))
+                ? new PathAdmission(plan.Value, hostsOfVms.Value).Problems(
+                    new PathAdmission(CurrentPlan(now), hostsOfVms.Value)
+                )
                 : [],
             .. set.Policies.Any(policy => policy.Route.Count > 0) ? plan.Value.Routes.Problems() : [],
             .. Stages.Where(Needs.AreInDoubt).SelectMany(stage => Needs.Unmet(stage, plan.Value)),
@@ -268,7 +273,12 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
                 _stages[(site.Host, site.Stage)] is var stage && stage.IsLost(now) ? null : stage.Flows[site].Latest,
             now
         );
-        List<(Site Site, ulong Queue, FlowDemand Demand)> demands = _credibility.Demands(plan, _stages.Values, now);
+        List<(Site Site, ulong Queue, FlowDemand Demand)> demands = _credibility.Demands(
+            plan,
+            Inventories,
+            _stages.Values,
+            now
+        );
         (_decidedGeneration, FlowCount) = (Generation, demands.Count);
         HashSet<Site> lost = [.. Stages.Where(stage => stage.IsLost(now)).SelectMany(stage => stage.Flows.Keys)];
         Allocation allocation = new(
@@ -329,6 +339,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         {
             AccountNames = _accountNames,
             Vms = Inventories.Vms,
+            IdentityOf = id => Inventories.Identities[id],
             Hosts = Inventories.Addresses,
             Disks = Inventories.Disks,
             DiskNames = _diskNames,
@@ -389,7 +400,7 @@ internal sealed class Fleet(ulong epoch, uint generation, PolicySet policies, Vm
         return stage;
     }
 
-    private void Outdate() => (_plan, _inventories) = (null, null);
+    private void Outdate() => (_plan, _inventories, _keysByHost, _bindingsFollow) = (null, null, null, false);
 
     private Batch NextVersion() => new() { Epoch = epoch, Sequence = ++_sequence };
 }

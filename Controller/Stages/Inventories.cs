@@ -33,6 +33,7 @@ internal sealed partial class Inventories
         ];
         Addresses = hosts.ToDictionary(host => host.Name, host => host.Inventory?.Addresses.ToArray() ?? []);
         Vms = placed.DistinctBy(each => each.Id).ToDictionary(each => each.Id, each => each.Vm.Name);
+        Identities = Vms.Keys.ToDictionary(id => id, Identity.OfVm);
         Homes = placed.DistinctBy(each => each.Id).ToDictionary(each => each.Id, each => each.Host);
         Disks =
         [
@@ -69,6 +70,8 @@ internal sealed partial class Inventories
 
     public IReadOnlyDictionary<Guid, string> Vms { get; }
 
+    public IReadOnlyDictionary<Guid, string> Identities { get; }
+
     /// <summary>Each VM's host.</summary>
     public IReadOnlyDictionary<Guid, string> Homes { get; }
 
@@ -79,7 +82,7 @@ internal sealed partial class Inventories
 
     public Peers Peers { get; }
 
-    [GeneratedRegex(@"_[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\.a(vhdx?)$", RegexOptions.IgnoreCase)]
+    [GeneratedRegex(@"(?<=.)_[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\.a(vhdx?)$", RegexOptions.IgnoreCase)]
     private static partial Regex Checkpoint();
 
     /// <summary>A file that several VMs use is none's.</summary>

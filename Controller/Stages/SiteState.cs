@@ -20,13 +20,13 @@ internal sealed class SiteState(Site site)
 
     private readonly Dictionary<ulong, Slice> _buckets = [];
     private readonly Dictionary<ulong, QueueService> _queues = [];
+    private readonly List<ulong> _allocatedBuckets = [];
+    private readonly List<ulong> _allocatedQueues = [];
     private SitePlan? _plan;
     private Window? _window;
     private double _squeeze;
     private CostTable? _lastingCosts;
     private CostTable? _costs;
-    private ulong[] _allocatedBuckets = [];
-    private ulong[] _allocatedQueues = [];
     private bool _isOutdated;
 
     /// <summary>Only the slices that fall. They go out first, so that a budget is never handed out twice.</summary>
@@ -99,20 +99,11 @@ internal sealed class SiteState(Site site)
             (changes.LiveSettings, _costs) = (Messages.Of(settings, _window = window, _squeeze = squeeze), costs);
         }
 
-        changes.Buckets.AddRange(
-            Changed(_buckets, plan.Buckets, allocation.BucketsAt(site), ref _allocatedBuckets, newPlan, (a, b) =>
-                    a.Resting == b.Resting && IsNear(a.Rates, b.Rates)
-                )
-                .Select(id => Messages.Of(id, _buckets[id]))
+        Follow(_buckets, plan.Buckets, allocation.BucketsAt(site), _allocatedBuckets, newPlan, IsNear, (id, slice) =>
+            changes.Buckets.Add(Messages.Of(id, slice))
         );
-        changes.Queues.AddRange(
-            Changed(_queues, plan.Queues, allocation.QueuesAt(site), ref _allocatedQueues, newPlan, (a, b) =>
-                    IsNear(Rates.Of(a.Floor), Rates.Of(b.Floor))
-                    && (a.Mark, a.Slack) == (b.Mark, b.Slack)
-                    && a.Weight.Currency == b.Weight.Currency
-                    && Math.Abs(a.Weight.PerSecond - b.Weight.PerSecond) <= WeightNoise * b.Weight.PerSecond
-                )
-                .Select(id => Messages.Of(id, _queues[id]))
+        Follow(_queues, plan.Queues, allocation.QueuesAt(site), _allocatedQueues, newPlan, IsNear, (id, service) =>
+            changes.Queues.Add(Messages.Of(id, service))
         );
         return
             (changes.Settings ?? changes.LiveSettings) is not null || changes.Buckets.Count + changes.Queues.Count > 0
@@ -125,35 +116,44 @@ internal sealed class SiteState(Site site)
         && had.MayPause == wanted.MayPause
         && Math.Abs(wanted.Nanoseconds - had.Nanoseconds) <= Noise * had.Nanoseconds;
 
+    private static bool IsNear(Slice a, Slice b) => a.Resting == b.Resting && IsNear(a.Rates, b.Rates);
+
+    private static bool IsNear(QueueService a, QueueService b) =>
+        IsNear(Rates.Of(a.Floor), Rates.Of(b.Floor))
+        && (a.Mark, a.Slack) == (b.Mark, b.Slack)
+        && a.Weight.Currency == b.Weight.Currency
+        && Math.Abs(a.Weight.PerSecond - b.Weight.PerSecond) <= WeightNoise * b.Weight.PerSecond;
+
     private static bool IsNear(Rates a, Rates b) => !Falls(b * (1 - Noise), a) && !Falls(a, b * (1 + Noise));
 
     private static bool Falls(Rates from, Rates to) =>
         to.Iops < from.Iops || to.BytesPerSecond < from.BytesPerSecond || to.DeviceNanoseconds < from.DeviceNanoseconds;
 
     // Under an unchanged plan only what is, or was just, allocated can differ; so a round does not grow with the policies.
-    private static List<ulong> Changed<T>(
+    private static void Follow<T>(
         Dictionary<ulong, T> sent,
         Dictionary<ulong, T> planned,
-        IReadOnlyDictionary<ulong, T> allocated,
-        ref ulong[] allocatedBefore,
+        Dictionary<ulong, T> allocated,
+        List<ulong> allocatedBefore,
         bool newPlan,
-        Func<T, T, bool> isNear
+        Func<T, T, bool> isNear,
+        Action<ulong, T> send
     )
         where T : notnull
     {
         if (newPlan)
         {
             sent.Keys.Where(id => !planned.ContainsKey(id)).ToList().ForEach(id => sent.Remove(id));
+            sent.EnsureCapacity(planned.Count);
         }
 
-        List<ulong> changed = [];
         void Want(ulong id, T wanted)
         {
             ref T? had = ref CollectionsMarshal.GetValueRefOrAddDefault(sent, id, out bool wasSent);
             if (!wasSent || !(newPlan ? EqualityComparer<T>.Default.Equals(had, wanted) : isNear(had!, wanted)))
             {
                 had = wanted;
-                changed.Add(id);
+                send(id, wanted);
             }
         }
 
@@ -171,7 +171,7 @@ internal sealed class SiteState(Site site)
             Want(id, planned[id]);
         }
 
-        allocatedBefore = [.. allocated.Keys];
-        return changed;
+        allocatedBefore.Clear();
+        allocatedBefore.AddRange(allocated.Keys);
     }
 }

@@ -9,7 +9,7 @@ namespace IOFlow.Controller.Store;
 // The generations of the policy set. Each is stored whole, or as a change to the one before.
 internal sealed partial class ControllerStore
 {
-    private const int MostGenerations = 100;
+    public const int MostGenerations = 100;
 
     /// <summary>One in so many is stored whole, so that earlier ones can be dropped.</summary>
     public static bool MayAmend(uint generation) => generation % MostGenerations != 0;
@@ -17,9 +17,17 @@ internal sealed partial class ControllerStore
     /// <summary>Null if it is not kept.</summary>
     public PolicySet? Policies(uint generation) => Read(database => Policies(database, generation));
 
-    public void SavePolicies(PolicySet policies, VmBindings bindings, string author, HistoryEntry change)
+    /// <param name="news">The part of the set that has not been stored before; by default all of it.</param>
+    public void SavePolicies(
+        PolicySet policies,
+        VmBindings bindings,
+        string author,
+        HistoryEntry change,
+        PolicySet? news = null
+    )
     {
-        (long generation, string document) = (change.Generation, Checked(PolicyDocument.ToCompactJson(policies)));
+        (long generation, string document) = (change.Generation, PolicyDocument.ToCompactJson(policies));
+        Checked(news?.Policies.Count < policies.Policies.Count ? PolicyDocument.ToCompactJson(news) : document);
         lock (_oneWriter)
         {
             Write(database =>

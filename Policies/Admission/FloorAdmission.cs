@@ -68,7 +68,7 @@ public sealed class FloorAdmission
                     1,
                     policy
                         .Match.SelectMany(selector =>
-                            selector.Vms.Count + selector.Users.Count == 0
+                            selector.NamesNobody
                                 ? set.Vms.Select(vm => vm.Name)
                                 : selector.VmPatterns.SelectMany(Names).Concat(selector.Users)
                         )

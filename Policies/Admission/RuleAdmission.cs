@@ -19,7 +19,7 @@ internal static class RuleAdmission
             rules +=
                 Math.Max(
                     Math.Max(1, selector.Users.Count),
-                    selector.Vms.Count + selector.Users.Count == 0 && copied.Contains(position)
+                    selector.NamesNobody && copied.Contains(position)
                         ? set.Vms.Count + 1
                         : selector.VmPatterns.Sum(pattern => (double)declared.Matching(pattern).Count())
                 )

@@ -28,22 +28,8 @@ public sealed record PriceList(
     public static (PriceList? List, IReadOnlyList<Problem> Problems) Read(string text)
     {
         ProblemList problems = new();
-        PriceList? list = null;
-        try
-        {
-            PolicyFile.CheckText(text);
-            list = Read(
-                Node.Parse(text, Limits.Values, Limits.Entries)
-                    ?? throw new ProblemException("the file is empty", new(1, 1)),
-                problems
-            );
-        }
-        catch (ProblemException fatal)
-        {
-            problems.Stop(fatal);
-        }
-
-        return (problems.ErrorCount == 0 ? list : null, problems.InFileOrder());
+        PriceList? list = problems.Guard(() => Read(Node.Parse(text), problems));
+        return (list, problems.InFileOrder());
     }
 
     private static PriceList Read(Node root, ProblemList problems)

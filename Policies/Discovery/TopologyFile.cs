@@ -14,22 +14,8 @@ public sealed record TopologyFile(Topology? Topology, IReadOnlyList<Problem> Pro
     public static TopologyFile Read(string text)
     {
         ProblemList problems = new();
-        Topology? topology = null;
-        try
-        {
-            PolicyFile.CheckText(text);
-            topology = Read(
-                Node.Parse(text, Limits.Values, Limits.Entries)
-                    ?? throw new ProblemException("the file is empty; the least it needs is 'version: 1'", new(1, 1)),
-                problems
-            );
-        }
-        catch (ProblemException fatal)
-        {
-            problems.Stop(fatal);
-        }
-
-        return new TopologyFile(problems.ErrorCount == 0 ? topology : null, problems.InFileOrder());
+        Topology? topology = problems.Guard(() => Read(Node.Parse(text), problems));
+        return new TopologyFile(topology, problems.InFileOrder());
     }
 
     internal static Topology Read(Node root, ProblemList problems)

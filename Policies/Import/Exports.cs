@@ -48,7 +48,7 @@ internal sealed class Exports(ImportProblems problems)
         List<ExportRow> rows;
         try
         {
-            PolicyFile.CheckText(file.Text);
+            Node.CheckText(file.Text);
             string text = file.Text.TrimStart('\uFEFF');
             rows = text.AsSpan().TrimStart() switch
             {

@@ -5,30 +5,29 @@ namespace IOFlow.Policies.Language;
 /// <summary>The keys of one map, read so that every mistake is recorded and none stops the rest.</summary>
 internal sealed class Fields
 {
-    private readonly Dictionary<string, Node> _values = new(StringComparer.OrdinalIgnoreCase);
+    private readonly List<(string Key, Position Position, Node Value)> _entries;
     private readonly ProblemList _problems;
     private readonly Node _node;
 
     /// <param name="what">"a policy", for messages.</param>
     public Fields(Node node, ProblemList problems, string what, string[] keys)
     {
-        (_node, _problems) = (node, problems);
-        foreach ((string key, Position position, Node value) in Entries(node, problems, what))
+        (_node, _problems, _entries) = (node, problems, Entries(node, problems, what));
+        _entries.RemoveAll(entry =>
         {
-            if (keys.Contains(key, StringComparer.OrdinalIgnoreCase))
+            if (keys.Contains(entry.Key) || keys.Contains(entry.Key, StringComparer.OrdinalIgnoreCase))
             {
-                _values[key] = value;
+                return false;
             }
-            else
-            {
-                string hint =
-                    key.All(char.IsAsciiDigit) || key.StartsWith("000", StringComparison.Ordinal)
-                        ? "a comma ends a value here, so write numbers without one"
-                    : key.Contains(':') ? "a space must follow the colon"
-                    : Suggestion.For(key, keys);
-                problems.Error(position, $"unknown key '{key}' in {what}; {hint}");
-            }
-        }
+
+            string hint =
+                entry.Key.All(char.IsAsciiDigit) || entry.Key.StartsWith("000", StringComparison.Ordinal)
+                    ? "a comma ends a value here, so write numbers without one"
+                : entry.Key.Contains(':') ? "a space must follow the colon"
+                : Suggestion.For(entry.Key, keys);
+            problems.Error(entry.Position, $"unknown key '{entry.Key}' in {what}; {hint}");
+            return true;
+        });
     }
 
     /// <summary>A map's entries by their own names, with YAML's merge key applied.</summary>
@@ -41,7 +40,7 @@ internal sealed class Fields
         List<(string Key, Position Position, Node Value)> entries = [];
         if (node is not Map map)
         {
-            if (node is not (null or Text { IsEmpty: true } or Text { IsNull: true }))
+            if (node is { IsBlank: false })
             {
                 problems.Error(node.Position, $"{what} must be a map of 'key: value' entries");
             }
@@ -84,7 +83,7 @@ internal sealed class Fields
     public static List<Node> Items(Node? node) =>
         node switch
         {
-            null or Text { IsEmpty: true } or Text { IsNull: true } => [],
+            null or { IsBlank: true } => [],
             Sequence sequence => sequence.Items,
             _ => [node],
         };
@@ -104,7 +103,18 @@ internal sealed class Fields
     }
 
     /// <summary>The key's value, even if it is null.</summary>
-    public Node? Raw(string key) => _values.GetValueOrDefault(key);
+    public Node? Raw(string key)
+    {
+        foreach ((string given, _, Node value) in _entries)
+        {
+            if (given.Equals(key, StringComparison.OrdinalIgnoreCase))
+            {
+                return value;
+            }
+        }
+
+        return null;
+    }
 
     /// <summary>The key's value; null stands for a key that is left out, as JSON writers mean it.</summary>
     public Node? Given(string key) => Raw(key) is { } node and not Text { IsNull: true } ? node : null;
@@ -135,7 +145,11 @@ internal sealed class Fields
     public Rates GetRates(string key, bool isBudget)
     {
         Rates rates = default;
-        Node? given = Given(key);
+        if (Given(key) is not { } given)
+        {
+            return rates;
+        }
+
         if (
             given is Sequence { Items: [] }
             || (given is Sequence { Items.Count: > 1 } list && list.Items.Any(item => item is Text { Value: "0" }))
@@ -188,7 +202,7 @@ internal sealed class Fields
 
     public void Require(string key, string message)
     {
-        if (Given(key) is null && _node is (Map or Text { IsEmpty: true } or Text { IsNull: true }))
+        if (Given(key) is null && _node is Map or { IsBlank: true })
         {
             _problems.Error(_node.Position, message);
         }

@@ -20,7 +20,7 @@ internal sealed partial class MatchReader(ProblemList problems)
     private static readonly string[] OperationNames = ["read", "write", "create"];
     private double _rules;
 
-    public List<Selector> Read(Node? match)
+    public Selector[] Read(Node? match)
     {
         if (match is not null && Fields.Items(match).Count == 0)
         {
@@ -90,7 +90,7 @@ internal sealed partial class MatchReader(ProblemList problems)
 
     private Selector ReadSelector(Node node)
     {
-        if (node is Text { IsEmpty: true } or Text { IsNull: true })
+        if (node.IsBlank)
         {
             problems.Error(node.Position, "this alternative is empty; write {} to match everything");
         }
@@ -134,7 +134,7 @@ internal sealed partial class MatchReader(ProblemList problems)
             return null;
         }
 
-        if (node is Text { IsEmpty: true } or Text { IsNull: true })
+        if (node.IsBlank)
         {
             problems.Error(node.Position, "'network' is empty; write 'network: {}' to match all packets");
         }
@@ -162,34 +162,34 @@ internal sealed partial class MatchReader(ProblemList problems)
         return match;
     }
 
-    private List<T> ReadList<T>(Fields fields, string key, Func<string, T> parse)
+    private T[] ReadList<T>(Fields fields, string key, Func<string, T> parse)
     {
-        Node? list = fields.Raw(key);
-        if (list is not null && Fields.Items(list).Count == 0)
+        if (fields.Raw(key) is not { } list)
+        {
+            return [];
+        }
+
+        List<Node> items = Fields.Items(list);
+        if (items.Count == 0)
         {
             problems.Error(list.Position, $"'{key}' is empty, which would match nothing; leave it out to match all");
         }
 
-        foreach (
-            Text text in Fields
-                .Items(list)
-                .OfType<Text>()
-                .Where(text => text.IsPlain && text.Value.AsSpan().ContainsAny(',', ';'))
+        if (
+            items.Find(item => item is Text { IsPlain: true } text && text.Value.AsSpan().ContainsAny(',', ';'))
+            is Text joined
         )
         {
             problems.Error(
-                text.Position,
-                $"write a list as [{text.Value.Replace(';', ',')}], or put one name in quotes"
+                joined.Position,
+                $"write a list as [{joined.Value.Replace(';', ',')}], or put one name in quotes"
             );
             return [];
         }
 
-        return
-        [
-            .. Fields
-                .Items(list)
-                .Select(item => Fields.Read(item, problems, $"an entry of '{key}'", parse))
-                .OfType<T>(),
-        ];
+        return ReadEach(items, $"an entry of '{key}'", parse);
     }
+
+    private T[] ReadEach<T>(List<Node> items, string what, Func<string, T> parse) =>
+        [.. items.Select(item => Fields.Read(item, problems, what, parse)).OfType<T>()];
 }

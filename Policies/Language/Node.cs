@@ -7,12 +7,43 @@ namespace IOFlow.Policies.Language;
 /// <summary>A YAML value with its place in the file. An alias is its anchor's node again.</summary>
 internal abstract record Node(Position Position)
 {
-    /// <summary>Throws on a syntax error or past a limit. Null for a file with no content.</summary>
-    public static Node? Parse(string text, int mostValues, int mostEntries)
+    public bool IsBlank => this is Text { IsEmpty: true } or Text { IsNull: true };
+
+    /// <summary>Throws for a file that is too long, or was not saved as text that can be read.</summary>
+    public static void CheckText(string text)
+    {
+        if (text.Length > Limits.FileBytes)
+        {
+            throw new ProblemException($"the file is past the limit of {Units.FormatSize(Limits.FileBytes)}");
+        }
+
+        // The decoder leaves U+FFFD for bytes that are not UTF-8, and UTF-16 with no byte order mark has NULs.
+        if (text.AsSpan().IndexOfAny('\uFFFD', '\0') is >= 0 and var bad)
+        {
+            Position position = new(text.AsSpan(0, bad).Count('\n') + 1, bad - text.LastIndexOf('\n', bad));
+            throw new ProblemException(
+                "this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8",
+                position
+            );
+        }
+    }
+
+    /// <summary>Throws for text that is empty, malformed or past a limit.</summary>
+    public static Node Parse(string text)
+    {
+        CheckText(text);
+        return Parse(text, Limits.Values, Limits.Entries);
+    }
+
+    /// <summary>For what this program wrote, to which no limit of size applies.</summary>
+    public static Node ParseStored(string text) => Parse(text, int.MaxValue, int.MaxValue);
+
+    private static Node Parse(string text, int mostValues, int mostEntries)
     {
         // Text pasted from a web page or a mail has no-break spaces.
         text = text.Replace('\u00A0', ' ');
-        return new Builder(new Scanner(new StringReader(text)), text, mostValues, mostEntries).ReadFile();
+        return new Builder(new Scanner(new StringReader(text)), text, mostValues, mostEntries).ReadFile()
+            ?? throw new ProblemException("the file is empty; the least it needs is 'version: 1'", new(1, 1));
     }
 
     // YamlDotNet's own tree has no limits, and stops at the first repeated key.
@@ -111,10 +142,15 @@ internal abstract record Node(Position Position)
             Node node = start switch
             {
                 Scalar scalar => new Text(position, scalar.Value, scalar.Style == ScalarStyle.Plain),
-                SequenceStart => new Sequence(position, ReadUntil<SequenceEnd, Node>(position, () => Read(depth + 1))),
+                SequenceStart => new Sequence(
+                    position,
+                    ReadUntil<SequenceEnd, Node>(position, depth, (self, below) => self.Read(below))
+                ),
                 _ => new Map(
                     position,
-                    ReadUntil<MappingEnd, (Node, Node)>(position, () => (Read(depth + 1), Read(depth + 1)))
+                    ReadUntil<MappingEnd, (Node, Node)>(position, depth, (self, below) =>
+                        (self.Read(below), self.Read(below))
+                    )
                 ),
             };
             if (!start.Anchor.IsEmpty)
@@ -125,7 +161,7 @@ internal abstract record Node(Position Position)
             return node;
         }
 
-        private List<TEntry> ReadUntil<TEnd, TEntry>(Position position, Func<TEntry> read)
+        private List<TEntry> ReadUntil<TEnd, TEntry>(Position position, int depth, Func<Builder, int, TEntry> read)
             where TEnd : ParsingEvent
         {
             List<TEntry> entries = [];
@@ -133,7 +169,7 @@ internal abstract record Node(Position Position)
             {
                 entries.Add(
                     entries.Count < mostEntries
-                        ? read()
+                        ? read(this, depth + 1)
                         : throw new ProblemException(
                             $"this is past the limit of {mostEntries:N0} policies or other entries in one list",
                             position

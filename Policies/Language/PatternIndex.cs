@@ -42,9 +42,11 @@ internal sealed class PatternIndex
                 .Append(bare);
     }
 
-    public IEnumerable<string> Covering(string name)
+    public IEnumerable<string> Covering(string name) => _lengths.Count == 0 ? [] : Search(name);
+
+    private IEnumerable<string> Search(string name)
     {
-        string upper = name.ToUpperInvariant();
+        (string upper, bool isPlain) = (name.ToUpperInvariant(), !name.AsSpan().ContainsAny(@"*?/\"));
         foreach ((int start, int end) in _lengths)
         {
             Work += 1 + start + end;
@@ -57,7 +59,8 @@ internal sealed class PatternIndex
             {
                 bool possible = upper.Contains(literal, StringComparison.Ordinal);
                 Work += possible ? (pattern.Length + 4L) * (name.Length + 4) : 4;
-                if (possible && NamePattern.Covers(pattern, name))
+                bool onlyEnds = pattern.Length == start + end + 1 && pattern[start] == '*';
+                if (possible && ((onlyEnds && isPlain) || NamePattern.Covers(pattern, name)))
                 {
                     yield return pattern;
                 }

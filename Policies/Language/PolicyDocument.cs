@@ -198,10 +198,19 @@ public static partial class PolicyDocument
 
     private static JsonArray? List(IReadOnlyList<string> items) => items.Count == 0 ? null : new JsonArray([.. items]);
 
-    private static JsonObject Map(params (string Key, JsonNode? Value)[] entries) =>
-        new(
-            entries.Where(entry => entry.Value is not null).Select(entry => KeyValuePair.Create(entry.Key, entry.Value))
-        );
+    private static JsonObject Map(params (string Key, JsonNode? Value)[] entries)
+    {
+        JsonObject map = [];
+        foreach ((string key, JsonNode? value) in entries)
+        {
+            if (value is not null)
+            {
+                map.Add(key, value);
+            }
+        }
+
+        return map;
+    }
 
     private static void Emit(Emitter emitter, JsonNode? node, int depth, bool inline)
     {

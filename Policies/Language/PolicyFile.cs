@@ -37,50 +37,20 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
         }
     }
 
-    internal static void CheckText(string text)
-    {
-        if (text.Length > Limits.FileBytes)
-        {
-            throw new ProblemException($"the file is past the limit of {Units.FormatSize(Limits.FileBytes)}");
-        }
-
-        // The decoder leaves U+FFFD for bytes that are not UTF-8, and UTF-16 with no byte order mark has NULs.
-        if (text.AsSpan().IndexOfAny('\uFFFD', '\0') is >= 0 and var bad)
-        {
-            Position position = new(text.AsSpan(0, bad).Count('\n') + 1, bad - text.LastIndexOf('\n', bad));
-            throw new ProblemException(
-                "this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8",
-                position
-            );
-        }
-    }
-
     private static PolicyFile Read(string text, bool admit)
     {
         ProblemList problems = new();
-        PolicySet? set = null;
-        try
+        PolicySet? set = problems.Guard(() =>
         {
-            if (admit)
-            {
-                CheckText(text);
-            }
-
             PolicySetReader reader = new(problems, stored: !admit);
-            set = reader.Read(
-                Node.Parse(text, admit ? Limits.Values : int.MaxValue, admit ? Limits.Entries : int.MaxValue)
-                    ?? throw new ProblemException("the file is empty; the least it needs is 'version: 1'", new(1, 1))
-            );
+            PolicySet read = reader.Read(admit ? Node.Parse(text) : Node.ParseStored(text));
             if (admit)
             {
-                Admit(set, reader, problems);
+                Admit(read, reader, problems);
             }
-        }
-        catch (ProblemException fatal)
-        {
-            problems.Stop(fatal);
-        }
 
-        return new PolicyFile(problems.ErrorCount == 0 ? set : null, problems.InFileOrder());
+            return read;
+        });
+        return new PolicyFile(set, problems.InFileOrder());
     }
 }

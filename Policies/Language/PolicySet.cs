@@ -172,13 +172,15 @@ public sealed record Selector(
     /// <summary>If given, it fits packets, and no storage IO.</summary>
     public NetworkMatch? Network { get; init; }
 
+    public bool NamesNobody => Vms.Count + Users.Count == 0;
+
     /// <summary>A policy for VMs, or for everything, must not throttle a guest's own disks a second time.</summary>
     public bool ReachesGuests => Users.Count + Hosts.Count > 0;
 
-    public IEnumerable<string> HostPatterns => Hosts.SelectMany(NameRange.Expand);
+    public IEnumerable<string> HostPatterns => Hosts.Count == 0 ? [] : Hosts.SelectMany(NameRange.Expand);
 
     /// <summary>The VM names and wildcards, with ranges written out.</summary>
-    public IEnumerable<string> VmPatterns => Vms.SelectMany(NameRange.Expand);
+    public IEnumerable<string> VmPatterns => Vms.Count == 0 ? [] : Vms.SelectMany(NameRange.Expand);
 
     /// <summary>The kind of a network stage's devices that has its rules. Only a switch knows which VM sent a packet.</summary>
     public string NetworkDevice(Per per) => Vms.Count > 0 || per == Per.Vm ? "switch" : "adapter";

@@ -234,7 +234,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
         fields.Require("name", "this policy has no 'name'");
         string? parent = fields.Get("parent", text => text);
         int errors = problems.ErrorCount;
-        List<Selector> match = _matches.Read(fields.Raw("match"));
+        Selector[] match = _matches.Read(fields.Raw("match"));
         if (problems.ErrorCount != errors)
         {
             BadMatches.Add(node.Position);

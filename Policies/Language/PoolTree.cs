@@ -8,7 +8,9 @@ public sealed class PoolTree
 
     public PoolTree(IReadOnlyList<Policy> policies)
     {
-        Policy[] named = [.. policies.Where(policy => _byName.TryAdd(policy.Name, policy))];
+        IReadOnlyList<Policy> named = policies.All(policy => policy.Parent is null)
+            ? policies
+            : [.. policies.Where(policy => _byName.TryAdd(policy.Name, policy))];
         _byParent = named
             .Where(policy => ParentOf(policy) is not null)
             .ToLookup(policy => policy.Parent!, StringComparer.OrdinalIgnoreCase);
@@ -24,11 +26,14 @@ public sealed class PoolTree
     public bool IsPool(Policy policy) => _byParent.Contains(policy.Name);
 
     /// <summary>The nearest first.</summary>
-    public IEnumerable<Policy> AncestorsOf(Policy policy)
+    public IEnumerable<Policy> AncestorsOf(Policy policy) => ParentOf(policy) is { } parent ? PathOf(parent) : [];
+
+    /// <summary>The policy, and then its ancestors.</summary>
+    public IEnumerable<Policy> PathOf(Policy policy)
     {
-        for (Policy? ancestor = ParentOf(policy); ancestor is not null; ancestor = ParentOf(ancestor))
+        for (Policy? each = policy; each is not null; each = ParentOf(each))
         {
-            yield return ancestor;
+            yield return each;
         }
     }
 

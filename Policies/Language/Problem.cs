@@ -27,10 +27,21 @@ internal sealed class ProblemList
         }
     }
 
-    public void Stop(ProblemException fatal)
+    /// <summary>Runs the reading of one file. Null if it has found any error.</summary>
+    public T? Guard<T>(Func<T> read)
+        where T : class
     {
-        _problems.Add(new Problem(fatal.Position, fatal.Message));
-        ErrorCount++;
+        try
+        {
+            T result = read();
+            return ErrorCount == 0 ? result : null;
+        }
+        catch (ProblemException fatal)
+        {
+            _problems.Add(new Problem(fatal.Position, fatal.Message));
+            ErrorCount++;
+            return null;
+        }
     }
 
     public void Warn(Position position, string message) =>

@@ -56,8 +56,13 @@ public readonly record struct Rates(double Iops, double BytesPerSecond, double D
 
     public IEnumerable<Rate> NonZero()
     {
-        Rates self = this;
-        return Currencies.Where(currency => self[currency] != 0).Select(currency => new Rate(currency, self[currency]));
+        for (Currency currency = 0; currency <= Currency.DeviceNanoseconds; currency++)
+        {
+            if (this[currency] != 0)
+            {
+                yield return new Rate(currency, this[currency]);
+            }
+        }
     }
 
     public override string ToString() => string.Join(", ", NonZero());

@@ -6,6 +6,9 @@ namespace IOFlow.Policies.Language;
 /// <param name="Changes">One line each, starting with +, - or ~.</param>
 public sealed record Revision(PolicySet Policies, IReadOnlyList<string> Changes, IReadOnlyList<Problem> Warnings)
 {
+    /// <summary>The set, less policies that the running one has word for word. If this can be stored, so can the whole.</summary>
+    public required PolicySet News { get; init; }
+
     /// <summary>A policy keeps its id while its name stays. A temporary cap stays unless the file restates its match.</summary>
     public static Revision Of(PolicySet running, PolicySet file, DateTimeOffset now, Func<Guid> newId)
     {
@@ -42,8 +45,39 @@ public sealed record Revision(PolicySet Policies, IReadOnlyList<string> Changes,
                 true
             )),
         ];
-        return new Revision(next, [.. Compare(running, next, now)], warnings);
+        Dictionary<string, Policy> old = running.Policies.ToDictionary(policy => policy.Name);
+        Policy[] fresh = [.. next.Policies.Where(policy => !IsRestated(old.GetValueOrDefault(policy.Name), policy))];
+        return new Revision(next, [.. Compare(running, next, now)], warnings)
+        {
+            // Caps that are kept can take the whole past a limit.
+            News = kept.Length > 0 ? next : next with { Policies = fresh },
+        };
     }
+
+    // Records compare their lists by reference. A list that this does not know only makes it answer no.
+    private static bool IsRestated(Policy? was, Policy policy) =>
+        was is not null
+        && was with { Match = policy.Match, Route = policy.Route, Position = policy.Position } == policy
+        && was.Route.SequenceEqual(policy.Route)
+        && was.Match.Count == policy.Match.Count
+        && was.Match.Zip(policy.Match, IsRestated).All(same => same);
+
+    private static bool IsRestated(Selector was, Selector now) =>
+        was with
+        {
+            Vms = now.Vms,
+            Disks = now.Disks,
+            Files = now.Files,
+            Shares = now.Shares,
+            Users = now.Users,
+            Hosts = now.Hosts,
+        } == now
+        && was.Vms.SequenceEqual(now.Vms)
+        && was.Disks.SequenceEqual(now.Disks)
+        && was.Files.SequenceEqual(now.Files)
+        && was.Shares.SequenceEqual(now.Shares)
+        && was.Users.SequenceEqual(now.Users)
+        && was.Hosts.SequenceEqual(now.Hosts);
 
     private static string Line(Cap cap) => PolicyDocument.ToLine(PolicyDocument.Describe(cap));
 
@@ -106,7 +140,10 @@ public sealed record Revision(PolicySet Policies, IReadOnlyList<string> Changes,
                 added.Remove(item is Policy ? "id" : "");
                 yield return $"+ {kind} {name(item)} {PolicyDocument.ToLine(added)}";
             }
-            else if (!was!.Equals(item) && !JsonNode.DeepEquals(describe(canonical(was)), describe(canonical(item))))
+            else if (
+                !(item is Policy policy ? IsRestated(was as Policy, policy) : was!.Equals(item))
+                && !JsonNode.DeepEquals(describe(canonical(was)), describe(canonical(item)))
+            )
             {
                 yield return $"~ {kind} {name(item)}: {string.Join("; ", ChangedKeys(describe(was), describe(item)))}";
             }

@@ -77,8 +77,41 @@ internal sealed class Shadowing
             ? index.Covering(host).Where(pattern => pattern == "*" || HostName.IsAddress(pattern))
             : index.Covering(host).Concat(index.Covering(HostName.FirstLabel(host))).Append(HostName.FirstLabel(host));
 
+    /// <summary>In the order of a counter whose last digit is the operation.</summary>
+    private static IEnumerable<Request> Combinations(
+        int[] vms,
+        int[] users,
+        int[] hosts,
+        int[] shares,
+        int[] disks,
+        int[] files,
+        Operations operations
+    )
+    {
+        static int Digit(int[] ids, ref long rest)
+        {
+            (rest, long place) = Math.DivRem(rest, ids.Length);
+            return ids[place];
+        }
+
+        long count = (long)vms.Length * users.Length * hosts.Length * shares.Length * disks.Length * files.Length;
+        for (long number = 0; number < count; number++)
+        {
+            long rest = number;
+            (int file, int disk, int share) = (Digit(files, ref rest), Digit(disks, ref rest), Digit(shares, ref rest));
+            (int host, int user, int vm) = (Digit(hosts, ref rest), Digit(users, ref rest), Digit(vms, ref rest));
+            foreach (Operations operation in EachOperation)
+            {
+                if (operations.HasFlag(operation))
+                {
+                    yield return new Request(vm, user, host, share, disk, file, operation);
+                }
+            }
+        }
+    }
+
     private IEnumerable<string> SharesOf(Selector selector) =>
-        selector.Shares.Select(share => _namesByPath.GetValueOrDefault(share, share));
+        selector.Shares.Count == 0 ? [] : selector.Shares.Select(share => _namesByPath.GetValueOrDefault(share, share));
 
     /// <summary>Records what the policy claims. Returns those that shadow it, or null if any request is its own.</summary>
     /// <param name="inGuests">Whether it still has requests at guest stages, which those policies do not reach.</param>
@@ -88,16 +121,15 @@ internal sealed class Shadowing
         inGuests = false;
         foreach (Selector selector in policy.Claims)
         {
-            IEnumerable<Request> requests =
-                from vm in _vms.Ids(selector.VmPatterns)
-                from user in _users.Ids(selector.Users)
-                from host in _hosts.Ids(selector.HostPatterns)
-                from share in _shares.Ids(SharesOf(selector))
-                from disk in _disks.Ids(selector.Disks)
-                from file in _files.Ids(selector.Files)
-                from operation in EachOperation
-                where selector.Operations.HasFlag(operation)
-                select new Request(vm, user, host, share, disk, file, operation);
+            IEnumerable<Request> requests = Combinations(
+                _vms.Ids(selector.VmPatterns),
+                _users.Ids(selector.Users),
+                _hosts.Ids(selector.HostPatterns),
+                _shares.Ids(SharesOf(selector)),
+                _disks.Ids(selector.Disks),
+                _files.Ids(selector.Files),
+                selector.Operations
+            );
             foreach (Request request in requests)
             {
                 if (earlier is not null && ClaimOn(request) is { } claim)
@@ -145,15 +177,15 @@ internal sealed class Shadowing
         }
 
         // "Anything" is last in each list, so the claims that name neither user nor host come last.
-        return (
-            from vm in vms
-            from user in users
-            from host in hosts
-            from share in shares
-            from disk in disks
-            from file in files
-            select (Request?)new Request(vm, user, host, share, disk, file, request.Operation)
-        ).FirstOrDefault(claim => _claims.ContainsKey(claim!.Value));
+        foreach (Request claim in Combinations(vms, users, hosts, shares, disks, files, request.Operation))
+        {
+            if (_claims.ContainsKey(claim))
+            {
+                return claim;
+            }
+        }
+
+        return null;
     }
 
     private readonly record struct Request(
@@ -199,8 +231,8 @@ internal sealed class Shadowing
 
         public long Work => _index.Work;
 
-        public IEnumerable<int> Ids(IEnumerable<string> patterns) =>
-            patterns.Select(pattern => _ids[pattern]).DefaultIfEmpty(0);
+        public int[] Ids(IEnumerable<string> patterns) =>
+            patterns.Any() ? [.. patterns.Select(pattern => _ids[pattern])] : Wider(0);
 
         public int[] Wider(int id) =>
             _wider.TryGetValue(id, out int[]? known)

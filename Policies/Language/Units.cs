@@ -190,7 +190,7 @@ public static partial class Units
             );
         }
 
-        string digits = parts.Groups["number"].Value;
+        (string digits, string unit) = (parts.Groups["number"].Value, parts.Groups["unit"].Value);
         if (Ambiguous().IsMatch(digits))
         {
             string whole = digits.Remove(digits.Length - 4, 1);
@@ -207,7 +207,7 @@ public static partial class Units
             CultureInfo.InvariantCulture,
             out double number
         )
-            ? (number, string.Concat(parts.Groups["unit"].Value.Where(c => !char.IsWhiteSpace(c))))
+            ? (number, string.Concat(unit.Split()))
             : throw new ProblemException($"'{digits}' is not a number");
     }
 

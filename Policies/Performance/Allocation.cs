@@ -20,6 +20,9 @@ public sealed class Allocation
     private readonly Dictionary<Site, Window> _windows = [];
     private readonly BudgetDivision _division = new();
 
+    /// <summary>Ceilings that have the same sites, and have been divided but not yet handed out.</summary>
+    private readonly List<(Budget Budget, Slice[] Slices, double Factor)> _divided = [];
+
     /// <param name="lost">The sites out of contact, with the slices that they were last sent.</param>
     /// <param name="totals">The ceilings that gears or credits have moved.</param>
     /// <param name="learned">By site, where it differs from what the plan assumes.</param>
@@ -72,6 +75,7 @@ public sealed class Allocation
             }
         }
 
+        HandOut();
         ILookup<ulong, (Site Site, FlowDemand Demand)> byQueue = (
             plan.Floors.Count + plan.PoolsByQueue.Count > 0 ? flows : []
         )
@@ -131,9 +135,9 @@ public sealed class Allocation
     /// <summary>Null for the planned ones.</summary>
     public Func<Site, CostTable?> CostsAt { get; }
 
-    public IReadOnlyDictionary<ulong, Slice> BucketsAt(Site site) => _buckets[site];
+    public Dictionary<ulong, Slice> BucketsAt(Site site) => _buckets[site];
 
-    public IReadOnlyDictionary<ulong, QueueService> QueuesAt(Site site) => _queues[site];
+    public Dictionary<ulong, QueueService> QueuesAt(Site site) => _queues[site];
 
     /// <summary>Null for the planned one.</summary>
     public Window? WindowAt(Site site) => _windows.TryGetValue(site, out Window window) ? window : null;
@@ -189,12 +193,33 @@ public sealed class Allocation
 
     private void DivideCeiling(Budget budget, Draw draw, double factor)
     {
-        Slice[] slices = _division.Divide(budget, CollectionsMarshal.AsSpan(draw.Claims), HeldOf(budget));
-        for (int place = 0; place < slices.Length; place++)
+        if (
+            _divided is [var first, ..]
+            && !budget.Sites.SequenceEqual(first.Budget.Sites, ReferenceEqualityComparer.Instance)
+        )
         {
-            (Site site, Slice slice) = (budget.Sites[place], slices[place]);
-            _buckets[site][budget.Id] = _lost.ContainsKey(site) ? slice : new(slice.Rates * factor, slice.Resting);
+            HandOut();
         }
+
+        _divided.Add(
+            (budget, _division.Divide(budget, CollectionsMarshal.AsSpan(draw.Claims), HeldOf(budget)), factor)
+        );
+    }
+
+    // Site by site: ceiling by ceiling, a large fleet's tables would each leave the processor's cache between two visits.
+    private void HandOut()
+    {
+        IReadOnlyList<Site> sites = _divided is [var first, ..] ? first.Budget.Sites : [];
+        for (int place = 0; place < sites.Count; place++)
+        {
+            (Dictionary<ulong, Slice> buckets, bool isLost) = (_buckets[sites[place]], _lost.ContainsKey(sites[place]));
+            foreach ((Budget budget, Slice[] slices, double factor) in _divided)
+            {
+                buckets[budget.Id] = isLost ? slices[place] : new(slices[place].Rates * factor, slices[place].Resting);
+            }
+        }
+
+        _divided.Clear();
     }
 
     /// <summary>For a budget of which lost sites hold nothing.</summary>

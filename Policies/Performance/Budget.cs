@@ -1,3 +1,4 @@
+using System.Collections.Frozen;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Policies.Performance;
@@ -10,7 +11,7 @@ public sealed record Budget(ulong Id, string Name, Rates Total, IReadOnlyList<Si
     public const double Unexpected = 0.04;
 
     /// <summary>The sites that hold the disks of its VMs. Empty if its IO may start anywhere.</summary>
-    public IReadOnlySet<Site> Homes { get; init; } = new HashSet<Site>();
+    public IReadOnlySet<Site> Homes { get; init; } = FrozenSet<Site>.Empty;
 
     /// <summary>What gears and bursts fall back to when the controller is away; null for the total.</summary>
     public Rates? Base { get; init; }

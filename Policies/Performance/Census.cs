@@ -12,6 +12,9 @@ public sealed record Census
     /// <summary>The Hyper-V VMs' present names.</summary>
     public IReadOnlyDictionary<Guid, string> Vms { get; init; } = ReadOnlyDictionary<Guid, string>.Empty;
 
+    /// <summary>Spells a VM's SID. Whoever plans often keeps them, since each plan needs them all.</summary>
+    public Func<Guid, string> IdentityOf { get; init; } = Language.Identity.OfVm;
+
     /// <summary>Every host with a stage, and its IP addresses.</summary>
     public IReadOnlyDictionary<string, string[]> Hosts { get; init; } = ReadOnlyDictionary<string, string[]>.Empty;
 

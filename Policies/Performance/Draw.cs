@@ -4,8 +4,11 @@ using IOFlow.Policies.Language;
 namespace IOFlow.Policies.Performance;
 
 /// <summary>The flows that draw on one bucket in a round.</summary>
+/// <param name="sites">How many have the bucket, if it is a ceiling.</param>
 internal sealed class Draw(int sites = 0)
 {
+    private readonly int _sites = sites;
+
     public List<Claim> Claims { get; } = new(sites);
 
     /// <summary>What those that pay it, at sites in contact, have just been given.</summary>
@@ -32,7 +35,7 @@ internal sealed class Draw(int sites = 0)
                     plan.Ceilings.GetValueOrDefault(bucket)?.Sites.Count ?? 0
                 );
                 draw.Claims.Add(new Claim(site, demand.Unhindered(wait), demand.RequestSize));
-                if (last.Charged?.ContainsKey(bucket) == true)
+                if (last.Charged is { } charged && (draw._sites == plan.Sites.Count || charged.ContainsKey(bucket)))
                 {
                     (draw.Given, draw.Waited) = (draw.Given + demand.LatestRate, draw.Waited || wait > 0);
                 }

@@ -67,10 +67,7 @@ public sealed partial class Plan
     {
         foreach (string vm in known.Append(""))
         {
-            AddRule(
-                plan,
-                new Rule(ulong.MaxValue, IsCap: false, SitePlan.DefaultQueue, Operations.Default, vm, "", "", null)
-            );
+            AddRule(plan, Rule.Everything with { Rank = ulong.MaxValue, Target = SitePlan.DefaultQueue, Vm = vm });
         }
 
         plan.Queues[SitePlan.DefaultQueue] = BestEffort();

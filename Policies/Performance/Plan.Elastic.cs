@@ -10,6 +10,8 @@ public sealed record Provision(ulong? Queue, Policy Policy, string Vm, string Di
 // The part of a plan for a queue's own ceiling, which gears or credits may move, and for what is billed.
 public sealed partial class Plan
 {
+    private readonly Dictionary<Rates, string> _ceilingNames = [];
+
     public bool HasElasticCeilings { get; private set; }
 
     /// <summary>A policy is billed for its gears, or else for its floor or ceiling unless a pool above it is.</summary>
@@ -18,15 +20,15 @@ public sealed partial class Plan
         ILookup<string, ulong> queues = PoliciesByQueue.ToLookup(queue => queue.Value.Name, queue => queue.Key);
         Lazy<HashSet<ulong>> reachable = new(ReachableQueues);
         return from policy in Set.Policies
-               where !policy.IsNetwork && policy.FixedRate is not null
-               where policy.Gears is not null || Tree.AncestorsOf(policy).All(pool => pool.FixedRate is null)
-               from queue in policy.Per == Per.Policy
-                   ? queues[policy.Name].Cast<ulong?>().DefaultIfEmpty()
-                   : queues[policy.Name].Cast<ulong?>()
-               let owner = queue is { } id ? _owners[id] : new Owner("", "")
-               where policy.Per == Per.Policy || (policy.Per == Per.Vm ? owner.Vm : owner.Disk).Length > 0
-               where policy.Per == Per.Policy || reachable.Value.Contains(queue!.Value)
-               select new Provision(queue, policy, owner.Vm, owner.Disk, policy.FixedRate!.Value);
+            where !policy.IsNetwork && policy.FixedRate is not null
+            where policy.Gears is not null || Tree.AncestorsOf(policy).All(pool => pool.FixedRate is null)
+            from queue in policy.Per == Per.Policy
+                ? queues[policy.Name].Cast<ulong?>().DefaultIfEmpty()
+                : queues[policy.Name].Cast<ulong?>()
+            let owner = queue is { } id ? _owners[id] : new Owner("", "")
+            where policy.Per == Per.Policy || (policy.Per == Per.Vm ? owner.Vm : owner.Disk).Length > 0
+            where policy.Per == Per.Policy || reachable.Value.Contains(queue!.Value)
+            select new Provision(queue, policy, owner.Vm, owner.Disk, policy.FixedRate!.Value);
     }
 
     /// <summary>Takes a change that <see cref="CeilingChange.IsPlain"/>, and returns the buckets that it moves.</summary>
@@ -40,7 +42,7 @@ public sealed partial class Plan
         foreach (ulong queue in queues)
         {
             PoliciesByQueue[queue] = change.After;
-            AddCeiling(Ceilings[queue] with { Name = $"max {change.After.Max}", Total = change.After.Max });
+            AddCeiling(Ceilings[queue] with { Name = NameOf(change.After.Max), Total = change.After.Max });
         }
 
         return queues;
@@ -69,6 +71,8 @@ public sealed partial class Plan
         ];
     }
 
+    private string NameOf(Rates max) => _ceilingNames.GetValueOrDefault(max) ?? (_ceilingNames[max] = $"max {max}");
+
     // A burst is planned at its full rate, so that it needs no round to begin.
     private ulong[] OwnCeiling(Policy policy, Target target)
     {
@@ -86,7 +90,7 @@ public sealed partial class Plan
             [
                 AddCeiling(target, $"max {max}, bursting to {burst.Rate}", max.With(burst.Rate), max).Id,
             ],
-            _ => max.IsZero ? [] : [AddCeiling(target, $"max {max}", max).Id],
+            _ => max.IsZero ? [] : [AddCeiling(target, NameOf(max), max).Id],
         };
     }
 }

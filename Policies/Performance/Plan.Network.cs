@@ -25,8 +25,10 @@ public sealed partial class Plan
         {
             AddRule(
                 plan,
-                new Rule(ulong.MaxValue - 1, IsCap: false, QueueOf(lane), Operations.Default, "", "", "", null)
+                Rule.Everything with
                 {
+                    Rank = ulong.MaxValue - 1,
+                    Target = QueueOf(lane),
                     Connection = packets,
                 }
             );

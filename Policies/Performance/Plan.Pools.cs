@@ -27,7 +27,7 @@ public sealed partial class Plan
         bool ordered = members.Any(policy => policy.AsksForOrder);
         foreach (Policy policy in members)
         {
-            Policy[] path = [policy, .. Tree.AncestorsOf(policy)];
+            Policy[] path = [.. Tree.PathOf(policy)];
             Budget[] above = [.. path.Select(each => ceilings.GetValueOrDefault(each.Name)).OfType<Budget>()];
             foreach (Target target in targets[policy.Name])
             {
@@ -105,10 +105,10 @@ public sealed partial class Plan
         Target[] leaves = [.. Tree.Subtree(pool).SelectMany(policy => targets[policy.Name])];
         Target all = new(BucketOf(pool))
         {
-            Sites = [.. leaves.SelectMany(ChargersOf)],
+            Sites = [.. leaves.SelectMany(ChargersOf).Distinct()],
             IsMoving = leaves.Any(leaf => leaf.IsMoving),
-            Identities = [.. leaves.SelectMany(leaf => leaf.Identities)],
         };
+        leaves.SelectMany(leaf => leaf.Identities).ToList().ForEach(all.Add);
         return AddCeiling(all, $"max {pool.Max.WithoutTime} of {pool.Name}", pool.Max.WithoutTime);
     }
 

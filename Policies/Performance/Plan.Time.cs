@@ -26,10 +26,12 @@ public sealed partial class Plan
             Time(site);
         }
 
-        return
+        return policy is { Parent: null, Max.DeviceNanoseconds: 0 } ? [] : TimeBucketsOf(site, policy, target);
+    }
+
+    private ulong[] TimeBucketsOf(Site site, Policy policy, Target target) =>
         [
-            .. Tree.AncestorsOf(policy)
-                .Prepend(policy)
+            .. Tree.PathOf(policy)
                 .Select(each =>
                     Tree.IsPool(each)
                         ? TimeBucket(site, BucketOf(each), "max", each.Max, $" of {each.Name}")
@@ -37,7 +39,6 @@ public sealed partial class Plan
                 )
                 .OfType<ulong>(),
         ];
-    }
 
     private ulong? TimeBucket(Site site, ulong owner, string kind, Rates max, string whose = "")
     {

@@ -170,12 +170,9 @@ public sealed partial class Plan
     {
         Policy root = Tree.AncestorsOf(policy).LastOrDefault() ?? policy;
         bool moving = root.Id is { } id && _moving.Contains(id);
+        string key = $"{policy.Id}";
         Target NewTarget(Owner owner) =>
-            new(
-                Hash(
-                    owner.Vm.Length + owner.Disk.Length == 0 ? $"{policy.Id}" : $"{policy.Id}\n{owner.Vm}\n{owner.Disk}"
-                )
-            )
+            new(Hash(owner.Vm.Length + owner.Disk.Length == 0 ? key : $"{key}\n{owner.Vm}\n{owner.Disk}"))
             {
                 Enforce = moving ? Enforce.Auto : root.Enforce,
                 AlwaysCharges = moving || root.Enforce != Enforce.Auto,
@@ -184,13 +181,7 @@ public sealed partial class Plan
         IReadOnlyList<Selector> claims = policy.IsNetwork ? policy.Match : policy.Claims;
         Dictionary<Owner, Target> targets =
             policy.Per == Per.Policy && claims.Count > 0 ? new() { [new("", "")] = NewTarget(new("", "")) } : [];
-        foreach (
-            (Site site, Owner owner, Rule rule) in _resolution.RulesFor(
-                claims,
-                policy.Per,
-                new Rule(0, IsCap: false, 0, default, "", "", "", null)
-            )
-        )
+        foreach ((Site site, Owner owner, Rule rule) in _resolution.RulesFor(claims, policy.Per, Rule.Everything))
         {
             Target target = targets.GetValueOrDefault(owner) ?? (targets[owner] = NewTarget(owner));
 
@@ -222,10 +213,13 @@ public sealed partial class Plan
                     .OfType<Target>()
                     .Select(target => target.Id)
             );
-            _copies[policy.Name] = targets
-                .Keys.Where(owner => owner.Vm.Length > 0)
-                .GroupBy(owner => owner.Vm)
-                .Sum(vm => Math.Max(1, vm.Count() - 1));
+            _copies[policy.Name] =
+                withDisks.Count == 0
+                    ? targets.Keys.Count(owner => owner.Vm.Length > 0)
+                    : targets
+                        .Keys.Where(owner => owner.Vm.Length > 0)
+                        .GroupBy(owner => owner.Vm)
+                        .Sum(vm => Math.Max(1, vm.Count() - 1));
         }
 
         return [.. targets.Values];
@@ -233,7 +227,11 @@ public sealed partial class Plan
 
     private void AddQueue(Policy policy, Target target)
     {
-        _ordered.UnionWith(policy.AsksForOrder ? target.Sites.Where(_schedulers.Contains) : []);
+        if (policy.AsksForOrder)
+        {
+            _ordered.UnionWith(target.Sites.Where(_schedulers.Contains));
+        }
+
         AddQueue(
             target,
             policy,
@@ -249,36 +247,38 @@ public sealed partial class Plan
 
     private void AddQueue(Target target, Policy policy, Rate floor, Rate weight, int priority, ulong[] buckets)
     {
-        Site[] schedulers = [.. target.Sites.Where(_schedulers.Contains)];
+        ILookup<string, Site>? sharers = null;
         if (floor.PerSecond > 0)
         {
+            List<Site> schedulers = target.Sites.FindAll(_schedulers.Contains);
             AddBudget(Floors, new Budget(target.Id, policy.Name, Rates.Of(floor), schedulers));
+            sharers = schedulers.ToLookup(site => ScopeOf(floor.Currency, site));
         }
 
         TimeSpan? latency = policy.Latency
-            ?? Tree.AncestorsOf(policy).Select(pool => pool.Latency).FirstOrDefault(each => each is not null);
+            ?? Tree.AncestorsOf(policy).FirstOrDefault(pool => pool.Latency is not null)?.Latency;
         if (latency is not null)
         {
             Targets[target.Id] = latency.Value;
             _divided.UnionWith(target.Sites);
         }
 
-        ILookup<string, Site> sharers = schedulers.ToLookup(site => ScopeOf(floor.Currency, site));
         foreach (Site site in target.Sites)
         {
             bool charges = Placement.Charges(site, target.Enforce);
-            Rate part = floor with
-            {
-                PerSecond =
-                    floor.PerSecond / (_schedulers.Contains(site) ? sharers[ScopeOf(floor.Currency, site)].Count() : 1),
-            };
+            int parts =
+                sharers is not null && _schedulers.Contains(site) ? sharers[ScopeOf(floor.Currency, site)].Count() : 1;
+            ulong[] own = charges ? buckets : [];
             ulong[] timeBuckets = AddTimeBuckets(site, policy, target, floor);
             Sites[site].Queues[target.Id] = new QueueService(
-                part,
+                floor with
+                {
+                    PerSecond = floor.PerSecond / parts,
+                },
                 weight,
                 priority,
                 QueueSize,
-                [.. charges ? buckets : [], .. timeBuckets]
+                timeBuckets.Length == 0 ? own : [.. own, .. timeBuckets]
             )
             {
                 AlwaysCharges = charges && target.AlwaysCharges,
@@ -301,7 +301,12 @@ public sealed partial class Plan
             (Site site, _, Rule rule) in _resolution.RulesFor(
                 cap.Match,
                 Per.Policy,
-                new Rule(0, IsCap: true, id, default, "", "", "", cap.Expires)
+                Rule.Everything with
+                {
+                    IsCap = true,
+                    Target = id,
+                    Expires = cap.Expires,
+                }
             )
         )
         {
@@ -324,14 +329,12 @@ public sealed partial class Plan
 
     private Budget AddCeiling(Target target, string name, Rates total, Rates? resting = null)
     {
-        Budget budget = new(target.Id, name, total, ChargersOf(target))
+        List<Site> chargers = ChargersOf(target);
+        Budget budget = new(target.Id, name, total, chargers)
         {
             Base = resting,
             IsMoving = target.IsMoving,
-            Homes = _resolution
-                .HomesOf(target.Identities)
-                .Where(site => target.Sites.Contains(site) && Placement.Charges(site, target.Enforce))
-                .ToHashSet(),
+            Homes = _resolution.HomesOf(target.Identities, chargers),
         };
         return AddCeiling(budget);
     }
@@ -348,32 +351,17 @@ public sealed partial class Plan
         return budget;
     }
 
-    private Site[] ChargersOf(Target target) =>
-        [.. target.Sites.Where(site => Placement.Charges(site, target.Enforce))];
+    private List<Site> ChargersOf(Target target) =>
+        target.Enforce == Enforce.Auto
+            ? target.Sites
+            : target.Sites.FindAll(site => Placement.Charges(site, target.Enforce));
 
     private void AddBudget(Dictionary<ulong, Budget> budgets, Budget budget)
     {
         budgets[budget.Id] = budget;
-        _divided.UnionWith(budget.Sites.Count > 1 ? budget.Sites : []);
-    }
-
-    /// <summary>A queue or a bucket, with the sites and the identities whose rules lead to it.</summary>
-    private sealed record Target(ulong Id)
-    {
-        public HashSet<Site> Sites { get; init; } = [];
-
-        public HashSet<string> Identities { get; init; } = [];
-
-        public Enforce Enforce { get; init; }
-
-        public bool AlwaysCharges { get; init; }
-
-        public bool IsMoving { get; init; }
-
-        public void Add(Site site, string identity)
+        if (budget.Sites.Count > 1)
         {
-            Sites.Add(site);
-            Identities.Add(identity);
+            _divided.UnionWith(budget.Sites);
         }
     }
 }

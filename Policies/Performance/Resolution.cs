@@ -1,3 +1,4 @@
+using System.Collections.Frozen;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 
@@ -6,7 +7,10 @@ namespace IOFlow.Policies.Performance;
 /// <summary>Name resolution (IOFlow, section 3.3.1): from {VMs, operations, files, shares} to each site's rules.</summary>
 public sealed class Resolution
 {
+    private static readonly string[] Any = [""];
+
     private readonly PolicySet _set;
+    private readonly Site[] _sites;
     private readonly HostDirectory _hosts;
     private readonly ILookup<string, Site> _homes;
     private readonly ILookup<string, string> _disks;
@@ -36,6 +40,7 @@ public sealed class Resolution
             site => site.Key,
             site => Storage[site.Value.Name] with { Name = site.Value.Name, Path = site.Value.Path }
         );
+        _sites = [.. Shares.Keys, .. NetworkSites];
         AllShares = [.. shares.Select(share => Storage[share.Name])];
         ILookup<string, Site> byLocation = Shares.Keys.ToLookup(
             site => $"{site.Host}\n{site.Location}",
@@ -44,7 +49,7 @@ public sealed class Resolution
         _homes = (
             from disk in census.Disks
             from site in byLocation[$"{disk.Host}\n{disk.Location}"]
-            select (Vm: Identity.OfVm(disk.Vm), site)
+            select (Vm: census.IdentityOf(disk.Vm), site)
         ).ToLookup(home => home.Vm, home => home.site);
     }
 
@@ -69,6 +74,7 @@ public sealed class Resolution
     public IEnumerable<Problem> UnmatchedSelectors(PolicySet file) =>
         from owner in file.Selectors
         let selector = owner.Selector
+        where !selector.NamesNobody || selector.Hosts.Count + selector.Shares.Count > 0
         from unmatched in selector
             .Vms.Where(vm => !NameRange.Expand(vm).SelectMany(Vms.Matching).Any(Vms.Exists))
             .Select(vm => $"'{vm}' matches no VM")
@@ -92,39 +98,33 @@ public sealed class Resolution
     /// <summary>Warnings for the policies and caps whose packets no stage sees.</summary>
     public IEnumerable<Problem> UnseenPackets(PolicySet file) =>
         [
-            .. file.Policies.SelectMany(policy => WithoutNetworkStage(policy.Match, policy.Per, policy.Position)),
+            .. file
+                .Policies.Where(policy => policy.IsNetwork)
+                .SelectMany(policy => WithoutNetworkStage(policy.Match, policy.Per, policy.Position)),
             .. file.Caps.SelectMany(cap => WithoutNetworkStage(cap.Match, Per.Policy, cap.Position)),
         ];
 
-    /// <summary>With <c>per</c>, each VM or each known disk gets rules of its own, and their owner names it.</summary>
+    /// <summary>Site by site. With <c>per</c>, each VM or each known disk gets rules of its own, and their owner names it.</summary>
     public IEnumerable<(Site Site, Owner Owner, Rule Rule)> RulesFor(
         IReadOnlyList<Selector> match,
         Per per,
         Rule template
-    ) =>
-        from site in Shares.Keys.Concat(NetworkSites)
-        from selector in match
-        where Reaches(selector, site, per)
-        from host in _hosts.PatternsAt(site, selector)
-        from vm in per != Per.Policy && selector.Vms.Count + selector.Users.Count == 0
-            ? Vms.All.Append("")
-            : IdentitiesOf(selector)
-        from file in selector.Files.DefaultIfEmpty("")
-        from disk in DisksOf(selector, vm, per)
-        from connection in selector.Network?.Patterns ?? [null]
-        select (
-            site,
-            new Owner(per == Per.Policy ? "" : vm, disk.IsOwn ? disk.Pattern : ""),
-            template with
+    )
+    {
+        foreach (Site site in _sites)
+        {
+            foreach (Selector selector in match)
             {
-                Operations = selector.Operations,
-                Vm = vm,
-                File = file,
-                Disk = disk.Pattern,
-                Host = host,
-                Connection = connection,
+                foreach (string host in Reaches(selector, site, per) ? _hosts.PatternsAt(site, selector) : [])
+                {
+                    foreach ((Owner owner, Rule rule) in RulesFor(selector, per, host, template))
+                    {
+                        yield return (site, owner, rule);
+                    }
+                }
             }
-        );
+        }
+    }
 
     /// <summary>Those at which a match has rules, or will have once a VM fits it.</summary>
     public IEnumerable<Site> SitesFor(IReadOnlyList<Selector> match) =>
@@ -132,9 +132,46 @@ public sealed class Resolution
             match.Any(selector => Reaches(selector, site) && _hosts.PatternsAt(site, selector).Any())
         );
 
-    /// <summary>The sites that hold these VMs' disks. On Windows every volume and share is a site, and a VM uses few.</summary>
-    public IEnumerable<Site> HomesOf(IReadOnlyCollection<string> identities) =>
-        identities.All(Identity.IsVm) ? identities.SelectMany(vm => _homes[vm]) : [];
+    /// <summary>Those of the sites that hold these VMs' disks. On Windows every volume and share is a site, and a VM uses few.</summary>
+    public IReadOnlySet<Site> HomesOf(IEnumerable<string> identities, IEnumerable<Site> among) =>
+        _homes.Count > 0 && identities.All(Identity.IsVm)
+            ? among.Intersect(identities.SelectMany(vm => _homes[vm])).ToHashSet()
+            : FrozenSet<Site>.Empty;
+
+    private static IReadOnlyList<string> OrAny(IReadOnlyList<string> patterns) => patterns.Count > 0 ? patterns : Any;
+
+    // Loops, since a query of this depth costs more than all else that a plan does for a rule.
+    private IEnumerable<(Owner, Rule)> RulesFor(Selector selector, Per per, string host, Rule template)
+    {
+        ConnectionPattern?[] connections = selector.Network is { } network ? [.. network.Patterns] : [null];
+        (IReadOnlyList<string> files, IReadOnlyList<string> named) = (OrAny(selector.Files), OrAny(selector.Disks));
+        foreach (string vm in per != Per.Policy && selector.NamesNobody ? Vms.All.Append("") : IdentitiesOf(selector))
+        {
+            // A disk that has not been seen yet goes with the VM's other files.
+            IReadOnlyList<string> disks = per == Per.Disk ? [.. named, .. KnownDisks(selector, vm)] : named;
+            for (int file = 0; file < files.Count; file++)
+            {
+                for (int disk = 0; disk < disks.Count; disk++)
+                {
+                    foreach (ConnectionPattern? connection in connections)
+                    {
+                        yield return (
+                            new Owner(per == Per.Policy ? "" : vm, disk < named.Count ? "" : disks[disk]),
+                            template with
+                            {
+                                Operations = selector.Operations,
+                                Vm = vm,
+                                File = files[file],
+                                Disk = disks[disk],
+                                Host = host,
+                                Connection = connection,
+                            }
+                        );
+                    }
+                }
+            }
+        }
+    }
 
     private IEnumerable<Problem> WithoutNetworkStage(IReadOnlyList<Selector> match, Per per, Position position) =>
         from device in match
@@ -148,15 +185,10 @@ public sealed class Resolution
             IsWarning: true
         );
 
-    // A disk that has not been seen yet goes with the VM's other files.
-    private IEnumerable<(string Pattern, bool IsOwn)> DisksOf(Selector selector, string vm, Per per) =>
-        selector
-            .Disks.DefaultIfEmpty("")
-            .Select(pattern => (pattern, false))
-            .Concat(
-                from disk in per == Per.Disk ? _disks[vm] : []
-                where selector.Disks.Count == 0 || selector.Disks.Any(pattern => NamePattern.Covers(pattern, disk))
-                select (disk, true)
+    private IEnumerable<string> KnownDisks(Selector selector, string vm) =>
+        _disks[vm]
+            .Where(disk =>
+                selector.Disks.Count == 0 || selector.Disks.Any(pattern => NamePattern.Covers(pattern, disk))
             );
 
     private Share ShareOf(Site site)
@@ -191,7 +223,7 @@ public sealed class Resolution
     private IEnumerable<string> IdentitiesOf(Selector selector) =>
         (selector.Vms.Count, selector.Users.Count) switch
         {
-            (0, 0) => [""],
+            (0, 0) => Any,
             (_, 0) => selector.VmPatterns.SelectMany(Vms.Matching),
             (0, _) => selector.Users.SelectMany(Users.Matching),
             _ => selector.VmPatterns.SelectMany(Vms.Matching).Intersect(selector.Users.SelectMany(Users.Matching)),

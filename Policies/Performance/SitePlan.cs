@@ -63,6 +63,9 @@ public sealed record Rule(
     string Host = ""
 )
 {
+    /// <summary>It fits all reads and writes.</summary>
+    public static Rule Everything { get; } = new(0, IsCap: false, 0, Operations.Default, "", "", "", null);
+
     /// <summary>For a rule that adds a hop, and leaves the choice of a queue to others.</summary>
     public Routing.Route? Route { get; init; }
 

@@ -35,7 +35,10 @@ public sealed class VmBindings(IEnumerable<(string Name, Guid Id)> bound)
 
     private Rebinding Bind(PolicySet set, IReadOnlyDictionary<Guid, string> vms, bool applying)
     {
-        if (vms.Count + Ids.Count == 0)
+        if (
+            Ids.Count == 0
+            && (vms.Count == 0 || set.Selectors.All(each => each.Selector.Vms.All(NamePattern.HasWildcard)))
+        )
         {
             return new Rebinding(this, [], []);
         }

@@ -5,14 +5,14 @@ namespace IOFlow.Policies.Performance;
 /// <summary>Between VMs' names and the identities that stages see: "uid:2001" on Linux, a SID on Hyper-V.</summary>
 public sealed class VmDirectory
 {
-    private readonly Dictionary<string, string> _names = [];
+    private readonly Dictionary<string, string> _names;
     private readonly ILookup<string, string> _byPattern;
     private readonly VmBindings _bindings;
 
     /// <summary>The policy file's declarations come before what was found.</summary>
     public VmDirectory(PolicySet set, Census census)
     {
-        _bindings = census.Bindings;
+        (_bindings, _names) = (census.Bindings, new(set.Vms.Count + census.Vms.Count));
         foreach (Vm vm in set.Vms)
         {
             Identities(vm).ToList().ForEach(identity => _names[identity] = vm.Name);
@@ -20,7 +20,7 @@ public sealed class VmDirectory
 
         HashSet<string> declared = new(_names.Values, StringComparer.OrdinalIgnoreCase);
         IEnumerable<(string, string)> found = census
-            .Vms.Select(vm => (Identity.OfVm(vm.Key), vm.Value))
+            .Vms.Select(vm => (census.IdentityOf(vm.Key), vm.Value))
             .Concat(
                 census
                     .AccountNames.Where(seen => Identity.IsVm(seen.Key))
@@ -35,20 +35,29 @@ public sealed class VmDirectory
         IsOpenEnded =
             !patterns.All(declared.Contains)
             || set.Policies.Any(policy =>
-                policy.Per != Per.Policy && policy.Match.Any(selector => selector.Vms.Count + selector.Users.Count == 0)
+                policy.Per != Per.Policy && policy.Match.Any(selector => selector.NamesNobody)
             );
         PatternIndex wildcards = new(patterns);
+        HashSet<string> named = new(patterns, StringComparer.OrdinalIgnoreCase);
+        List<(string Pattern, string Identity)> fits = [];
+        foreach ((string identity, string name) in patterns.Length > 0 ? _names : [])
+        {
+            foreach (string pattern in wildcards.Covering(name))
+            {
+                // A SID in place of a name must not fall to a wildcard such as "s*".
+                if (pattern == "*" || !Identity.IsVmSid(name))
+                {
+                    fits.Add((pattern, identity));
+                }
+            }
 
-        // A SID in place of a name must not fall to a wildcard such as "s*".
-        _byPattern = _names
-            .SelectMany(vm =>
-                wildcards
-                    .Covering(vm.Value)
-                    .Where(pattern => pattern == "*" || !Identity.IsVmSid(vm.Value))
-                    .Append(vm.Value)
-                    .Select(pattern => (pattern, vm.Key))
-            )
-            .ToLookup(pair => pair.pattern, pair => pair.Key, StringComparer.OrdinalIgnoreCase);
+            if (named.Contains(name))
+            {
+                fits.Add((name, identity));
+            }
+        }
+
+        _byPattern = fits.ToLookup(fit => fit.Pattern, fit => fit.Identity, StringComparer.OrdinalIgnoreCase);
     }
 
     /// <summary>Whether a VM that appears later could match a selector.</summary>

@@ -10,7 +10,7 @@ internal sealed class HopOrder
     public HopOrder(IEnumerable<Policy> policies)
     {
         List<string> named = [];
-        foreach (Policy policy in policies)
+        foreach (Policy policy in policies.Where(policy => policy.Route.Count > 0))
         {
             named.AddRange(policy.Route.Where(hop => _earlier.TryAdd(hop, [])));
             foreach ((string first, string then) in policy.Route.Zip(policy.Route.Skip(1)))

@@ -28,7 +28,7 @@ public sealed class RoutePlan
         [
             .. from policy in _order.Hops.Count > 0 ? set.Policies : []
             where policy.Match.Count > 0
-            from source in tree.AncestorsOf(policy).Prepend(policy)
+            from source in tree.PathOf(policy)
             from hop in source.Route
             select new Need(policy.Match, source, hop),
         ];
@@ -99,7 +99,7 @@ public sealed class RoutePlan
     {
         IEnumerable<(Site, Rule)> matched =
             from need in _needs
-            from each in _resolution.RulesFor(need.Match, Per.Policy, Everything)
+            from each in _resolution.RulesFor(need.Match, Per.Policy, Rule.Everything)
             let operations = each.Rule.Operations.HasFlag(Operations.Create)
                 ? each.Rule.Operations | Operations.Read
                 : each.Rule.Operations
@@ -111,13 +111,11 @@ public sealed class RoutePlan
             from site in _needsAt
             from need in site.DistinctBy(need => (need.Hop, need.Terms))
             where !IsLeftToServer(site.Key, need.Hop)
-            select (site.Key, Placed(site.Key, Everything, need.Hop, need.Terms | RouteTerms.ForRuleMisses));
+            select (site.Key, Placed(site.Key, Rule.Everything, need.Hop, need.Terms | RouteTerms.ForRuleMisses));
         return matched
             .Concat(misses)
             .Concat(_needsAt.SelectMany(site => Exceptions(site.Key).Select(rule => (site.Key, rule))));
     }
-
-    private static Rule Everything { get; } = new(0, IsCap: false, 0, Operations.Default, "", "", "", null);
 
     private Rule Placed(Site site, Rule rule, string hop, RouteTerms terms) =>
         IsLeftToServer(site, hop)
@@ -141,7 +139,7 @@ public sealed class RoutePlan
             let host = site.Role != SiteRole.Server ? ""
             : each == site ? HostDirectory.OwnHost
             : each.Host
-            select Everything with
+            select Rule.Everything with
             {
                 Vm = account,
                 Host = host,
@@ -151,7 +149,7 @@ public sealed class RoutePlan
             from host in clients.GroupBy(client => client.Host)
             from hop in _order.Hops
             where host.All(client => Takes(client, hop) && ScannersAt(client).RoutesKey == Key)
-            select Everything with
+            select Rule.Everything with
             {
                 Host = host.Key,
                 Route = new Route(hop, RouteTerms.TakenUpstream),

@@ -233,9 +233,8 @@ public static class StageCalls
     {
         foreach (string text in texts)
         {
-            byte[] bytes = Encoding.UTF8.GetBytes(text);
-            fields.Write(ushort.CreateSaturating(bytes.Length));
-            fields.Write(bytes);
+            fields.Write(ushort.CreateSaturating(Encoding.UTF8.GetByteCount(text)));
+            fields.Write(text.AsSpan());
         }
     }
 
@@ -246,7 +245,7 @@ public static class StageCalls
     private static byte[] Message(WireRecord kind, Action<BinaryWriter> fields, Action<BinaryWriter>? calls = null)
     {
         using MemoryStream bytes = new();
-        using BinaryWriter writer = new(bytes);
+        using BinaryWriter writer = new(bytes, Encoding.UTF8);
         writer.Write(0u);
         int start = Begin(writer, kind);
         fields(writer);

@@ -16,7 +16,7 @@ internal sealed class MinifilterStage(
     AccountNames names,
     TimeProvider time,
     ILogger log
-) : DriverStage(role, machine, names, time, log)
+) : DriverStage(role, connect, machine, names, time, log)
 {
     private int _placesLeftOut;
 
@@ -41,8 +41,6 @@ internal sealed class MinifilterStage(
         _placesLeftOut = leftOut;
         return directory;
     }
-
-    protected override IStageConnection Connect(Action<StageReply> onEvent) => connect(Role, onEvent);
 
     // What concerns the whole driver is said by one role for all.
     protected override void Explain(IOException error)

@@ -13,15 +13,13 @@ internal sealed class NetworkStage(
     AccountNames names,
     TimeProvider time,
     ILogger log
-) : DriverStage(Role.Network, machine, names, time, log)
+) : DriverStage(Role.Network, connect, machine, names, time, log)
 {
     public override IScanChannel OpenScanChannel() => throw new IOException("packets are not scanned");
 
     public override string VolumeOf(Device device) => "";
 
     public override StageDirectory? ComposeDirectory(Peers peers) => null;
-
-    protected override IStageConnection Connect(Action<StageReply> onEvent) => connect(Role, onEvent);
 
     // The driver is optional, and `apply` warns of a policy that needs it.
     protected override void Explain(IOException error)

@@ -9,6 +9,7 @@ namespace IOFlow.Slave.Windows;
 /// <summary>A stage in a Windows driver, which may be loaded or unloaded at any time.</summary>
 internal abstract class DriverStage(
     Role role,
+    StageConnector connect,
     MachineWatcher machine,
     AccountNames names,
     TimeProvider time,
@@ -51,7 +52,7 @@ internal abstract class DriverStage(
         {
             try
             {
-                IStageConnection connection = Connect(onEvent);
+                IStageConnection connection = connect(Role, onEvent);
                 IsAbsent = false;
                 log.LogInformation(SlaveEvents.StageConnected, "Connected to the driver's {Stage} stage", Name);
                 return connection;
@@ -98,8 +99,6 @@ internal abstract class DriverStage(
     }
 
     /// <summary>Throws <see cref="IOException"/> with the driver's HRESULT.</summary>
-    protected abstract IStageConnection Connect(Action<StageReply> onEvent);
-
     /// <summary>Logs why the stage cannot be reached, each time that the reason changes.</summary>
     protected virtual void Explain(IOException error)
     {

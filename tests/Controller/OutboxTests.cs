@@ -25,10 +25,31 @@ public sealed class OutboxTests
         Assert.True(write.IsCancellationRequested);
     }
 
+    [Fact]
+    public async Task New_BeforeAnyTimeHasPassed_SaysHowSeldomToReport()
+    {
+        DeafSlave slave = new();
+        using CancellationTokenSource ending = new();
+        await using Outbox outbox = new(
+            slave,
+            () => true,
+            () => TimeSpan.FromSeconds(1),
+            new FakeTimeProvider(),
+            ending.Token
+        );
+
+        await slave.Written.Task.WaitAsync(Deployment.Patience);
+        await ending.CancelAsync();
+
+        Assert.Equal(1000u, slave.Last?.Heartbeat.ReportSpacingMs);
+    }
+
     private sealed class DeafSlave : IServerStreamWriter<ControllerMessage>
     {
         public TaskCompletionSource<CancellationToken> Written { get; } =
             new(TaskCreationOptions.RunContinuationsAsynchronously);
+
+        public ControllerMessage? Last { get; private set; }
 
         public WriteOptions? WriteOptions { get; set; }
 
@@ -36,6 +57,7 @@ public sealed class OutboxTests
 
         public Task WriteAsync(ControllerMessage message, CancellationToken cancellationToken)
         {
+            Last = message;
             Written.TrySetResult(cancellationToken);
             return Task.Delay(Timeout.Infinite, cancellationToken);
         }

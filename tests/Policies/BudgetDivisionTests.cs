@@ -16,6 +16,26 @@ public sealed class BudgetDivisionTests
     private readonly BudgetDivision _division = new();
 
     [Fact]
+    public void Level_DemandsOfAnyScale_UsesUpTheCapacityOrMeetsThemAll()
+    {
+        Gen<double> demand = Gen.OneOf(
+            Gen.Double[-9, 1].Select(power => Math.Pow(10, power)),
+            Gen.Const(double.PositiveInfinity)
+        );
+        Sample.ForAll(Gen.Select(demand, Gen.Double[0.001, 1]).Array[0, 200], claims =>
+        {
+            double level = MaxMin.Level(
+                [.. claims.Select(claim => claim.Item1)],
+                [.. claims.Select(claim => claim.Item2)],
+                1
+            );
+
+            double used = claims.Sum(claim => Math.Min(claim.Item1, level) * claim.Item2);
+            Assert.InRange(used, double.IsInfinity(level) ? 0 : 1 - 1e-9, 1 + 1e-9);
+        });
+    }
+
+    [Fact]
     public void Divide_AnyDemands_GivesWhatFillingDropByDropWould()
     {
         Gen<(int Site, int Demand)[]> demands = Gen.Select(

@@ -190,9 +190,8 @@ public sealed class ImportTests
     [Fact]
     public void Convert_ExportsThatPowerShellWrote_AgreeWithEachOther()
     {
-        string folder = Environment.GetEnvironmentVariable("IOFLOW_STORAGE_QOS")
-            ?? Path.Combine(Lab.Deployment.Programs, "../../../shared/data/storage-qos");
-        Assert.SkipUnless(Directory.Exists(folder), $"there is no folder {folder}; name one in IOFLOW_STORAGE_QOS");
+        string folder = Environment.GetEnvironmentVariable("IOFLOW_STORAGE_QOS") ?? "";
+        Assert.SkipUnless(Directory.Exists(folder), "IOFLOW_STORAGE_QOS names no folder with exports");
         StorageQosImport Import(params string[] names) =>
             Convert([.. names.Append("disks.csv").Select(name => File.ReadAllText(Path.Combine(folder, name)))]);
 

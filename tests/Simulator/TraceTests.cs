@@ -78,13 +78,8 @@ public sealed class TraceTests : ScenarioFolder
     [InlineData("wsrch-small.trace", 24_783, 746324)]
     public void Replay_ARealTrace_CompletesEveryRequest(string name, long requests, long sectors)
     {
-        string folder =
-            Environment.GetEnvironmentVariable("IOFLOW_TRACES")
-            ?? Path.Combine(Lab.Deployment.Programs, "../../../shared/data");
-        Assert.SkipUnless(
-            Directory.Exists(folder),
-            $"there is no folder {folder}; name one with MQSim's traces in IOFLOW_TRACES"
-        );
+        string folder = Environment.GetEnvironmentVariable("IOFLOW_TRACES") ?? "";
+        Assert.SkipUnless(Directory.Exists(folder), "IOFLOW_TRACES names no folder with MQSim's traces");
 
         GroupResult a = RunA(Text($"a: {{ vms: A, trace: '{Path.Combine(folder, name)}' }}", duration: "64 s"));
 

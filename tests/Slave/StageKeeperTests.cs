@@ -1,6 +1,7 @@
 using IOFlow.Protocol.Control;
 using IOFlow.Protocol.Wire;
 using IOFlow.Slave;
+using Microsoft.Extensions.Time.Testing;
 
 namespace IOFlow.Tests.Slave;
 
@@ -55,6 +56,42 @@ public sealed class StageKeeperTests : IDisposable
         await _keeper.RefreshAsync(devicesChanged: true, default);
 
         Assert.Empty(_stage.RulesAt(2));
+    }
+
+    [Fact]
+    public async Task Save_RestingSlicesThatKeepMoving_WaitsTwoSecondsButNotForRulesOrAtTheEnd()
+    {
+        DirectoryInfo folder = Directory.CreateTempSubdirectory("ioflow-");
+        (FakeTimeProvider time, RuleCache cache) = (new(), new(folder.FullName, "server"));
+        using StageKeeper keeper = new(_stage, _ => null, cache, time, new RecordedLog());
+        async Task<bool> IsSavedAsync(uint generation, double resting, bool isLast = false)
+        {
+            BucketRates rates = new() { NormalizedIos = resting };
+            DeviceChanges changes = new()
+            {
+                Device = 1,
+                Buckets =
+                {
+                    new Bucket
+                    {
+                        Id = 1,
+                        Rates = rates,
+                        Resting = rates,
+                    },
+                },
+            };
+            cache.Add(new Batch { Generation = generation, Devices = { changes } });
+            await keeper.SaveAsync(isLast);
+            return !cache.IsDirty;
+        }
+
+        Assert.True(await IsSavedAsync(generation: 1, 100));
+        Assert.False(await IsSavedAsync(generation: 1, 200));
+        time.Advance(TimeSpan.FromSeconds(2));
+        Assert.True(await IsSavedAsync(generation: 1, 200));
+        Assert.True(await IsSavedAsync(generation: 2, 300));
+        Assert.True(await IsSavedAsync(generation: 2, 400, isLast: true));
+        folder.Delete(recursive: true);
     }
 
     [Fact]

@@ -1,4 +1,3 @@
-using System.Diagnostics;
 using IOFlow.Lab;
 
 namespace IOFlow.Bench;
@@ -6,7 +5,7 @@ namespace IOFlow.Bench;
 /// <summary>Policy changes under load, on a controller and three slaves.</summary>
 internal static class ApplyExperiments
 {
-    private const int Runs = 30;
+    private const int Changes = 30;
 
     public static async IAsyncEnumerable<Figure> RunAsync(Deployment lab)
     {
@@ -23,11 +22,9 @@ internal static class ApplyExperiments
         double[] command = await TimeAsync(run =>
             lab.IOFlow("apply", lab.Write("next.yaml", Policy(run)), "--state", lab.State).SucceedAsync()
         );
-        yield return Figure.AtMost("ioflow apply under load, from start to exit: median", command[Runs / 2], 200, "ms");
-        yield return new Figure($"  the longest of {Runs}", command[^1], "ms");
+        yield return Figure.Median("ioflow apply under load, from start to exit", command, "ms").AtMost(200);
         double[] call = await TimeAsync(run => lab.ApplyAsync(Policy(run)));
-        yield return new Figure("The same as a gRPC call, stored and acknowledged: median", call[Runs / 2], "ms");
-        yield return new Figure($"  the longest of {Runs}", call[^1], "ms");
+        yield return Figure.Median("The same as a gRPC call, stored and acknowledged", call, "ms");
         await load.StopAsync();
 
         yield return new Figure(
@@ -41,14 +38,12 @@ internal static class ApplyExperiments
     private static async Task<double[]> TimeAsync(Func<int, Task> apply)
     {
         List<double> milliseconds = [];
-        for (int run = 0; run < Runs; run++)
+        for (int run = 0; run < Changes; run++)
         {
             await Task.Delay(100);
-            Stopwatch watch = Stopwatch.StartNew();
-            await apply(run);
-            milliseconds.Add(watch.Elapsed.TotalMilliseconds);
+            milliseconds.Add(await Runs.MillisecondsAsync(() => apply(run)));
         }
 
-        return [.. milliseconds.Order()];
+        return [.. milliseconds];
     }
 }

@@ -35,11 +35,7 @@ internal static class GearExperiments
             await load;
         }
 
-        yield return new Figure(
-            "From idle to 4000 IOPS, the top gear shows after: median",
-            delays.Order().ElementAt(4),
-            "ms"
-        );
+        yield return Figure.Median("From idle to 4000 IOPS, the top gear shows after", delays, "ms");
         yield return Figure.AtMost("  longest of 9", delays.Max(), 200, "ms");
     }
 
@@ -63,9 +59,7 @@ internal static class GearExperiments
         ];
         if (loads.Length == 1)
         {
-            await Console.Error.WriteLineAsync(
-                $"There are no traces in {PublicTraces.Folder}; name their folder in IOFLOW_TRACES."
-            );
+            await Console.Error.WriteLineAsync("No traces were found; name the folder with MQSim's in IOFLOW_TRACES.");
         }
 
         foreach ((string name, Trace trace, Gears gears) in loads)

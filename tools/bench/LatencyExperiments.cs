@@ -51,16 +51,13 @@ internal static class LatencyExperiments
             }
 
             (requests, responses) = await path.MarkedAsync();
-            double Median(Func<(double None, double Ours), double> figure) =>
-                pairs.Select(figure).Order().ElementAt(Pairs / 2);
-            yield return new Figure(
-                $"Beside a flood, {operation}s with no policy: p99, median",
-                Median(pair => pair.None),
+            yield return Figure.Median(
+                $"Beside a flood, {operation}s with no policy: p99",
+                pairs.Select(pair => pair.None),
                 "ms"
             );
-            yield return new Figure("  with a target of 10 ms", Median(pair => pair.Ours), "ms");
-            yield return Figure.AtLeast("  lower by", Median(pair => pair.None / pair.Ours), 6, "times");
-            yield return new Figure("  in the worst pair", pairs.Min(pair => pair.None / pair.Ours), "times");
+            yield return Figure.Median("  with a target of 10 ms", pairs.Select(pair => pair.Ours), "ms");
+            yield return Figure.Median("  lower by", pairs.Select(pair => pair.None / pair.Ours), "times").AtLeast(6);
             yield return new Figure("  packets marked towards the server", requests - before.Requests, "");
             yield return new Figure("  packets marked towards the client", responses - before.Responses, "");
             if (operation == "read")

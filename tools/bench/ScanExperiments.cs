@@ -53,7 +53,7 @@ internal static class ScanExperiments
         await lab.StagesAsync(3);
         await lab.ApplyAsync(Routed.Replace("vms: vm1", "vms: vm1, shares: X", StringComparison.Ordinal));
 
-        async Task<double> RatioAsync(string host, string? neighbour = null)
+        async Task<List<double>> RatioAsync(string host, string? neighbour = null)
         {
             FioJob Job(int vm, string at) => new(vm, lab.PathOf(at), 32, "rw=randrw");
             List<double> ratios = [];
@@ -70,22 +70,20 @@ internal static class ScanExperiments
                 ratios.Add(100 * results[own].Iops / results[1 - own].Iops);
             }
 
-            return Median(ratios);
+            return ratios;
         }
 
-        yield return new Figure("A stage with no scanner, against another", await RatioAsync("twin"), "%");
-        yield return Figure.AtLeast(
-            "An unrouted flow beside an idle route, against no scanner",
-            await RatioAsync("scanning"),
-            98,
-            "%"
-        );
-        yield return Figure.AtLeast(
-            "  beside 2 MB/s of routed writes through its stage",
-            await RatioAsync("scanning", "rw=write bs=64k rate=2m"),
-            98,
-            "%"
-        );
+        yield return Figure.Median("A stage with no scanner, against another", await RatioAsync("twin"), "%");
+        yield return Figure
+            .Median("An unrouted flow beside an idle route, against no scanner", await RatioAsync("scanning"), "%")
+            .AtLeast(98);
+        yield return Figure
+            .Median(
+                "  beside 2 MB/s of routed writes through its stage",
+                await RatioAsync("scanning", "rw=write bs=64k rate=2m"),
+                "%"
+            )
+            .AtLeast(98);
         await lab.PinAsync(Environment.ProcessId, Processors.All);
     }
 
@@ -105,22 +103,20 @@ internal static class ScanExperiments
                 );
             }
 
-            yield return new Figure(
+            yield return Figure.Median(
                 $"clamd {arrangement}, {kilobytes} KB streams on {Connections} connections",
-                Median(pairs.Select(pair => pair.Direct)),
+                pairs.Select(pair => pair.Direct),
                 "MB/s"
             );
-            yield return Figure.AtLeast(
-                $"  routed writes of {kilobytes} KB, against that",
-                Median(pairs.Select(pair => 100 * pair.Routed / pair.Direct)),
-                80,
-                "%"
-            );
+            yield return Figure
+                .Median(
+                    $"  routed writes of {kilobytes} KB, against that",
+                    pairs.Select(pair => 100 * pair.Routed / pair.Direct),
+                    "%"
+                )
+                .AtLeast(80);
         }
     }
-
-    private static double Median(IEnumerable<double> values) =>
-        values.Order().ToArray() is var sorted ? sorted[sorted.Length / 2] : 0;
 
     /// <summary>In MB/s, with the slave's own client.</summary>
     private static async Task<double> DirectAsync(Clamd clamd, int bytes)

@@ -104,9 +104,10 @@ internal static class CalibrateCommand
         {
             await ((Task)run).ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
             throw new IOFlowException(
-                first == ceiling
-                    ? $"this account's IO on {share.Name} is held to {await ceiling}, which would be measured in place of the device; use the backing folder, or exempt the account"
-                    : "stopped; nothing has changed"
+                first != ceiling ? "stopped; nothing has changed"
+                : await ceiling == "squeeze"
+                    ? $"IO on {share.Name} is held back for a latency target, which would be measured in place of the device; use the backing folder, or try again when that flow is idle"
+                : $"this account's IO on {share.Name} is held to {await ceiling}, which would be measured in place of the device; use the backing folder, or exempt the account"
             );
         }
 

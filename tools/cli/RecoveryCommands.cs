@@ -55,6 +55,7 @@ internal static class RecoveryCommands
         };
         position.AcceptOnlyFromAmong("on", "off");
         Option<string> state = StateOption("slave");
+        state.DefaultValueFactory = _ => BypassSwitch.StateFolderNear(StateFolder.DefaultOf("slave"));
         Command command = new("bypass", "The emergency switch of this host's stages. It needs no controller.")
         {
             position,

@@ -5,8 +5,8 @@ namespace IOFlow.Cli;
 
 /// <summary>
 /// On Linux this project is published twice. artifacts/bin/ioflow is native code, because starting .NET takes longer
-/// than a whole apply may. ASP.NET Core's gRPC server and EF Core need the full runtime, so for the services that
-/// program hands its process over to the ordinary build, in the folder beside it.
+/// than a whole apply may. ASP.NET Core's gRPC server and EF Core need the full runtime, so for the commands that
+/// need it, such as the services, that program hands its process over to the ordinary build, in the folder beside it.
 /// </summary>
 internal static class ServiceProgram
 {

@@ -16,21 +16,9 @@ public sealed record ScenarioFile(Scenario? Scenario, IReadOnlyList<(string Path
         string text = readText(path);
         ProblemList problems = new();
         Attachments attachments = new(path, readText, problems);
-        Scenario? scenario = null;
-        try
-        {
-            PolicyFile.CheckText(text);
-            scenario = new ScenarioReader(problems, attachments).Read(
-                Path.GetFileNameWithoutExtension(path),
-                Node.Parse(text, Limits.Values, Limits.Entries)
-                    ?? throw new ProblemException("the file is empty", new(1, 1))
-            );
-        }
-        catch (ProblemException fatal)
-        {
-            problems.Stop(fatal);
-        }
-
+        Scenario? scenario = problems.Guard(() =>
+            new ScenarioReader(problems, attachments).Read(Path.GetFileNameWithoutExtension(path), Node.Parse(text))
+        );
         (string Path, Problem Problem)[] all =
         [
             .. problems.InFileOrder().Select(problem => (path, problem)),

@@ -10,7 +10,7 @@ internal static class PublicTraces
     /// <summary>Slowed so, each has 400 to 500 requests a second.</summary>
     private static readonly (string Name, int Slowdown)[] Files = [("wsrch-small", 1), ("tpcc-small", 100)];
 
-    public static string Folder => Environment.GetEnvironmentVariable("IOFLOW_TRACES") ?? "../shared/data";
+    public static string? Folder => Environment.GetEnvironmentVariable("IOFLOW_TRACES");
 
     public static Gears Gears { get; } = new(new Rate(Currency.NormalizedIos, 300), 4);
 
@@ -21,7 +21,8 @@ internal static class PublicTraces
     /// <summary>Those that are in the folder, each as one disk's.</summary>
     public static IEnumerable<(string Name, Trace Trace)> Read() =>
         from file in Files
-        let path = Path.Combine(Folder, $"{file.Name}.trace")
+        where Folder is not null
+        let path = Path.Combine(Folder!, $"{file.Name}.trace")
         where File.Exists(path)
         let trace = new TraceReader(_ => { }).Read(path, TraceFormat.DiskSim)
             ?? throw new IOFlowException($"{path} is no trace")
