@@ -123,15 +123,15 @@ public sealed class PathAdmission
                 .OfType<string>(),
         ];
         return from policy in _plan.Set.Policies
-            where !ruled.Contains(policy.Name)
-            let owner = OwnerOf(policy)
-            where owner is not null
-            from selector in policy.Match
-            from share in _plan.Shares
-            where selector.MatchesShare(share.Name, share.Path)
-            from hop in _plan.Storage.ServersOf(share).SelectMany(Unavoidable)
-            from direction in Directions(hop, selector.Operations)
-            select (direction, owner, 0UL);
+               where !ruled.Contains(policy.Name)
+               let owner = OwnerOf(policy)
+               where owner is not null
+               from selector in policy.Match
+               from share in _plan.Shares
+               where selector.MatchesShare(share.Name, share.Path)
+               from hop in _plan.Storage.ServersOf(share).SelectMany(Unavoidable)
+               from direction in Directions(hop, selector.Operations)
+               select (direction, owner, 0UL);
     }
 
     private Policy? OwnerOf(Policy policy) => _plan.Tree.PathOf(policy).LastOrDefault(each => each.Min is not null);

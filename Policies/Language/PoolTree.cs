@@ -8,9 +8,8 @@ public sealed class PoolTree
 
     public PoolTree(IReadOnlyList<Policy> policies)
     {
-        IReadOnlyList<Policy> named = policies.All(policy => policy.Parent is null)
-            ? policies
-            : [.. policies.Where(policy => _byName.TryAdd(policy.Name, policy))];
+        _byName.EnsureCapacity(policies.Count);
+        Policy[] named = [.. policies.Where(policy => _byName.TryAdd(policy.Name, policy))];
         _byParent = named
             .Where(policy => ParentOf(policy) is not null)
             .ToLookup(policy => policy.Parent!, StringComparer.OrdinalIgnoreCase);

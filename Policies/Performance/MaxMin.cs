@@ -8,7 +8,8 @@ internal static class MaxMin
     /// <remarks>Each pass meets the demands below the level and shares the rest anew. A few passes are quicker than a sort.</remarks>
     public static double Level(ReadOnlySpan<double> demands, ReadOnlySpan<double> costs, double capacity)
     {
-        for (double level = 0; ; )
+        double level = 0;
+        while (true)
         {
             (double met, double costOfRest) = (0, 0);
             for (int claim = 0; claim < demands.Length; claim++)

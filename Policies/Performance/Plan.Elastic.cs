@@ -20,15 +20,15 @@ public sealed partial class Plan
         ILookup<string, ulong> queues = PoliciesByQueue.ToLookup(queue => queue.Value.Name, queue => queue.Key);
         Lazy<HashSet<ulong>> reachable = new(ReachableQueues);
         return from policy in Set.Policies
-            where !policy.IsNetwork && policy.FixedRate is not null
-            where policy.Gears is not null || Tree.AncestorsOf(policy).All(pool => pool.FixedRate is null)
-            from queue in policy.Per == Per.Policy
-                ? queues[policy.Name].Cast<ulong?>().DefaultIfEmpty()
-                : queues[policy.Name].Cast<ulong?>()
-            let owner = queue is { } id ? _owners[id] : new Owner("", "")
-            where policy.Per == Per.Policy || (policy.Per == Per.Vm ? owner.Vm : owner.Disk).Length > 0
-            where policy.Per == Per.Policy || reachable.Value.Contains(queue!.Value)
-            select new Provision(queue, policy, owner.Vm, owner.Disk, policy.FixedRate!.Value);
+               where !policy.IsNetwork && policy.FixedRate is not null
+               where policy.Gears is not null || Tree.AncestorsOf(policy).All(pool => pool.FixedRate is null)
+               from queue in policy.Per == Per.Policy
+                   ? queues[policy.Name].Cast<ulong?>().DefaultIfEmpty()
+                   : queues[policy.Name].Cast<ulong?>()
+               let owner = queue is { } id ? _owners[id] : new Owner("", "")
+               where policy.Per == Per.Policy || (policy.Per == Per.Vm ? owner.Vm : owner.Disk).Length > 0
+               where policy.Per == Per.Policy || reachable.Value.Contains(queue!.Value)
+               select new Provision(queue, policy, owner.Vm, owner.Disk, policy.FixedRate!.Value);
     }
 
     /// <summary>Takes a change that <see cref="CeilingChange.IsPlain"/>, and returns the buckets that it moves.</summary>

@@ -98,7 +98,6 @@ internal abstract class DriverStage(
         return identity;
     }
 
-    /// <summary>Throws <see cref="IOException"/> with the driver's HRESULT.</summary>
     /// <summary>Logs why the stage cannot be reached, each time that the reason changes.</summary>
     protected virtual void Explain(IOException error)
     {

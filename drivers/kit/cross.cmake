@@ -65,7 +65,8 @@ set(kernel_mode --target=x86_64-pc-windows-msvc -nostdlibinc -D_KERNEL_MODE -g -
   -fasynchronous-unwind-tables
   -mno-implicit-float -Wframe-larger-than=768 -Wvla ${declared_by} -I${PROJECT_SOURCE_DIR}/drivers/core/include
   -I${PROJECT_SOURCE_DIR}/drivers/nt)
-cross_compile(core "${core_sources}" ${kernel_mode} -mgeneral-regs-only)
+# Without vector registers clang drops the core's prefetches, unless it may use PREFETCHW, which 64-bit Windows requires.
+cross_compile(core "${core_sources}" ${kernel_mode} -mgeneral-regs-only -mprfchw)
 set(common_objects ${objects} ${windows}/hal.lib ${windows}/kernel.lib)
 file(GLOB nt_sources CONFIGURE_DEPENDS drivers/nt/*.c)
 cross_compile(common "${nt_sources};${kit}/runtime.c;${kit}/abi.c;${kit}/ndis_abi.c" ${kernel_mode})

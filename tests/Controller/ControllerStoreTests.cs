@@ -28,6 +28,33 @@ public sealed class ControllerStoreTests : IDisposable
         Assert.Equal(PolicyDocument.ToJson(Sample.Valid(Sample.EveryKey)), PolicyDocument.ToJson(policies));
     }
 
+    [Theory]
+    [InlineData(true)]
+    [InlineData(false)]
+    public void SavePolicies_NewPolicyThatWouldNotReadBack_StoresNothing(bool othersAreKnown)
+    {
+        ControllerStore store = new(_folder.FullName);
+        store.Open(Sample.Now);
+        PolicySet known = Sample.Valid(Sample.EveryKey);
+        Policy bad = known.Policies[0] with { Name = "bell\a", Id = null };
+
+        IOFlowException refusal = Assert.Throws<IOFlowException>(() =>
+            store.SavePolicies(
+                known with
+                {
+                    Policies = [.. known.Policies, bad],
+                },
+                VmBindings.None,
+                "",
+                new() { Generation = 1 },
+                othersAreKnown ? known with { Policies = [bad] } : null
+            )
+        );
+
+        Assert.Contains("U+0007", refusal.Message);
+        Assert.Equal(0u, store.Load().Generation);
+    }
+
     [Fact]
     public void Open_DatabaseOfTheFirstSchema_KeepsItsPoliciesAndTakesBindings()
     {
