@@ -8,9 +8,9 @@ internal static class CoreExperiments
     private const int Times = 7;
 
     /// <summary>The peers' times on the machine of docs/performance.md. The targets are a third of them.</summary>
-    private const double DmclockNs = 429;
-    private const double DmclockAt10000Ns = 1312;
-    private const double PaioNs = 94;
+    private const double DmclockNs = 374;
+    private const double DmclockAt10000Ns = 1458;
+    private const double PaioNs = 85;
 
     public static async IAsyncEnumerable<Figure> CoreAsync(Deployment lab)
     {

@@ -9,24 +9,6 @@
 
 #define IOFLOW_CONTAINER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-#define IOFLOW_CACHE_LINE 64
-
-#if defined(_MSC_VER) && !defined(__clang__)
-void _m_prefetchw(volatile const void *address);
-#pragma intrinsic(_m_prefetchw)
-#define IOFLOW_FETCH_LINE(address) _m_prefetchw(address)
-#else
-#define IOFLOW_FETCH_LINE(address) __builtin_prefetch(address, 1)
-#endif
-
-/* Starts to bring memory into the processor's cache, and does not wait for it. */
-static inline void ioflow_fetch(const void *start, size_t size) {
-    for (size_t offset = 0; offset < size; offset += IOFLOW_CACHE_LINE) {
-        IOFLOW_FETCH_LINE((const char *)start + offset);
-    }
-    IOFLOW_FETCH_LINE((const char *)start + size - 1);
-}
-
 static inline uint64_t ioflow_min(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }

@@ -1,6 +1,7 @@
 /* The IO path: a request from submission to completion. */
 #include "backlog.h"
 #include "bucket.h"
+#include "fetch.h"
 #include "holding.h"
 #include "latency.h"
 #include "scan.h"
@@ -98,7 +99,9 @@ static void set_stuck_requests_aside(ioflow_device *device) {
 
 static ioflow_request *serve(ioflow_device *device, ioflow_flow *flow) {
     ioflow_request *request = flow->head;
+    ioflow_fetch_for_service(device, flow);
     ioflow_scheduler_begin_service(device, flow);
+    ioflow_fetch_next(device, request);
     flow->counters.hastened += ioflow_latency_at_risk(device, flow) ? 1 : 0;
     ioflow_holding_end(device, request);
     send_down(device, request, ioflow_scheduler_is_fast(device, flow));
@@ -167,22 +170,6 @@ void ioflow_handle_release_held(ioflow_handle *handle) {
     }
 }
 
-/*
- * Between two requests of a flow, the kernel's work and the data push all that they need out of the cache. Asked for
- * at once, it comes back in the time of two misses; as it is used, in that of ten.
- */
-static void fetch_flow(ioflow_device *device, const ioflow_flow *flow) {
-    if (device->last_flow == (uintptr_t)flow) {
-        return;
-    }
-    device->last_flow = (uintptr_t)flow;
-    ioflow_fetch(&flow->queue, sizeof *flow - offsetof(ioflow_flow, queue) + sizeof *flow->gates);
-    ioflow_fetch(&flow->queue->service, sizeof *flow->queue - offsetof(ioflow_queue, service));
-    if (flow->gate_count != 0) {
-        ioflow_fetch(flow->gates->bucket->rates, sizeof(ioflow_bucket) - offsetof(ioflow_bucket, rates));
-    }
-}
-
 bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_ns) {
     ioflow_device_set_time(device, now_ns);
     request->state = IOFLOW_REQUEST_UNCHARGED;
@@ -213,7 +200,7 @@ bool ioflow_submit(ioflow_device *device, ioflow_request *request, uint64_t now_
         device->bypassed[flow == NULL ? IOFLOW_BYPASS_UNNAMED_CREATE : IOFLOW_BYPASS_DRAINING]++;
         return true;
     }
-    fetch_flow(device, flow);
+    ioflow_fetch_for_submission(device, flow);
     if (ioflow_is_passive(device)) {
         pass(device, flow, request);
         return true;
