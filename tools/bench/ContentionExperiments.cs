@@ -1,4 +1,3 @@
-using System.Globalization;
 using IOFlow.Lab;
 
 namespace IOFlow.Bench;
@@ -33,7 +32,7 @@ internal static class ContentionExperiments
         foreach (Disk disk in disks)
         {
             await lab.PinAsync(Environment.ProcessId, disk.OneProcessor ? Processors.Last : Processors.All);
-            (double stolen, double all) = ProcessorTicks();
+            (double stolen, double all) = Processors.Ticks();
             Child up = await lab.UpAsync(Deployment.Policy(""), disk.Backing);
             await foreach (Figure figure in experiment(lab, disk))
             {
@@ -44,7 +43,7 @@ internal static class ContentionExperiments
             }
 
             yield return Figure.AtMost($"{disk.Name}: forced releases", await lab.ForcedReleasesAsync(), 0, "");
-            (double stolenAfter, double allAfter) = ProcessorTicks();
+            (double stolenAfter, double allAfter) = Processors.Ticks();
             yield return new Figure(
                 $"{disk.Name}: time taken by the hypervisor",
                 (stolenAfter - stolen) / (allAfter - all) * 100,
@@ -124,18 +123,6 @@ internal static class ContentionExperiments
         FioResult beside = await RunAsync("priority: high", depth: 1, flood: "bs=64m size=64m");
         yield return new Figure("p99 with priority, beside requests of 64 MB", beside.P99Ms, "ms");
         yield return new Figure("  the longest", beside.LongestMs, "ms");
-    }
-
-    private static (double Stolen, double All) ProcessorTicks()
-    {
-        double[] ticks =
-        [
-            .. File.ReadLines("/proc/stat")
-                .First()
-                .Split(' ', StringSplitOptions.RemoveEmptyEntries)[1..9]
-                .Select(count => double.Parse(count, CultureInfo.InvariantCulture)),
-        ];
-        return (ticks[7], ticks.Sum());
     }
 
     private static Task ApplyAsync(Deployment lab, Disk disk, string own, string neighbour) =>

@@ -38,14 +38,21 @@ internal static class PeerExperiments
     {
         string disk = lab.Folder("disk", disks: 1);
         await lab.UpAsync(Deployment.Policy(""), disk);
-        foreach (int iops in (int[])[100, 2000, 16000])
+
+        // A busy hypervisor pauses this machine while it uses the disk from two processors, which shows in a p99.
+        foreach ((int iops, bool pinned) in ((int, bool)[])[(100, false), (2000, false), (16000, false), (16000, true)])
         {
+            foreach (int process in pinned ? lab.StageProcesses().Values.Append(Environment.ProcessId) : [])
+            {
+                await lab.PinAsync(process, Processors.Last);
+            }
+
             await lab.ApplyAsync(
                 Deployment.Policy($"policies: [{{name: at{iops}, match: {{vms: [vm1]}}, max: {iops} IOPS}}]")
             );
             string nbd = await QemuAsync(
                 lab,
-                $"{iops}",
+                $"{iops}-{pinned}",
                 $"--object=throttle-group,id=g,x-iops-total={iops}",
                 "--image-opts",
                 $"driver=throttle,throttle-group=g,file.driver=raw,file.file.filename={disk}/disk0.vhdx"
@@ -55,15 +62,24 @@ internal static class PeerExperiments
             double seconds = Math.Max(4, 2000.0 / iops);
             Func<Task<FioResult>> Run(string folder, string options = "") =>
                 async () => (await lab.FioAsync(seconds, 1, new FioJob(1, folder, Depth, options)))[0];
+            (double stolen, double all) = Processors.Ticks();
             FioResult[][] runs = await Runs.InTurnAsync(3, Run(lab.PathOf("up")), Run(disk, nbd));
+            (double stolenNow, double allNow) = Processors.Ticks();
             IEnumerable<double> Errors(int side) => runs[side].Select(run => Math.Abs((100 * run.Iops / iops) - 100));
-            Figure error = Figure.Median($"QEMU's throttle group at {iops} IOPS: error", Errors(1), "%");
+            Figure error = Figure.Median(
+                $"QEMU's throttle group at {iops} IOPS{(pinned ? ", on one CPU" : "")}: error",
+                Errors(1),
+                "%"
+            );
             Figure p99 = Figure.Median("  p99", runs[1].Select(run => run.P99Ms), "ms");
             yield return error;
             yield return p99;
             yield return Figure.Median("  a stage's error", Errors(0), "%").AtMost(Math.Max(0.1, error.Measured));
             yield return Figure.Median("  a stage's p99", runs[0].Select(run => run.P99Ms), "ms").AtMost(p99.Measured);
+            yield return new Figure("  time taken by the hypervisor", 100 * (stolenNow - stolen) / (allNow - all), "%");
         }
+
+        await lab.PinAsync(Environment.ProcessId, Processors.All);
     }
 
     /// <summary>Returns fio's options for it.</summary>
