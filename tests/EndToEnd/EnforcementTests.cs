@@ -10,7 +10,7 @@ public sealed class EnforcementTests : LabTest
     [Fact]
     public async Task Ceiling_OnOneVm_HoldsItAndShowsWhyAndSparesTheOther()
     {
-        await Lab.UpAsync(Ceiling("800 IOPS"), Lab.Folder("disk"));
+        await Lab.UpAsync(Ceiling("800 IOPS"), await SteadyDiskAsync());
 
         Task<FioResult[]> load = Lab.FioAsync(4, 0, new(1, Up, 8, "bs=64k rw=randrw"), new(2, Up, 2));
         Flow flow = await FlowAsync("vm1", flow => flow.Iops > 90);
@@ -35,7 +35,7 @@ public sealed class EnforcementTests : LabTest
     [Fact]
     public async Task Ceiling_OverTwoHosts_IsOneBudgetChargedOnce()
     {
-        await Lab.TwoHostsAsync(Lab.Folder("disk"));
+        await Lab.TwoHostsAsync(await SteadyDiskAsync());
         await Lab.ApplyAsync(Ceiling("1200 IOPS", "vm1..3"));
         (string host1, string host2) = (Lab.PathOf("host1"), Lab.PathOf("host2"));
 
@@ -87,7 +87,7 @@ public sealed class EnforcementTests : LabTest
     {
         await Lab.UpAsync(
             "version: 1\npolicies: [{name: new, match: {vms: ['NOBO*']}, max: 4 MB/s}]",
-            Lab.Folder("disk")
+            await SteadyDiskAsync()
         );
 
         await Lab.RunAsync(
@@ -108,7 +108,7 @@ public sealed class EnforcementTests : LabTest
     public async Task Cap_OnTopOfAFloor_BindsAndExpiresWithoutTheController()
     {
         Child controller = await Lab.ControllerAsync();
-        await Lab.SlaveAsync("server", "server", Lab.Folder("disk"));
+        await Lab.SlaveAsync("server", "server", await SteadyDiskAsync());
         await Lab.StagesAsync(1);
         DateTime expires = DateTime.UtcNow.AddSeconds(8);
         await Lab.ApplyAsync(
@@ -129,7 +129,7 @@ public sealed class EnforcementTests : LabTest
     [Fact]
     public async Task Apply_AThousandTimesUnderLoad_LosesAndCorruptsNothing()
     {
-        await Lab.TwoHostsAsync(Lab.Folder("disk"));
+        await Lab.TwoHostsAsync(await SteadyDiskAsync());
 
         double verified = await Lab.VerifyAcrossChangesAsync(1000, Lab.PathOf("host1"), Lab.PathOf("host2"));
 
@@ -142,7 +142,7 @@ public sealed class EnforcementTests : LabTest
     {
         Need("/usr/sbin/smbd");
         Need("/usr/bin/smbclient");
-        await Lab.UpAsync(Ceiling("4 MB/s"), Lab.Folder("disk"));
+        await Lab.UpAsync(Ceiling("4 MB/s"), await SteadyDiskAsync());
 
         (double Seconds, string Status)[] steps = await SmbAsync(
             ("vm1", $"get disk0.vhdx {Lab.PathOf("fetched")}"),

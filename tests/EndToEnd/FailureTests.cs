@@ -11,7 +11,7 @@ public sealed class FailureTests : LabTest
     [Fact]
     public async Task Controller_KilledAndRestarted_IoGoesOnAndItTakesItsStagesBack()
     {
-        (Child controller, _) = await Lab.TwoHostsAsync(Lab.Folder("disk"));
+        (Child controller, _) = await Lab.TwoHostsAsync(await SteadyDiskAsync());
         await Lab.ApplyAsync(Ceiling("600 IOPS", "vm1..2"));
         string exported = await Lab.IOFlow("export", "--state", Lab.State).SucceedAsync();
         Task<FioResult[]> load = Lab.FioAsync(5, 1, new(1, Lab.PathOf("host1"), 8), new(2, Lab.PathOf("host2"), 8));
@@ -29,7 +29,7 @@ public sealed class FailureTests : LabTest
     [Fact]
     public async Task Controller_AwayForLong_AHostThatWasIdleGetsItsRestingSlice()
     {
-        (Child controller, _) = await Lab.TwoHostsAsync(Lab.Folder("disk"));
+        (Child controller, _) = await Lab.TwoHostsAsync(await SteadyDiskAsync());
         await Lab.ApplyAsync(Ceiling("1200 IOPS", "vm1..2"));
         await IopsAsync(Lab.PathOf("host2"), vm: 2);
         Lab.StartFio(new FioJob(1, Lab.PathOf("host1"), 8));
@@ -114,7 +114,7 @@ public sealed class FailureTests : LabTest
     [Fact]
     public async Task Host_StoppedOrForgotten_IsNoLongerWaitedFor()
     {
-        (_, Child[] slaves) = await Lab.TwoHostsAsync(Lab.Folder("disk"));
+        (_, Child[] slaves) = await Lab.TwoHostsAsync(await SteadyDiskAsync());
         await slaves[1].StopAsync();
         await slaves[2].StopAsync(Signal.Kill);
 
@@ -161,7 +161,7 @@ public sealed class FailureTests : LabTest
         Child up = Lab.IOFlow(
             "up",
             "--share",
-            $"X={Lab.Folder("disk")}:{Up}",
+            $"X={await SteadyDiskAsync()}:{Up}",
             "--share",
             $"Y={Lab.PathOf("missing")}:{Lab.PathOf("y")}",
             "--state",
@@ -178,7 +178,7 @@ public sealed class FailureTests : LabTest
     [Fact]
     public async Task Up_KilledAndRestartedWronglyAndThenWithAnotherShare_LeavesItsStageServingAndSaysSo()
     {
-        await (await Lab.UpAsync(Ceiling("300 IOPS"), Lab.Folder("disk"))).StopAsync(Signal.Kill);
+        await (await Lab.UpAsync(Ceiling("300 IOPS"), await SteadyDiskAsync())).StopAsync(Signal.Kill);
         string[] up = ["up", "--state", Lab.State, "--port", "0", "--share"];
 
         Assert.Equal(1, await Lab.IOFlow([.. up, $"X={Lab.PathOf("disk")}:{Up}", "--share", "Y=missing:y"]).Exited);
@@ -215,7 +215,7 @@ public sealed class FailureTests : LabTest
     {
         (Child, Child) processes = (
             await Lab.ControllerAsync(),
-            await Lab.SlaveAsync("server", "server", Lab.Folder("disk"))
+            await Lab.SlaveAsync("server", "server", await SteadyDiskAsync())
         );
         await Lab.StagesAsync(1);
         await Lab.ApplyAsync(Ceiling("300 IOPS"));

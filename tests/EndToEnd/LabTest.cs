@@ -51,6 +51,12 @@ public abstract class LabTest : IAsyncLifetime
     protected static void AssertNear(double expected, double actual) =>
         Assert.InRange(actual, expected * 0.8, expected * 1.15);
 
+    /// <summary>For a test that judges rates. Before Linux 6.6 a RAM disk has no direct IO.</summary>
+    protected async Task<string> SteadyDiskAsync(int disks = 4, int megabytes = 16) =>
+        Environment.OSVersion.Version >= new Version(6, 6)
+            ? await Lab.RamDiskAsync("disk", disks, megabytes)
+            : Lab.Folder("disk", disks, megabytes);
+
     /// <summary>Runs a program as one of the VMs vm1 to vm9.</summary>
     protected Child StartAs(int vm, params string[] command) =>
         Lab.Start("setpriv", [$"--reuid={2000 + vm}", $"--regid={2000 + vm}", "--clear-groups", .. command]);

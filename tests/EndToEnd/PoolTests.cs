@@ -12,7 +12,7 @@ public sealed class PoolTests : LabTest
     [Fact]
     public async Task PoolCeiling_OverTwoHosts_IsDividedByWeightAndGoesToWhoeverIsBusy()
     {
-        await Lab.TwoHostsAsync(Lab.Folder("disk"));
+        await Lab.TwoHostsAsync(await SteadyDiskAsync());
         await Lab.ApplyAsync(
             Deployment.Policy(
                 """
@@ -65,7 +65,7 @@ public sealed class PoolTests : LabTest
     {
         await Lab.UpAsync(
             Deployment.Policy("policies: [{ name: each, match: {}, per: disk, max: 300 IOPS }]"),
-            Lab.Folder("disk")
+            await SteadyDiskAsync()
         );
 
         FioResult[] disks = await Lab.FioAsync(2, 1.5, new(1, Up, 8), new(2, Up, 8, "uid=2001"));

@@ -92,7 +92,7 @@ public sealed class RecoveryTests : LabTest
     public async Task Controller_RebuiltFromNothing_TakesItsStageBackOnceTheSlaveHasJoinedAgain()
     {
         Child controller = await Lab.ControllerAsync();
-        Child slave = await Lab.SlaveAsync("server", "server", Lab.Folder("disk"));
+        Child slave = await Lab.SlaveAsync("server", "server", await SteadyDiskAsync());
         await Lab.StagesAsync(1);
         await Lab.ApplyAsync(Ceiling("300 IOPS"));
         await controller.StopAsync(Signal.Kill);

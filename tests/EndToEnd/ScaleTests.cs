@@ -6,7 +6,7 @@ public sealed class ScaleTests : LabTest
     public async Task Apply_AHundredThousandPolicies_ReachesTheStage()
     {
         await Lab.ControllerAsync();
-        await Lab.SlaveAsync("server", "server", Lab.Folder("disk"));
+        await Lab.SlaveAsync("server", "server", await SteadyDiskAsync());
         await Lab.StagesAsync(1);
         IEnumerable<string> many = Enumerable
             .Range(1, 100_000)

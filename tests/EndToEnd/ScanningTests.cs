@@ -98,7 +98,7 @@ public sealed class ScanningTests : ScanTest
     {
         await Lab.UpAsync(
             Routed(", max: 150 IOPS"),
-            Lab.Folder("disk", megabytes: 1),
+            await SteadyDiskAsync(megabytes: 1),
             "--scanner",
             (await ClamdAsync()).Unix
         );

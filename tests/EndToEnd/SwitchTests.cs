@@ -13,7 +13,7 @@ public sealed class SwitchTests : LabTest
     public async Task Bypass_WithNoControllerAndThenNoSlave_FreesTheHostAndOutlastsAReboot()
     {
         Child controller = await Lab.ControllerAsync();
-        Child slave = await Lab.SlaveAsync("server", "server", Lab.Folder("disk"));
+        Child slave = await Lab.SlaveAsync("server", "server", await SteadyDiskAsync());
         await Lab.StagesAsync(1);
         await Lab.ApplyAsync(Ceiling("100 IOPS"));
         await controller.StopAsync(Signal.Kill);
@@ -37,7 +37,7 @@ public sealed class SwitchTests : LabTest
     [Fact]
     public async Task Observe_OverACeiling_HoldsNothingAndReportsTheExcess()
     {
-        await Lab.UpAsync($"{Ceiling("100 IOPS")}mode: observe", Lab.Folder("disk"));
+        await Lab.UpAsync($"{Ceiling("100 IOPS")}mode: observe", await SteadyDiskAsync());
         Lab.StartFio(new FioJob(1, Up, 4, "rate_iops=500"));
 
         Flow flow = await FlowAsync("vm1", flow => flow.Iops is > 450 and < 550);

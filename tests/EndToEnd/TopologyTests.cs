@@ -45,7 +45,7 @@ public sealed class TopologyTests : LabTest
             "version: 1\nlinks:\n  - { from: [host1, host2], to: 'a\"\\N&b', bandwidth: 80 Mbps }\n  - { from: 'a\"\\N&b', to: server, bandwidth: 1 Gbps }\n";
         static string Floor(string vm) =>
             Deployment.Policy($"policies: [{{name: p, match: {{vms: {vm}}}, min: 20 MB/s}}]");
-        (Child controller, _) = await Lab.TwoHostsAsync(Lab.Folder("disk", disks: 1));
+        (Child controller, _) = await Lab.TwoHostsAsync(await SteadyDiskAsync(disks: 1));
         await Lab.ApplyAsync(Ceiling("300 IOPS, enforce: server"));
         AssertNear(300, await IopsAsync(Lab.PathOf("host1")));
         Assert.StartsWith(

@@ -17,7 +17,7 @@ public sealed class EvaluationTests : LabTest
     [Fact]
     public async Task Evaluation_OfTwoHosts_ReportsEachExperimentAndLeavesTheDeploymentAsItWas()
     {
-        string disk = Lab.Folder("disk", disks: 1, megabytes: 1);
+        string disk = await SteadyDiskAsync(disks: 1, megabytes: 1);
         byte[] theirs = File.ReadAllBytes($"{disk}/disk0.vhdx");
         await Lab.TwoHostsAsync(disk);
         await Lab.ApplyAsync(Ceiling("100 IOPS"));

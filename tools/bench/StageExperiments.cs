@@ -10,8 +10,7 @@ internal static class StageExperiments
     /// <summary>Both sides of a pair run at once on one processor, so that they meet the same disturbances.</summary>
     public static async IAsyncEnumerable<Figure> OverheadAsync(Deployment lab)
     {
-        await lab.RunAsync("mount", "-t", "tmpfs", "ram", Directory.CreateDirectory(lab.PathOf("ram")).FullName);
-        string ram = lab.Folder("ram", Queues, megabytes: 1);
+        string ram = await lab.RamDiskAsync("ram", Queues, megabytes: 1);
         IEnumerable<string> policies = Enumerable
             .Range(0, Queues)
             .Select(disk => $"{{name: p{disk}, match: {{disks: [disk{disk}.vhdx]}}, min: 10 IOPS, max: 1000000 IOPS}}");

@@ -92,6 +92,13 @@ public sealed class Deployment : IAsyncDisposable
         return PathOf(name);
     }
 
+    /// <summary>The same in memory. The machine's disk can stall for tenths of a second when anything syncs it.</summary>
+    public async Task<string> RamDiskAsync(string name, int disks = 4, int megabytes = 16)
+    {
+        await RunAsync("mount", "-t", "tmpfs", name, Folder(name, disks: 0));
+        return Folder(name, disks, megabytes);
+    }
+
     /// <summary>An emulated first-come, first-served disk with the same file names.</summary>
     public async Task<string> SlowDiskAsync(string name, double iops, double megabytesPerSecond)
     {
@@ -182,10 +189,23 @@ public sealed class Deployment : IAsyncDisposable
     }
 
     /// <summary>Waits until this many stages are connected and up to date.</summary>
-    public Task StagesAsync(int count) =>
-        UntilAsync(async () =>
-            (await Admin.GetStatusAsync(new GetStatusRequest())).Stages.Count(stage => stage.Status == "Ok") == count
-        );
+    public async Task StagesAsync(int count)
+    {
+        IList<StageStatus> stages = [];
+        try
+        {
+            await UntilAsync(async () =>
+                (stages = (await Admin.GetStatusAsync(new())).Stages).Count(stage => stage.Status == "Ok") == count
+            );
+        }
+        catch (TimeoutException error)
+        {
+            throw new TimeoutException(
+                $"{count} stages did not become Ok: {stages}\n{string.Concat(_children.Select(child => child.Errors))}",
+                error
+            );
+        }
+    }
 
     public async Task ApplyAsync(string policy)
     {
@@ -221,10 +241,13 @@ public sealed class Deployment : IAsyncDisposable
             .Where(stage => stage.Mount.StartsWith($"{Root}/", StringComparison.Ordinal))
             .ToDictionary(stage => stage.Mount, stage => stage.Id);
 
-    public List<string> Mounts() =>
+    /// <param name="type">How the name of their file system begins.</param>
+    public List<string> Mounts(string type = "fuse") =>
         [
             .. File.ReadLines("/proc/self/mounts")
-                .Select(line => line.Split(' ')[1])
+                .Select(line => line.Split(' '))
+                .Where(fields => fields[2].StartsWith(type, StringComparison.Ordinal))
+                .Select(fields => fields[1])
                 .Where(mount => mount.StartsWith($"{Root}/", StringComparison.Ordinal)),
         ];
 
@@ -258,7 +281,7 @@ public sealed class Deployment : IAsyncDisposable
             await Task.Delay(20);
         }
 
-        foreach (string mount in Mounts())
+        foreach (string mount in Mounts(type: ""))
         {
             using Child unmount = new("umount", ["--lazy", mount]);
             await unmount.Exited;

@@ -49,9 +49,7 @@ public sealed class Soak
     /// <summary>The seed fixes the faults and their lengths. Each kind comes once before any comes again.</summary>
     public static async Task<Soak> RunAsync(Deployment lab, int faults, int seed, Action<Episode> progress)
     {
-        // In memory, since the machine's disk stalls whenever PostgreSQL syncs it.
-        await lab.RunAsync("mount", "-t", "tmpfs", "-o", "size=64m", "disk", lab.Folder("disk", disks: 0));
-        Soak soak = new(lab, await Cluster.StartAsync(lab, lab.Folder("disk", disks: 3)));
+        Soak soak = new(lab, await Cluster.StartAsync(lab, await lab.RamDiskAsync("disk", disks: 3)));
         await soak.ChangeEverywhereAsync();
         soak.Load = new VerifiedLoad(lab, lab.PathOf("host1"), lab.PathOf("host2"), lab.PathOf("host2"));
         await Task.Delay(TimeSpan.FromSeconds(2));
