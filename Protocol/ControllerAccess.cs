@@ -20,9 +20,6 @@ public sealed record ControllerAccess(IReadOnlyList<Uri> Addresses, IReadOnlyLis
     /// <summary>A link that comes back is found by the next attempt, sooner than by the system's own retries.</summary>
     private static readonly TimeSpan ConnectPatience = TimeSpan.FromSeconds(1);
 
-    public ControllerAccess(Uri address)
-        : this([address], []) { }
-
     public static string TokenFileIn(string stateFolder) => Path.Combine(stateFolder, "admin.token");
 
     public static string FingerprintFileIn(string stateFolder) => Path.Combine(stateFolder, "controller.fingerprint");

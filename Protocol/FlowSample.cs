@@ -76,8 +76,6 @@ public sealed class FlowSample
 
     public ulong LateHeldNs => _counts[22];
 
-    public ulong DiskBytes => _counts[23];
-
     public ulong WouldHold => _counts[24];
 
     public ReadOnlySpan<KeyValuePair<ulong, ulong>> BucketWaitNs => _bucketWaitNs;
@@ -220,4 +218,8 @@ public sealed class FlowSample
 }
 
 /// <summary>What is kept of a <see cref="Histogram"/>. Bins past the last are 0.</summary>
-public readonly record struct TimeSample(ulong TotalNs, uint[] Bins);
+public readonly record struct TimeSample(ulong TotalNs, uint[] Bins)
+{
+    /// <summary>IOFLOW_HISTOGRAM_BINS.</summary>
+    public const int MostBins = 52;
+}

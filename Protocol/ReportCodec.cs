@@ -17,7 +17,7 @@ public sealed class ReportCodec
     // A row has the counters, the waits for so many buckets, and two histograms of a total and so many bins each.
     private const int Counters = FlowSample.CountsLength;
     private const int Buckets = 4;
-    private const int Bins = 52;
+    private const int Bins = TimeSample.MostBins;
     private const int TimeHeld = Counters + Buckets;
     private const int TimeBelow = TimeHeld + 1 + Bins;
     private const int Width = TimeBelow + 1 + Bins;

@@ -43,7 +43,7 @@ public sealed class BypassSwitch(string stateFolder)
         }
 
         Mark(_wanted, on);
-        if (TryClaim() is { } claim)
+        if (TryClaim(out string obstacle) is { } claim)
         {
             using (claim)
             {
@@ -57,9 +57,7 @@ public sealed class BypassSwitch(string stateFolder)
         {
             if (TimeProvider.System.GetElapsedTime(start) > Patience)
             {
-                throw new IOFlowException(
-                    "the switch is set, but the slave has not confirmed it; see its log, or end its process and repeat this command"
-                );
+                throw new IOFlowException($"the switch is set, but no slave has confirmed it; {obstacle}");
             }
         }
 
@@ -105,14 +103,17 @@ public sealed class BypassSwitch(string stateFolder)
         }
     }
 
-    private IDisposable? TryClaim()
+    private IDisposable? TryClaim(out string obstacle)
     {
+        obstacle = "see the slave's log, or end its process and repeat this command";
         try
         {
             return StateFolder.Claim(stateFolder, "slave");
         }
-        catch (IOFlowException)
+        catch (IOFlowException error)
         {
+            // A slave that is running follows the switch even in a folder in which it could not start again.
+            obstacle = error.InnerException is IOException ? obstacle : error.Message;
             return null;
         }
     }

@@ -1,3 +1,4 @@
+using IOFlow.Protocol;
 using Microsoft.Extensions.Logging;
 
 namespace IOFlow.Slave;
@@ -21,8 +22,8 @@ public static class SlaveEvents
     public static readonly EventId SurveyFailed = 30;
     public static readonly EventId SurveyRecovered = 31;
     public static readonly EventId StateFile = 40;
-    public static readonly EventId Detection = 50;
-    public static readonly EventId ScanFailed = 51;
+    public static readonly EventId Detection = ScanEvents.Detection;
+    public static readonly EventId ScanFailed = ScanEvents.Failure;
 
     public static readonly EventId CannotMark = 60;
 }

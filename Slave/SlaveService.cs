@@ -44,8 +44,16 @@ public sealed class SlaveService : IAsyncDisposable
     {
         _scans = new ScanService(options.Scanning, options.Scanning.CheckAndFindAccounts(identityOf), time);
         _stateFolder = StateFolder.Claim(options.StateFolder, "slave");
-        _paths = new PathService(options.Probes, time, log);
-        (_controller, _bypass) = (new ControllerLink(options), new BypassSwitch(options.StateFolder));
+        try
+        {
+            (_controller, _bypass) = (new ControllerLink(options), new BypassSwitch(options.StateFolder));
+            _paths = new PathService(options.Probes, time, log);
+        }
+        catch
+        {
+            _stateFolder.Dispose();
+            throw;
+        }
     }
 
     /// <summary>Faults if a part fails in a way that it cannot recover from.</summary>

@@ -52,25 +52,21 @@ internal sealed class StageKeeper(
                     Info = devicesChanged || !info.Devices.SequenceEqual(Info.Devices) ? info : Info;
                 }
 
-                return "";
+                return Info;
             },
             cancellation
         );
 
-    /// <summary>Throws <see cref="IOFlowException"/> if the stage has no such switch.</summary>
+    /// <summary>For a stage that has <see cref="Feature.Bypass"/>.</summary>
     public Task SetBypassAsync(bool on, CancellationToken cancellation) =>
         ExclusiveAsync(
             async () =>
             {
-                if (Info.IsBypassed != on)
-                {
-                    Info =
-                        (await CallAsync(StageCalls.SetBypass(on))).Status == StageStatusCode.Ok
-                            ? await ReadDevicesAsync()
-                            : throw new IOFlowException("the stage is of a version that has no bypass");
-                }
-
-                return "";
+                StageStatusCode status = (await CallAsync(StageCalls.SetBypass(on))).Status;
+                return Info =
+                    status == StageStatusCode.Ok
+                        ? await ReadDevicesAsync()
+                        : throw new IOFlowException($"it refused the bypass: {status}");
             },
             cancellation
         );
@@ -85,7 +81,7 @@ internal sealed class StageKeeper(
                 registration.Bypassed = Info.IsBypassed;
                 registration.Features.AddRange(Info.Features);
                 registration.Slices.AddRange(cache.Slices.Where(slices => _devices.Contains(slices.Device)));
-                return Task.FromResult("");
+                return Task.FromResult(registration);
             },
             cancellation
         );
@@ -176,10 +172,7 @@ internal sealed class StageKeeper(
         } while (next != 0);
 
         (report.Device, report.WithHistograms, report.Complete) = (device, histograms, unchangedToo);
-        await _oneChange.WaitAsync(cancellation);
-        bool watched = cache.ReportsActivity(device);
-        _oneChange.Release();
-        return (report, watched);
+        return (report, await ExclusiveAsync(() => Task.FromResult(cache.ReportsActivity(device)), cancellation));
     }
 
     /// <summary>The figures of the whole device, and of none of its flows.</summary>
@@ -188,7 +181,7 @@ internal sealed class StageKeeper(
 
     public void Dispose() => _oneChange.Dispose();
 
-    private async Task<string> ExclusiveAsync(Func<Task<string>> change, CancellationToken cancellation)
+    private async Task<T> ExclusiveAsync<T>(Func<Task<T>> change, CancellationToken cancellation)
     {
         await _oneChange.WaitAsync(cancellation);
         try

@@ -1,4 +1,5 @@
 using CsCheck;
+using IOFlow.Controller.Store;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 
@@ -68,4 +69,7 @@ internal static class Sample
             check(cases.Generate(random, null, out _));
         }
     }
+
+    public static ControllerStore StoreIn(DirectoryInfo folder) =>
+        new(DatabaseLocation.Of(folder.FullName, postgres: null));
 }

@@ -1,6 +1,7 @@
 using System.Collections.Concurrent;
 using System.Text.RegularExpressions;
 using Grpc.Core;
+using IOFlow.Controller.Api;
 using IOFlow.Controller.Store;
 using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
@@ -153,9 +154,7 @@ internal sealed partial class Credentials
                 "to replace the local token, delete admin.token and restart the controller"
             );
             StoredCredential found = _byName.GetValueOrDefault(name)
-                ?? throw new RpcException(
-                    new Status(StatusCode.NotFound, $"there is no token '{name}'; see 'ioflow token list'")
-                );
+                ?? throw Refusals.NotFound($"there is no token '{name}'; see 'ioflow token list'");
             return Describe(
                 found.RevokedAt is null
                     ? Save(id => found with { RevokedAt = id }, caller, "revoke", $"- token {found.Name}")

@@ -40,10 +40,7 @@ internal sealed partial class AdministrationService
             (PolicySet running, uint generation) = Running(reader: null);
             Policy policy = running.Policies.FirstOrDefault(each =>
                 each.Name.Equals(request.Policy, StringComparison.OrdinalIgnoreCase)
-            )
-                ?? throw new RpcException(
-                    new Status(StatusCode.NotFound, $"there is no policy '{request.Policy}'; see 'ioflow export'")
-                );
+            ) ?? throw Refusals.NotFound($"there is no policy '{request.Policy}'; see 'ioflow export'");
             (CeilingChange? ceiling, IEnumerable<Problem> errors) =
                 request.Max.Count > 0
                     ? CeilingChange.Of(running, policy, request.Max)

@@ -6,6 +6,7 @@ using IOFlow.Policies.Admission;
 using IOFlow.Policies.Discovery;
 using IOFlow.Policies.Language;
 using IOFlow.Policies.Performance;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 using Microsoft.AspNetCore.Authorization;
 using Calibration = IOFlow.Policies.Performance.Calibration;
@@ -77,9 +78,8 @@ internal sealed partial class AdministrationService
         bool IsNamed(string name) => name.Equals(request.Share, StringComparison.OrdinalIgnoreCase);
         lock (_oneApply)
         {
-            Share share = loop.Read(
-                (fleet, _) => fleet.CurrentPlan(time.GetUtcNow()).Shares.FirstOrDefault(each => IsNamed(each.Name))
-            ) ?? throw new RpcException(new Status(StatusCode.NotFound, $"there is no share '{request.Share}'"));
+            Share share = loop.Read((_, plan, _) => plan.Shares.FirstOrDefault(each => IsNamed(each.Name)))
+                ?? throw Refusals.NotFound($"there is no share '{request.Share}'");
             string? refusal = CalibrationAdmission.Impossibility(result)
                 ?? (
                     !request.Force && CalibrationAdmission.Doubt(result, share.Calibration) is { } doubt
@@ -88,12 +88,7 @@ internal sealed partial class AdministrationService
                 );
             if (refusal is not null)
             {
-                throw new RpcException(
-                    new Status(
-                        StatusCode.FailedPrecondition,
-                        $"the result is refused, and nothing has changed: {refusal}"
-                    )
-                );
+                throw new IOFlowException($"the result is refused, and nothing has changed: {refusal}");
             }
 
             int normalization = loop.Read((fleet, _) => fleet.Policies.NormalizationBytes);

@@ -93,11 +93,8 @@ internal sealed partial class AdministrationService
 
     private PolicySet Earlier(uint generation) =>
         store.Policies(generation)
-        ?? throw new RpcException(
-            new Status(
-                StatusCode.NotFound,
-                $"generation {generation} is not kept; 'ioflow history' lists them, and the last {ControllerStore.MostGenerations} are"
-            )
+        ?? throw Refusals.NotFound(
+            $"generation {generation} is not kept; 'ioflow history' lists them, and the last {ControllerStore.MostGenerations} are"
         );
 
     private async Task<ApplyReply> ApplyAsync(ApplyRequest request, string action, ServerCallContext context)

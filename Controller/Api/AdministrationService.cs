@@ -6,6 +6,7 @@ using IOFlow.Controller.Monitoring;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Language;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 using Microsoft.AspNetCore.Authorization;
 
@@ -40,12 +41,9 @@ internal sealed partial class AdministrationService(
     [Authorize(Roles = Roles.Reading)]
     public override Task<ExplainReply> Explain(ExplainRequest request, ServerCallContext context) =>
         Task.FromResult(
-            loop.Read((fleet, now) => Explanation.Of(request.Vm, fleet, fleet.CurrentPlan(time.GetUtcNow()), now))
-                ?? throw new RpcException(
-                    new Status(
-                        StatusCode.NotFound,
-                        $"no VM named '{request.Vm}' is declared or has been seen; see 'ioflow flows'"
-                    )
+            loop.Read((fleet, plan, now) => Explanation.Of(request.Vm, fleet, plan, now))
+                ?? throw Refusals.NotFound(
+                    $"no VM named '{request.Vm}' is declared or has been seen; see 'ioflow flows'"
                 )
         );
 
@@ -75,11 +73,8 @@ internal sealed partial class AdministrationService(
             || to > DateTimeOffset.MaxValue.ToUnixTimeSeconds()
         )
         {
-            throw new RpcException(
-                new Status(
-                    StatusCode.FailedPrecondition,
-                    "usage is kept by the hour, so the period must be one or more whole hours of UTC, after 1970"
-                )
+            throw new IOFlowException(
+                "usage is kept by the hour, so the period must be one or more whole hours of UTC, after 1970"
             );
         }
 
@@ -99,12 +94,7 @@ internal sealed partial class AdministrationService(
         );
         if (forgotten == 0)
         {
-            throw new RpcException(
-                new Status(
-                    StatusCode.NotFound,
-                    $"host '{request.Host}' has no stage that is out of contact; see 'ioflow status'"
-                )
-            );
+            throw Refusals.NotFound($"host '{request.Host}' has no stage that is out of contact; see 'ioflow status'");
         }
 
         store.SaveStages(loop.Enrolment, Change(context, "forget", $"- host {request.Host}"));

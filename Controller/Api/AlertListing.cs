@@ -2,6 +2,7 @@ using IOFlow.Controller.Flows;
 using IOFlow.Controller.Stages;
 using IOFlow.Controller.Store;
 using IOFlow.Policies.Performance;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Control;
 
@@ -10,10 +11,6 @@ namespace IOFlow.Controller.Api;
 /// <summary>A slave's alerts, with the names that administrators know.</summary>
 internal static class AlertListing
 {
-    // As in the slave's own log.
-    private const uint DetectionEvent = 50;
-    private const uint ScanFailedEvent = 51;
-
     public static List<Alert> Of(Alerts alerts, Stage stage, Plan plan) =>
         [
             .. from alert in alerts.Scans
@@ -25,7 +22,7 @@ internal static class AlertListing
             {
                 Time = Audit.TextOf(time),
                 Kind = alert.Signature.Length > 0 ? "Detection" : "ScanFailed",
-                EventId = alert.Signature.Length > 0 ? DetectionEvent : ScanFailedEvent,
+                EventId = (uint)(alert.Signature.Length > 0 ? ScanEvents.Detection : ScanEvents.Failure),
                 Message =
                     alert.Signature.Length > 0
                         ? $"'{alert.Scanner}' found {alert.Signature} in {alert.File}, on {alert.Occasion}"

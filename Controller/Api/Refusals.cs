@@ -7,6 +7,8 @@ namespace IOFlow.Controller.Api;
 /// <summary>Takes the message of an <see cref="IOFlowException"/> to the caller.</summary>
 internal sealed class Refusals : Interceptor
 {
+    public static RpcException NotFound(string message) => new(new Status(StatusCode.NotFound, message));
+
     public override async Task<TResponse> UnaryServerHandler<TRequest, TResponse>(
         TRequest request,
         ServerCallContext context,

@@ -213,11 +213,7 @@ internal sealed class StageControlService(
                 Save(() => store.SaveStages(loop.Enrolment));
                 break;
             case { Alerts: { } alerts }:
-                Save(() =>
-                    store.AddAlerts(
-                        loop.Read((fleet, _) => AlertListing.Of(alerts, stage, fleet.CurrentPlan(time.GetUtcNow())))
-                    )
-                );
+                Save(() => store.AddAlerts(loop.Read((_, plan, _) => AlertListing.Of(alerts, stage, plan))));
                 break;
             case { Acknowledgement: { } answer }:
                 string before = stage.Error;

@@ -61,12 +61,12 @@ internal static class StatusListing
             Role = stage.RoleName,
             Shares = { stage.Registration.Devices.Select(device => device.Share) },
             Status =
-                stage.IsLost(now) ? "LostCommunication"
-                : stage.Registration.Bypassed ? "Bypassed"
-                : error.Length > 0 ? "Refused"
-                : fleet.LeavesAlone(stage) ? "OwnRules"
-                : stage.Generation != fleet.Generation ? "Updating"
-                : "Ok",
+                stage.IsLost(now) ? Statuses.LostCommunication
+                : stage.Registration.Bypassed ? Statuses.Bypassed
+                : error.Length > 0 ? Statuses.Refused
+                : fleet.LeavesAlone(stage) ? Statuses.OwnRules
+                : stage.Generation != fleet.Generation ? Statuses.Updating
+                : Statuses.Ok,
             Error = error,
             SlaveVersion = stage.Registration.SlaveVersion,
             StageVersion = stage.Registration.StageVersion,

@@ -45,7 +45,9 @@ internal readonly struct FlowInterval((FlowSample Counters, ulong TimeNs) from, 
     {
         double[] bins =
         [
-            .. Enumerable.Range(0, 52).Select(bin => intervals.Sum(interval => interval.Bin(histogram, bin))),
+            .. Enumerable
+                .Range(0, TimeSample.MostBins)
+                .Select(bin => intervals.Sum(interval => interval.Bin(histogram, bin))),
         ];
         double left = bins.Sum() * part;
         for (int bin = 0; bin < bins.Length && left > 0; left -= bins[bin++])

@@ -161,12 +161,12 @@ internal static class FlowListing
             Disk = any.Disk,
             Share = parts[0].Share.Name,
             Status =
-                parts.Any(part => part.IsLost) ? "LostCommunication"
+                parts.Any(part => part.IsLost) ? Statuses.LostCommunication
                 : parts.Any(part => part.Flow.Meter.HasFailedScansRecently) ? "ScanFailed"
                 : parts.Any(part => part.Flow.Meter.WasForcedRecently) ? "CeilingExceeded"
                 : shortage.Length > 0 ? "InsufficientThroughput"
                 : latency?.Attainment < Attainment.Promised ? "LatencyMissed"
-                : "Ok",
+                : Statuses.Ok,
             Latency = latency,
             IsNetwork = parts[0].Flow.Site.Role == SiteRole.Network,
             Iops = Math.Round(PerSecond(parts, flow => flow.Reads + flow.Writes + flow.Creates), 1),

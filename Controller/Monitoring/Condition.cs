@@ -1,5 +1,6 @@
 using IOFlow.Controller.Flows;
 using IOFlow.Policies.Performance;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Controller.Monitoring;
@@ -64,24 +65,18 @@ internal sealed record Condition(AlertKind Kind, string Subject, string Message)
         ];
     }
 
-    private static Condition? Of(StageStatus stage) =>
-        stage.Status switch
+    private static Condition? Of(StageStatus stage)
+    {
+        Condition Is(AlertKind kind, string message) => new(kind, $"{stage.Host}:{stage.Stage}", message);
+        return stage.Status switch
         {
-            "LostCommunication" => new(
+            Statuses.LostCommunication => Is(
                 AlertKind.LostCommunication,
-                $"{stage.Host}:{stage.Stage}",
                 "it is out of contact, and keeps its last rules"
             ),
-            "Refused" => new(
-                AlertKind.Refused,
-                $"{stage.Host}:{stage.Stage}",
-                $"it does not have the policy set: {stage.Error}"
-            ),
-            "Bypassed" => new(
-                AlertKind.Bypassed,
-                $"{stage.Host}:{stage.Stage}",
-                "its bypass is on, so it enforces nothing"
-            ),
+            Statuses.Refused => Is(AlertKind.Refused, $"it does not have the policy set: {stage.Error}"),
+            Statuses.Bypassed => Is(AlertKind.Bypassed, "its bypass is on, so it enforces nothing"),
             _ => null,
         };
+    }
 }

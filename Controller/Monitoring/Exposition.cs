@@ -1,4 +1,5 @@
 using IOFlow.Controller.Stages;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 using IOFlow.Protocol.Monitoring;
 using Prometheus;
@@ -11,16 +12,6 @@ internal sealed class Exposition
     public const int MostPolicies = 500;
     public const int MostVms = 20;
     public const int MostShares = 256;
-
-    private static readonly string[] Statuses =
-    [
-        "Ok",
-        "Updating",
-        "Refused",
-        "Bypassed",
-        "OwnRules",
-        "LostCommunication",
-    ];
 
     private readonly CollectorRegistry _registry = Metrics.NewCustomRegistry();
     private readonly MetricFactory _factory;
@@ -39,9 +30,11 @@ internal sealed class Exposition
         _factory
             .CreateCounter("ioflow_late_rounds_total", "Those that ended over 1.5 s after the one before.")
             .IncTo(rounds.Late);
-        Array.ForEach(Statuses, each =>
-            Set("stages", "By status.", status.Stages.Count(stage => stage.Status == each), ("status", each))
-        );
+        Statuses
+            .All.ToList()
+            .ForEach(each =>
+                Set("stages", "By status.", status.Stages.Count(stage => stage.Status == each), ("status", each))
+            );
         foreach (AlertKind kind in Enum.GetValues<AlertKind>())
         {
             Set(

@@ -7,11 +7,11 @@ namespace IOFlow.Controller.Monitoring;
 /// <param name="stored">The newest first. What an earlier controller raised is not raised again.</param>
 internal sealed class Hysteresis(IEnumerable<Alert> stored)
 {
-    public const int MostActive = 1000;
+    private const int MostActive = 1000;
 
     /// <summary>Longer than the 12 s for which one forced release shows.</summary>
-    public static readonly TimeSpan RaiseAfter = TimeSpan.FromSeconds(15);
-    public static readonly TimeSpan ClearAfter = TimeSpan.FromSeconds(30);
+    private static readonly TimeSpan RaiseAfter = TimeSpan.FromSeconds(15);
+    private static readonly TimeSpan ClearAfter = TimeSpan.FromSeconds(30);
 
     private readonly Dictionary<(uint Event, string Subject), (Alert Alert, TimeSpan SeenAt)> _active = stored
         .Where(alert => alert.State.Length > 0)

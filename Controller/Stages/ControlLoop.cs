@@ -30,6 +30,10 @@ internal sealed class ControlLoop(Fleet fleet, UsageLedger usage, TimeProvider t
         }
     }
 
+    /// <summary>With the current plan, which may have to be made first.</summary>
+    public T Read<T>(Func<Fleet, Plan, TimeSpan, T> read) =>
+        Read((state, now) => read(state, state.CurrentPlan(time.GetUtcNow()), now));
+
     /// <summary>What the store keeps of the stages.</summary>
     public (List<Registration> Stages, VmBindings Bindings) Enrolment() =>
         Read((state, _) => (state.Stages.Select(stage => stage.Registration).ToList(), state.Bindings));

@@ -1,11 +1,10 @@
-using System.Text.RegularExpressions;
 using IOFlow.Policies.Language;
 using IOFlow.Protocol.Control;
 
 namespace IOFlow.Controller.Stages;
 
 /// <summary>The hosts' inventories put together, at one moment. It does not change, so it may leave the fleet's lock.</summary>
-internal sealed partial class Inventories
+internal sealed class Inventories
 {
     public Inventories(IEnumerable<Stage> stages)
     {
@@ -45,7 +44,7 @@ internal sealed partial class Inventories
         [
             .. from each in placed.DistinctBy(each => each.Id)
             from disk in each.Vm.DiskBytes
-            group disk.Value by (each.Id, Name: Checkpoint().Replace(disk.Key.Split('\\', '/')[^1], ".$1")) into alike
+            group disk.Value by (each.Id, Name: DiskName.Of(disk.Key)) into alike
             select (Identity.OfVm(alike.Key.Id), alike.Key.Name, alike.Aggregate((a, b) => a + b)),
         ];
         Peers = new Peers
@@ -81,9 +80,6 @@ internal sealed partial class Inventories
     public IReadOnlyList<(string Identity, string Name, ulong Bytes)> DiskSizes { get; }
 
     public Peers Peers { get; }
-
-    [GeneratedRegex(@"(?<=.)_[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\.a(vhdx?)$", RegexOptions.IgnoreCase)]
-    private static partial Regex Checkpoint();
 
     /// <summary>A file that several VMs use is none's.</summary>
     private static IEnumerable<VmDisk> MapDisks(Placed[] placed) =>

@@ -27,9 +27,6 @@ internal sealed partial class ControllerStore(DatabaseLocation location)
     private long _epoch;
     private volatile bool _closed;
 
-    public ControllerStore(string stateFolder)
-        : this(DatabaseLocation.Of(stateFolder, postgres: null)) { }
-
     /// <summary>Completes, with the cause, when a use is first refused.</summary>
     public Task<string> Fenced => _fenced.Task;
 

@@ -2,7 +2,7 @@ namespace IOFlow.Policies.DeviceTime;
 
 /// <summary>Learns one device's costs from its last saturated spans. While there are none, they stay as they are.</summary>
 /// <param name="isMeasured">The assumed costs are from a calibration.</param>
-public sealed class CostLearner(CostTable assumed, bool isMeasured = false)
+public sealed class CostLearner(CostTable assumed, bool isMeasured)
 {
     private const double SampleNs = 0.25e9;
     private const double MemoryNs = 30e9;

@@ -20,8 +20,7 @@ internal sealed partial record WindowsDisk(
     /// <summary>False for a physical disk, and for a drive with nothing in it.</summary>
     public bool IsFile => VirtualDisk().IsMatch(Path);
 
-    /// <summary>As stages name it: a VM with a checkpoint has that attached, in place of its disk.</summary>
-    public string Name => Checkpoint().Replace(Path[Folder.Length..], ".${extension}");
+    public string Name => DiskName.Of(Path);
 
     /// <summary>A VHD Set keeps its data in files that are named like checkpoints.</summary>
     public string[] Names =>
@@ -64,12 +63,6 @@ internal sealed partial record WindowsDisk(
 
     [GeneratedRegex(@"\.a?vhd[xs]?$", RegexOptions.IgnoreCase)]
     private static partial Regex VirtualDisk();
-
-    [GeneratedRegex(
-        @"(?<=.)_[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\.a(?<extension>vhdx?)$",
-        RegexOptions.IgnoreCase
-    )]
-    private static partial Regex Checkpoint();
 
     [GeneratedRegex(@"^(//\?/)?([a-z]:/ClusterStorage/(?<volume>[^/]+)|(?<volume>[a-z]:))", RegexOptions.IgnoreCase)]
     private static partial Regex Volume();

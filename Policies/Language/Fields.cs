@@ -124,13 +124,7 @@ internal sealed class Fields
 
     /// <summary>The index of the key's value among the choices.</summary>
     public int? Choice(string key, params string[] choices) =>
-        Get<int?>(key, text =>
-            Array.FindIndex(choices, choice => choice.Equals(text, StringComparison.OrdinalIgnoreCase))
-                is >= 0
-                    and var index
-                ? index
-                : throw new ProblemException($"'{key}' cannot be '{text}'; {Suggestion.For(text, choices)}")
-        );
+        Get<int?>(key, text => Suggestion.Choose(text, $"'{key}' cannot be", choices));
 
     /// <summary>An error for each of the keys that is given.</summary>
     public void Refuse(string reason, params string[] keys)

@@ -142,11 +142,7 @@ internal sealed partial class PolicySetReader(ProblemList problems, bool stored)
     }
 
     private static int Choose(string text, string what, params string[] choices) =>
-        Array.FindIndex(choices, choice => choice.Equals(text, StringComparison.OrdinalIgnoreCase))
-            is >= 0
-                and var index
-            ? index
-            : throw new ProblemException($"unknown {what} '{text}'; {Suggestion.For(text, choices)}");
+        Suggestion.Choose(text, $"unknown {what}", choices);
 
     private static SpareRule ParseSpare(string text) => (SpareRule)Choose(text, "spare rule", "by-weight", "by-min");
 

@@ -23,4 +23,13 @@ internal static class Suggestion
         || typed.Order().SequenceEqual(choice.Order())
             ? 1
             : Levenshtein.GetDistance(typed, choice);
+
+    /// <summary>The text's index among the choices, whatever its case.</summary>
+    /// <param name="complaint">Goes before the text if it is none of them.</param>
+    public static int Choose(string text, string complaint, string[] choices) =>
+        Array.FindIndex(choices, choice => choice.Equals(text, StringComparison.OrdinalIgnoreCase))
+            is >= 0
+                and var index
+            ? index
+            : throw new ProblemException($"{complaint} '{text}'; {For(text, choices)}");
 }

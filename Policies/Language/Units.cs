@@ -180,7 +180,7 @@ public static partial class Units
             : throw new ProblemException($"'{text}' must be a whole number from {least} to {most}");
     }
 
-    private static (double Number, string Unit) Split(string text, string example)
+    internal static (double Number, string Unit) Split(string text, string example)
     {
         Match parts = Quantity().Match(text);
         if (!parts.Success)

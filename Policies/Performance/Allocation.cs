@@ -31,13 +31,12 @@ public sealed class Allocation
         IReadOnlyList<(Site Site, ulong Queue, FlowDemand Demand)> flows,
         IReadOnlyDictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost,
         DeviceWindows windows,
-        CeilingLedger? ledger = null,
-        IReadOnlyDictionary<ulong, Rates>? totals = null,
-        Func<Site, CostTable?>? learned = null
+        CeilingLedger ledger,
+        IReadOnlyDictionary<ulong, Rates> totals,
+        Func<Site, CostTable?> learned
     )
     {
-        (_plan, _lost, CostsAt) = (plan, lost, learned ?? (_ => null));
-        totals ??= ReadOnlyDictionary<ulong, Rates>.Empty;
+        (_plan, _lost, CostsAt) = (plan, lost, learned);
         _draws = Draw.Of(plan, flows, lost.ContainsKey);
         _buckets = plan.Sites.ToDictionary(
             site => site.Key,
@@ -61,13 +60,12 @@ public sealed class Allocation
                 Draw draw = DrawOn(id);
                 double factor = budget.IsMoving
                     ? 1
-                    : ledger?.FactorOf(
+                    : ledger.FactorOf(
                         budget,
                         BudgetDivision.Available(budget, HeldOf(budget)),
                         draw.Given,
                         draw.Waited
-                    )
-                        ?? 1;
+                    );
                 foreach (Budget layer in budget.IsMoving ? LayersOf(budget, draw) : [budget])
                 {
                     DivideCeiling(layer, draw, factor);

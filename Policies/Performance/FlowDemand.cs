@@ -68,7 +68,7 @@ public sealed class FlowDemand
         long held,
         ReadOnlySpan<KeyValuePair<ulong, double>> bucketWaits,
         double windowWait,
-        long inFlight = 0
+        long inFlight
     )
     {
         double waiting = 0;

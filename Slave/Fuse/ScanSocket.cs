@@ -5,25 +5,9 @@ using IOFlow.Slave.Scanning;
 namespace IOFlow.Slave.Fuse;
 
 /// <summary>A connection to a FUSE stage's socket for scans.</summary>
-internal sealed class ScanSocket : IScanChannel
+internal sealed class ScanSocket(string path) : IScanChannel
 {
-    private readonly NetworkStream _stream;
-
-    public ScanSocket(string path)
-    {
-        Socket socket = new(AddressFamily.Unix, SocketType.Stream, ProtocolType.Unspecified);
-        try
-        {
-            socket.Connect(new UnixDomainSocketEndPoint(path));
-        }
-        catch (SocketException error)
-        {
-            socket.Dispose();
-            throw new IOException(error.Message, error);
-        }
-
-        _stream = new NetworkStream(socket, ownsSocket: true);
-    }
+    private readonly NetworkStream _stream = UnixSocket.Connect(path);
 
     public int Exchange(byte[] message, byte[] reply)
     {

@@ -14,14 +14,14 @@ internal sealed class SocketConnection : IStageConnection
     private readonly Channel<StageReply> _replies = Channel.CreateUnbounded<StageReply>();
     private readonly SemaphoreSlim _oneCall = new(1);
 
-    private SocketConnection(Socket socket, Action<StageReply> onEvent)
+    private SocketConnection(NetworkStream stream, Action<StageReply> onEvent)
     {
         const int SolSocket = 1,
             SoPeerCred = 17;
         Span<byte> credentials = stackalloc byte[12];
-        socket.GetRawSocketOption(SolSocket, SoPeerCred, credentials);
+        stream.Socket.GetRawSocketOption(SolSocket, SoPeerCred, credentials);
         ProcessId = BitConverter.ToInt32(credentials);
-        _stream = new NetworkStream(socket, ownsSocket: true);
+        _stream = stream;
         Closed = ReceiveAsync(onEvent);
     }
 
@@ -33,15 +33,12 @@ internal sealed class SocketConnection : IStageConnection
     /// <summary>Null if nothing listens at the path.</summary>
     public static SocketConnection? TryConnect(string path, Action<StageReply> onEvent)
     {
-        Socket socket = new(AddressFamily.Unix, SocketType.Stream, ProtocolType.Unspecified);
         try
         {
-            socket.Connect(new UnixDomainSocketEndPoint(path));
-            return new SocketConnection(socket, onEvent);
+            return new SocketConnection(UnixSocket.Connect(path), onEvent);
         }
-        catch (SocketException)
+        catch (IOException)
         {
-            socket.Dispose();
             return null;
         }
     }

@@ -26,7 +26,7 @@ internal sealed class ControlDevice : IDriverChannel
     public ControlDevice(ControlCode code)
     {
         _code = code;
-        _handle = CreateFileW(Path, ReadAndWrite, FileShare.ReadWrite, 0, FileMode.Open, 0, 0);
+        _handle = NtFile.Open(Path, ReadAndWrite, FileShare.ReadWrite);
         if (_handle.IsInvalid)
         {
             throw LastFailure();
@@ -60,17 +60,6 @@ internal sealed class ControlDevice : IDriverChannel
         int result = Marshal.GetHRForLastWin32Error();
         return new IOException($"the network driver returned 0x{result:X8}", result);
     }
-
-    [DllImport("kernel32", CharSet = CharSet.Unicode, ExactSpelling = true, SetLastError = true)]
-    private static extern SafeFileHandle CreateFileW(
-        string path,
-        uint access,
-        FileShare share,
-        nint security,
-        FileMode mode,
-        uint flags,
-        nint template
-    );
 
     [DllImport("kernel32", ExactSpelling = true, SetLastError = true)]
     private static extern bool DeviceIoControl(

@@ -20,7 +20,7 @@ public sealed record Finding(string Check, Verdict Result, string Detail);
 /// <param name="drivers">The driver package.</param>
 internal sealed class Preflight(ISystem system, IMachine machine, string drivers)
 {
-    private const string Smb = @"root\Microsoft\Windows\SMB";
+    private const string Smb = LocalStorage.SmbNamespace;
     private const int Named = 5;
 
     private static readonly Version Server2016 = new(10, 0, 14393);

@@ -50,15 +50,7 @@ internal sealed class WindowsMachine : IMachine
         const uint VolumeNameNt = 2;
 
         // An open that asks for no access conflicts with no other.
-        using SafeFileHandle handle = CreateFileW(
-            folder,
-            0,
-            FileShare.ReadWrite | FileShare.Delete,
-            0,
-            FileMode.Open,
-            BackupSemantics,
-            0
-        );
+        using SafeFileHandle handle = NtFile.Open(folder, 0, FileShare.ReadWrite | FileShare.Delete, BackupSemantics);
         char[] path = new char[short.MaxValue];
         uint length = handle.IsInvalid ? 0 : GetFinalPathNameByHandleW(handle, path, (uint)path.Length, VolumeNameNt);
         return length > 0 && length < path.Length ? new string(path, 0, (int)length) : null;
@@ -121,17 +113,6 @@ internal sealed class WindowsMachine : IMachine
         ref uint length,
         [In, Out] ulong[] information,
         nint used
-    );
-
-    [DllImport("kernel32", CharSet = CharSet.Unicode, ExactSpelling = true)]
-    private static extern SafeFileHandle CreateFileW(
-        string path,
-        uint access,
-        FileShare share,
-        nint security,
-        FileMode disposition,
-        uint flags,
-        nint template
     );
 
     [DllImport("kernel32", CharSet = CharSet.Unicode, ExactSpelling = true)]

@@ -16,13 +16,11 @@ public sealed class ControllerStoreTests : IDisposable
     [Fact]
     public void Open_AfterASave_HasThePoliciesAndAHigherEpochEvenIfTheClockWentBack()
     {
-        ControllerStore store = new(_folder.FullName);
+        ControllerStore store = Sample.StoreIn(_folder);
         ulong first = store.Open(Sample.Now).Epoch;
         store.SavePolicies(Sample.Valid(Sample.EveryKey), VmBindings.None, "", new() { Generation = 7 });
 
-        (ulong epoch, uint generation, PolicySet policies, _, _) = new ControllerStore(_folder.FullName).Open(
-            Sample.Now.AddDays(-1)
-        );
+        (ulong epoch, uint generation, PolicySet policies, _, _) = Sample.StoreIn(_folder).Open(Sample.Now.AddDays(-1));
 
         Assert.Equal((first + 1, 7u), (epoch, generation));
         Assert.Equal(PolicyDocument.ToJson(Sample.Valid(Sample.EveryKey)), PolicyDocument.ToJson(policies));
@@ -33,7 +31,7 @@ public sealed class ControllerStoreTests : IDisposable
     [InlineData(false)]
     public void SavePolicies_NewPolicyThatWouldNotReadBack_StoresNothing(bool othersAreKnown)
     {
-        ControllerStore store = new(_folder.FullName);
+        ControllerStore store = Sample.StoreIn(_folder);
         store.Open(Sample.Now);
         PolicySet known = Sample.Valid(Sample.EveryKey);
         Policy bad = known.Policies[0] with { Name = "bell\a", Id = null };
@@ -71,13 +69,11 @@ public sealed class ControllerStoreTests : IDisposable
             );
         }
 
-        ControllerStore store = new(_folder.FullName);
+        ControllerStore store = Sample.StoreIn(_folder);
         Assert.Empty(store.Open(Sample.Now).Bindings.Ids);
         store.SaveStages(() => ([], new VmBindings([("web-7", Sample.VmId(7))])));
 
-        (_, uint generation, PolicySet policies, _, VmBindings bindings) = new ControllerStore(_folder.FullName).Open(
-            Sample.Now
-        );
+        (_, uint generation, PolicySet policies, _, VmBindings bindings) = Sample.StoreIn(_folder).Open(Sample.Now);
         Assert.Equal((4u, 2, Sample.VmId(7)), (generation, policies.Policies.Count, bindings.Ids["WEB-7"]));
     }
 
@@ -87,10 +83,7 @@ public sealed class ControllerStoreTests : IDisposable
         string path = Path.Combine(_folder.FullName, "ioflow.db");
         File.WriteAllText(path, new string('x', 4096));
 
-        Assert.Contains(
-            path,
-            Assert.Throws<IOFlowException>(() => new ControllerStore(_folder.FullName).Open(Sample.Now)).Message
-        );
+        Assert.Contains(path, Assert.Throws<IOFlowException>(() => Sample.StoreIn(_folder).Open(Sample.Now)).Message);
         SqliteConnection.ClearAllPools();
         Assert.Equal(new string('x', 4096), File.ReadAllText(path));
     }
@@ -98,9 +91,9 @@ public sealed class ControllerStoreTests : IDisposable
     [Fact]
     public void Write_AfterAnotherControllerHasOpenedTheDatabase_IsRefused()
     {
-        ControllerStore deposed = new(_folder.FullName);
+        ControllerStore deposed = Sample.StoreIn(_folder);
         deposed.Open(Sample.Now);
-        ControllerStore active = new(_folder.FullName);
+        ControllerStore active = Sample.StoreIn(_folder);
         active.Open(Sample.Now);
 
         Assert.Throws<IOFlowException>(() =>

@@ -26,7 +26,7 @@ public sealed class UsageTests : IDisposable
 
     public UsageTests()
     {
-        _store = new ControllerStore(_folder.FullName);
+        _store = Sample.StoreIn(_folder);
         _store.Open(_wallClock);
         Start();
     }

@@ -137,7 +137,7 @@ public sealed class BudgetDivisionTests
     {
         FlowDemand demand = new();
         void Observe(double requests, long held, double waiting) =>
-            demand.Observe(0.05, Small * requests, requests, held, [new(1, waiting)], 0);
+            demand.Observe(0.05, Small * requests, requests, held, [new(1, waiting)], 0, inFlight: 0);
 
         Observe(50, 8, 0.95);
         Assert.Null(demand.OfBucket(1));

@@ -12,7 +12,8 @@ public sealed class CostLearnerTests
     private const int LargeWrite = (4 * CostTable.Kinds) + 3;
 
     private readonly CostLearner _learner = new(
-        CostTable.AssumedFor(new DeviceModel(new Share("X", null, default), 0))
+        CostTable.AssumedFor(new DeviceModel(new Share("X", null, default), 0)),
+        isMeasured: false
     );
     private readonly Random _dice = new(1);
 

@@ -210,7 +210,8 @@ public sealed class PoolTests
             450,
             9,
             [.. plan.Sites[site].Queues[queue].Buckets.Select(bucket => KeyValuePair.Create(bucket, 1.0))],
-            windowWait: 1
+            windowWait: 1,
+            inFlight: 0
         );
         return (site, queue, demand);
     }
@@ -219,7 +220,7 @@ public sealed class PoolTests
         Plan plan,
         Dictionary<Site, IReadOnlyDictionary<ulong, Slice>> lost,
         params (Site, ulong, FlowDemand)[] flows
-    ) => new(plan, flows, lost, new DeviceWindows());
+    ) => new(plan, flows, lost, new DeviceWindows(), new CeilingLedger(), new Dictionary<ulong, Rates>(), _ => null);
 
     private static Plan PlanOf(string policies, Census? census = null) =>
         new(

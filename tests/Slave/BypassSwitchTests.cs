@@ -21,5 +21,19 @@ public sealed class BypassSwitchTests : IDisposable
         Assert.Equal(usual, BypassSwitch.StateFolderNear(usual));
     }
 
+    [Fact]
+    public async Task Set_InAFolderThatAnyoneCanWrite_NamesThatCause()
+    {
+        Assert.SkipWhen(OperatingSystem.IsWindows(), "the folder is opened up by its Unix mode");
+        StateFolder.Claim(_folder.FullName, "slave").Dispose();
+        _folder.UnixFileMode |= UnixFileMode.OtherWrite;
+
+        IOFlowException error = await Assert.ThrowsAsync<IOFlowException>(() =>
+            new BypassSwitch(_folder.FullName).SetAsync(on: true)
+        );
+
+        Assert.Contains("any account can write to it", error.Message, StringComparison.Ordinal);
+    }
+
     public void Dispose() => _folder.Delete(recursive: true);
 }

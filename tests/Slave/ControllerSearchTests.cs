@@ -26,7 +26,7 @@ public sealed class ControllerSearchTests
             return Task.FromResult(false);
         }
 
-        Task search = new ControllerAccess(new Uri($"http://{port.LocalEndPoint}")).FindAsync(
+        Task search = new ControllerAccess([new Uri($"http://{port.LocalEndPoint}")], []).FindAsync(
             () => "token",
             OnFailure,
             over.Token

@@ -43,7 +43,7 @@ public sealed class DriverSlaveTests : IAsyncLifetime
     public async ValueTask InitializeAsync()
     {
         await StartControllerAsync(port: 0);
-        _channel = new ControllerAccess(_address).Connect(_address, Token);
+        _channel = new ControllerAccess([_address], []).Connect(_address, Token);
     }
 
     [Fact]
@@ -243,7 +243,7 @@ public sealed class DriverSlaveTests : IAsyncLifetime
         Role role = Role.Client
     ) =>
         _slaves[host] = await SlaveService.StartDriversAsync(
-            new SlaveOptions(host, Path.Combine(_folder.FullName, host), new(_address)) { JoinToken = Token },
+            new SlaveOptions(host, Path.Combine(_folder.FullName, host), new([_address], [])) { JoinToken = Token },
             (asked, onEvent) =>
                 asked == Role.Network ? throw new IOException("absent", DriverErrors.NotLoaded)
                 : _refusals.TryGetValue(host, out int refusal) ? throw new IOException("refused", refusal)

@@ -11,7 +11,7 @@ namespace IOFlow.Tests.Slave;
 /// <summary>From WMI rows to the inventory, and to each role's directory.</summary>
 public sealed class SurveyTests
 {
-    private static readonly SlaveOptions Options = new("HV1", "", new(new Uri("http://127.0.0.1")));
+    private static readonly SlaveOptions Options = new("HV1", "", new([new Uri("http://127.0.0.1")], []));
     private static readonly FakeVm Sql = new(Sample.VmId(1), "sql", [@"D:\vms\log.vhdx", @"\\fs1\vms\sql.vhdx"]);
 
     private readonly RecordedLog _log = new();

@@ -1,5 +1,6 @@
 using System.Diagnostics;
 using IOFlow.Lab;
+using IOFlow.Protocol;
 
 namespace IOFlow.Bench;
 
@@ -74,7 +75,7 @@ internal static class FleetExperiments
         lab.UntilAsync(async () =>
         {
             await Task.Delay(200);
-            return (await lab.Admin.GetStatusAsync(new())).Stages.Count(stage => stage.Status == "Ok") == count;
+            return (await lab.Admin.GetStatusAsync(new())).Stages.Count(stage => stage.Status == Statuses.Ok) == count;
         });
 
     /// <summary>The rounds, their seconds, and the late ones.</summary>

@@ -45,9 +45,7 @@ internal static class BillCommand
             Prices,
             Output.Json,
             Csv,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.Validators.Add(result =>
         {

@@ -45,9 +45,7 @@ internal static class CalibrateCommand
             Seconds,
             Force,
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         Within(Megabytes, 16, 1 << 20);
         Within(Seconds, 0.1, 600);

@@ -37,12 +37,17 @@ internal static class ControllerOptions
                 Checked(result, () => result.Tokens.SelectMany(token => Fingerprint.Parse(token.Value)).ToArray()),
         };
 
-    public static Option<string?> State { get; } =
+    private static Option<string?> State { get; } =
         new("--state")
         {
             Description = "Use the controller that runs with this state folder, and its token.",
             HelpName = "DIR",
         };
+
+    public static Option[] All => [Url, Fingerprints, State];
+
+    /// <summary>Lets a command's initializer list <see cref="All"/>.</summary>
+    public static void Add(this Command command, Option[] options) => Array.ForEach(options, command.Add);
 
     /// <summary>For a controller that takes the connection and never answers.</summary>
     public static CallOptions Patience(TimeSpan extra = default) =>
@@ -50,6 +55,9 @@ internal static class ControllerOptions
 
     public static string? Variable(string name) =>
         Environment.GetEnvironmentVariable(name) is { Length: > 0 } text ? text : null;
+
+    public static string? JoinToken(string? given) =>
+        (given ?? Variable("IOFLOW_JOIN")) is { } token ? Secret.Parse(token, "the join token") : null;
 
     public static Administration.AdministrationClient Connect(ParseResult arguments)
     {

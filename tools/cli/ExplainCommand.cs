@@ -13,9 +13,7 @@ internal static class ExplainCommand
         {
             vm,
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>

@@ -27,9 +27,7 @@ internal static class FlowCommands
         Command command = new("flows", "List the flows of the last minute, the busiest first.")
         {
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>
@@ -53,9 +51,7 @@ internal static class FlowCommands
         {
             count,
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>

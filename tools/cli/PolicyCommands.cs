@@ -72,9 +72,7 @@ internal static class PolicyCommands
             force,
             ifGeneration,
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>
@@ -117,9 +115,7 @@ internal static class PolicyCommands
             DryRun,
             Timeout,
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>
@@ -157,9 +153,7 @@ internal static class PolicyCommands
             DryRun,
             Timeout,
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>
@@ -192,9 +186,7 @@ internal static class PolicyCommands
             generation,
             Output.File,
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>

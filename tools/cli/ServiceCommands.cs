@@ -40,7 +40,7 @@ internal static class ServiceCommands
             Required = true,
             CustomParser = result =>
                 ControllerOptions.Checked(result, () =>
-                    result.Tokens.Select(token => FuseShare.Parse(token.Value, Role.Server)).ToArray()
+                    result.Tokens.Select(token => FuseShare.Parse(token.Value)).ToArray()
                 ),
         };
 
@@ -201,7 +201,7 @@ internal static class ServiceCommands
 
         foreach (
             StageStatus stage in (await admin.GetStatusAsync(new GetStatusRequest())).Stages.Where(stage =>
-                stage.Status == "LostCommunication"
+                stage.Status == Statuses.LostCommunication
             )
         )
         {

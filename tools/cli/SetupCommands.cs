@@ -60,10 +60,7 @@ internal static class SetupCommands
                     .ApplyAsync(
                         new(changes, words => root.Parse(words).Errors.Select(error => error.Message))
                         {
-                            JoinToken = (arguments.GetValue(join) ?? ControllerOptions.Variable("IOFLOW_JOIN"))
-                                is { } token
-                                ? Secret.Parse(token, "the join token")
-                                : null,
+                            JoinToken = ControllerOptions.JoinToken(arguments.GetValue(join)),
                             SkipsPreflight = arguments.GetValue(skip),
                         }
                     );

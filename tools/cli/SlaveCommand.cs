@@ -145,9 +145,7 @@ internal static partial class SlaveCommand
         {
             Scanning = ScannerOptions.Of(arguments),
             Probes = arguments.GetValue(Probes),
-            JoinToken = (arguments.GetValue(Join) ?? ControllerOptions.Variable("IOFLOW_JOIN")) is { } token
-                ? Secret.Parse(token, "the join token")
-                : null,
+            JoinToken = ControllerOptions.JoinToken(arguments.GetValue(Join)),
         };
 
     private static async Task<int> RunFuseAsync(ParseResult arguments)

@@ -12,9 +12,7 @@ internal static class StatusCommands
         Command command = new("status", "Show the policy generation, the stages and the shares.")
         {
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>
@@ -41,9 +39,7 @@ internal static class StatusCommands
         Command command = new("forget", "Stop waiting for the stages of a host that is gone.")
         {
             host,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>

@@ -38,9 +38,7 @@ internal static class TokenCommands
             life,
             host,
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>
@@ -75,9 +73,7 @@ internal static class TokenCommands
         Command command = new("list", "List the tokens, those of hosts included.")
         {
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>
@@ -110,9 +106,7 @@ internal static class TokenCommands
         Command command = new("revoke", "End a token at once. A host keeps the rules that it has.")
         {
             name,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>

@@ -14,9 +14,7 @@ internal static class TopologyCommands
         {
             Output.Json,
             dot,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
             Apply(),
             Export(),
         };
@@ -66,9 +64,7 @@ internal static class TopologyCommands
             dryRun,
             force,
             Output.Json,
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
+            ControllerOptions.All,
         };
         command.SetAction(
             async (arguments, _) =>
@@ -102,12 +98,7 @@ internal static class TopologyCommands
 
     private static Command Export()
     {
-        Command command = new("export", "Print the topology file that was last applied.")
-        {
-            ControllerOptions.Url,
-            ControllerOptions.Fingerprints,
-            ControllerOptions.State,
-        };
+        Command command = new("export", "Print the topology file that was last applied.") { ControllerOptions.All };
         command.SetAction(
             async (arguments, _) =>
                 Console.Out.Write(

@@ -1,4 +1,5 @@
 using IOFlow.Policies.Language;
+using IOFlow.Protocol;
 using IOFlow.Protocol.Admin;
 
 namespace IOFlow.Cli;
@@ -105,7 +106,7 @@ internal sealed class TopologyGraph
             "box",
             $"{stage.Role} stage",
             stage.Stage == stage.Role ? string.Join(", ", stage.Attachments) : stage.Stage,
-            stage.Status == "Ok" ? "" : stage.Status
+            stage.Status == Statuses.Ok ? "" : stage.Status
         );
 
     private string Node(string key, string shape, params string[] label)

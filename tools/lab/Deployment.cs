@@ -56,7 +56,7 @@ public sealed class Deployment : IAsyncDisposable
 
     public Uri Controller { get; private set; } = ControllerAddress.OnLoopback(0);
 
-    public ControllerAccess Access => new(Controller);
+    public ControllerAccess Access => new([Controller], []);
 
     /// <summary>An administrator's, which also lets slaves join.</summary>
     public string Token => ControllerAccess.TokenIn(State);
@@ -195,7 +195,8 @@ public sealed class Deployment : IAsyncDisposable
         try
         {
             await UntilAsync(async () =>
-                (stages = (await Admin.GetStatusAsync(new())).Stages).Count(stage => stage.Status == "Ok") == count
+                (stages = (await Admin.GetStatusAsync(new())).Stages).Count(stage => stage.Status == Statuses.Ok)
+                == count
             );
         }
         catch (TimeoutException error)

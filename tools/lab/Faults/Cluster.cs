@@ -65,7 +65,7 @@ public sealed class Cluster
 
     public Task InForceAsync() =>
         _lab.UntilAsync(async () =>
-            (await StatusAsync())?.Stages.Count(stage => stage.Status == "Ok") == Slaves.Length
+            (await StatusAsync())?.Stages.Count(stage => stage.Status == Statuses.Ok) == Slaves.Length
         );
 
     /// <summary>The one that listens.</summary>

@@ -92,5 +92,5 @@ internal static class Breadth
             && Number(member.Groups[1]) <= Number(range[3]);
     }
 
-    private static string Fold(string text) => text.Replace('\\', '/').ToUpperInvariant();
+    public static string Fold(string text) => text.Replace('\\', '/').ToUpperInvariant();
 }

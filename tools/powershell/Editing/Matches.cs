@@ -74,11 +74,10 @@ internal static class Matches
             map.Children<JProperty>()
                 .Where(key => key.Name != except)
                 .Select(key =>
-                    key.Name + (key.Value is JObject ? KeyOfMap(key.Value) : Sorted(map.Texts(key.Name).Select(Fold)))
+                    key.Name
+                    + (key.Value is JObject ? KeyOfMap(key.Value) : Sorted(map.Texts(key.Name).Select(Breadth.Fold)))
                 )
         );
-
-    private static string Fold(string text) => text.Replace('\\', '/').ToUpperInvariant();
 
     private static string Sorted(IEnumerable<string> texts) =>
         new JArray(texts.Distinct().OrderBy(text => text, StringComparer.Ordinal)).ToLine();

@@ -1,11 +1,10 @@
 using System.Globalization;
-using System.Text.RegularExpressions;
 using IOFlow.Policies.Language;
 
 namespace IOFlow.Simulator.Language;
 
 /// <summary>The kinds of value that scenarios have. Numbers are written as in policy files.</summary>
-internal static partial class Values
+internal static class Values
 {
     private static readonly Dictionary<string, double> SecondsPerUnit = new(StringComparer.OrdinalIgnoreCase)
     {
@@ -62,7 +61,7 @@ internal static partial class Values
     }
 
     public static double ParsePercent(string text, double least, double most) =>
-        Split(text) is (var number, "%") && number >= least && number <= most
+        Units.Split(text, "25%") is (var number, "%") && number >= least && number <= most
             ? number / 100
             : throw new ProblemException($"'{text}' must be a percentage from {least}% to {most}%");
 
@@ -85,7 +84,7 @@ internal static partial class Values
 
     private static TimeSpan ParseTime(string text, double leastSeconds, double mostSeconds)
     {
-        (double number, string unit) = Split(text);
+        (double number, string unit) = Units.Split(text, "5 ms or 1.5 s");
         if (!SecondsPerUnit.TryGetValue(unit, out double one) && number != 0)
         {
             throw new ProblemException($"'{text}' is not a time like 20 us, 5 ms, 1.5 s, 10 min or 1 h");
@@ -101,13 +100,4 @@ internal static partial class Values
                 )
             );
     }
-
-    // A size with no unit is a plain number, read with the policy file's rules for separators.
-    private static (double Number, string Unit) Split(string text) =>
-        Quantity().Match(text) is { Success: true } parts
-            ? (Units.ParseSize(parts.Groups[1].Value), parts.Groups[2].Value)
-            : (double.NaN, "");
-
-    [GeneratedRegex(@"^([+.0-9](?:[0-9.,_'’\s]*[0-9])?)\s*([^0-9\s]*)$")]
-    private static partial Regex Quantity();
 }

@@ -17,10 +17,10 @@ public sealed class GetAlertCommand : ControllerCmdlet
 
     private protected override void Run() =>
         WriteAll(
-            Get($"alerts?limit={(Kind is null && !Active ? Newest : 0)}{(Active ? "&active=true" : "")}")
+            Get($"alerts?limit={(Kind is null ? Newest : 0)}{(Active ? "&active=true" : "")}")
                 .Items("alerts")
                 .Select(alert => new Alert(alert))
-                .Where(alert => Names.Pass(Kind, alert.Kind) && (!Active || alert.State == "Raised"))
+                .Where(alert => Names.Pass(Kind, alert.Kind))
                 .Take(Newest)
         );
 }
