@@ -12,8 +12,11 @@ public sealed class CeilingLedger
     private const double MostAdded = 0.1;
     private const double MostTaken = 0.2;
 
-    private Dictionary<(ulong Id, Rates Total), double> _owed = [];
-    private Dictionary<(ulong Id, Rates Total), double> _before = [];
+    /// <summary>For this long after a ceiling has changed, reports still show what the old one allowed.</summary>
+    private static readonly TimeSpan Settling = TimeSpan.FromMilliseconds(200);
+
+    private Dictionary<ulong, Balance> _owed = [];
+    private Dictionary<ulong, Balance> _before = [];
     private TimeSpan _now;
     private double _seconds;
 
@@ -28,15 +31,18 @@ public sealed class CeilingLedger
         double unused = 1 - ceiling.Total.NonZero().Max(rate => given[rate.Currency] / (rate.PerSecond * available));
 
         // Nothing is owed to flows that did not wait, nor for the time before they did.
-        double owed = _before.TryGetValue((ceiling.Id, ceiling.Total), out double balance)
-            ? balance + (unused * _seconds)
-            : 0;
+        Balance balance = _before.GetValueOrDefault(ceiling.Id, new(ceiling.Total, Seconds: 0, CountsAfter: _now));
+        balance = balance.Total == ceiling.Total ? balance : new(ceiling.Total, Seconds: 0, _now + Settling);
+        double owed = _now > balance.CountsAfter ? balance.Seconds + (unused * _seconds) : 0;
         double part = Math.Clamp(owed / RepaymentSeconds, -MostTaken, MostAdded);
         if (waited)
         {
-            _owed[(ceiling.Id, ceiling.Total)] = part * RepaymentSeconds;
+            _owed[ceiling.Id] = balance with { Seconds = part * RepaymentSeconds };
         }
 
         return waited ? 1 + part : 1;
     }
+
+    /// <param name="Seconds">Of the total, that its flows are owed.</param>
+    private readonly record struct Balance(Rates Total, double Seconds, TimeSpan CountsAfter);
 }
