@@ -45,7 +45,7 @@ public sealed record StorageQosImport(string? Document, IReadOnlyList<ImportProb
         if (refusals.Length > 0)
         {
             Dictionary<Position, Origin> origins = (
-                PolicyFile.ReadStored(document).Policies?.Policies ?? []
+                PolicyFile.ReadUnchecked(document).Policies?.Policies ?? []
             ).ToDictionary(policy => policy.Position, policy => translation.Origins[policy.Name]);
             foreach (Problem refusal in refusals)
             {

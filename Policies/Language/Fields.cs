@@ -48,7 +48,7 @@ internal sealed class Fields
             return entries;
         }
 
-        Dictionary<string, int> lines = new(StringComparer.OrdinalIgnoreCase);
+        Dictionary<string, int> lines = new(entries.Capacity = map.Entries.Count, StringComparer.OrdinalIgnoreCase);
         Queue<Map> merged = new([map]);
         for (int maps = 0; merged.TryDequeue(out Map? next); maps++)
         {

@@ -32,22 +32,15 @@ internal abstract record Node(Position Position)
     public static Node Parse(string text)
     {
         CheckText(text);
-        return Parse(text, Limits.Values, Limits.Entries);
-    }
 
-    /// <summary>For what this program wrote, to which no limit of size applies.</summary>
-    public static Node ParseStored(string text) => Parse(text, int.MaxValue, int.MaxValue);
-
-    private static Node Parse(string text, int mostValues, int mostEntries)
-    {
         // Text pasted from a web page or a mail has no-break spaces.
         text = text.Replace('\u00A0', ' ');
-        return new Builder(new Scanner(new StringReader(text)), text, mostValues, mostEntries).ReadFile()
+        return new Builder(new Scanner(new StringReader(text)), text).ReadFile()
             ?? throw new ProblemException("the file is empty; the least it needs is 'version: 1'", new(1, 1));
     }
 
     // YamlDotNet's own tree has no limits, and stops at the first repeated key.
-    private sealed class Builder(Scanner scanner, string text, int mostValues, int mostEntries)
+    private sealed class Builder(Scanner scanner, string text)
     {
         private readonly Parser _parser = new(scanner);
         private readonly Dictionary<AnchorName, (Node Node, int Values)> _anchors = [];
@@ -168,10 +161,10 @@ internal abstract record Node(Position Position)
             while (!_parser.TryConsume<TEnd>(out _))
             {
                 entries.Add(
-                    entries.Count < mostEntries
+                    entries.Count < Limits.Entries
                         ? read(this, depth + 1)
                         : throw new ProblemException(
-                            $"this is past the limit of {mostEntries:N0} policies or other entries in one list",
+                            $"this is past the limit of {Limits.Entries:N0} policies or other entries in one list",
                             position
                         )
                 );
@@ -183,10 +176,10 @@ internal abstract record Node(Position Position)
         private void Count(int values, Position position)
         {
             _values += values;
-            if (_values > mostValues)
+            if (_values > Limits.Values)
             {
                 throw new ProblemException(
-                    $"the file is past the limit of {mostValues:N0} values, counting what aliases repeat",
+                    $"the file is past the limit of {Limits.Values:N0} values, counting what aliases repeat",
                     position
                 );
             }

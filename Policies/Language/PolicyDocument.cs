@@ -1,4 +1,6 @@
+using System.Buffers;
 using System.Globalization;
+using System.Text;
 using System.Text.Encodings.Web;
 using System.Text.Json;
 using System.Text.Json.Nodes;
@@ -33,7 +35,37 @@ public static partial class PolicyDocument
     /// <summary>In the user's spelling and order.</summary>
     public static string ToJson(PolicySet set) => Describe(set).ToJsonString(Indented);
 
-    public static string ToCompactJson(PolicySet set) => Describe(set).ToJsonString(Compact);
+    /// <summary>Policy by policy, since a tree of thousands would outlive several collections.</summary>
+    public static string ToCompactJson(PolicySet set)
+    {
+        ArrayBufferWriter<byte> bytes = new();
+        using (Utf8JsonWriter writer = new(bytes, new() { Encoder = Compact.Encoder }))
+        {
+            writer.WriteStartObject();
+            foreach ((string key, JsonNode? value) in Describe(set with { Policies = [] }))
+            {
+                writer.WritePropertyName(key);
+                if (key == "policies")
+                {
+                    writer.WriteStartArray();
+                    foreach (Policy policy in set.Policies)
+                    {
+                        Describe(policy).WriteTo(writer);
+                    }
+
+                    writer.WriteEndArray();
+                }
+                else
+                {
+                    value!.WriteTo(writer);
+                }
+            }
+
+            writer.WriteEndObject();
+        }
+
+        return Encoding.UTF8.GetString(bytes.WrittenSpan);
+    }
 
     /// <summary>The same text for the same meaning: ranges written out, and names sorted and in lower case.</summary>
     public static string ToCanonicalJson(PolicySet set) => ToJson(CanonicalForm.Of(set));

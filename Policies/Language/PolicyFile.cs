@@ -8,10 +8,13 @@ namespace IOFlow.Policies.Language;
 public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Problems)
 {
     /// <summary>Checks syntax, meaning and admission against declared capacities.</summary>
-    public static PolicyFile Read(string text) => Read(text, admit: true);
+    public static PolicyFile Read(string text) => Read(() => Node.Parse(text), admit: true);
 
     /// <summary>For a set that was admitted once. It must open whole, even if a later version's checks are stricter.</summary>
-    public static PolicyFile ReadStored(string text) => Read(text, admit: false);
+    public static PolicyFile ReadStored(string json) => Read(() => StoredJson.Parse(json), admit: false);
+
+    /// <summary>For the places of its policies in a file that is not admitted.</summary>
+    internal static PolicyFile ReadUnchecked(string text) => Read(() => Node.Parse(text), admit: false);
 
     /// <summary>The checks that concern more than one entry.</summary>
     internal static void Admit(PolicySet set, PolicySetReader reader, ProblemList problems)
@@ -37,13 +40,13 @@ public sealed record PolicyFile(PolicySet? Policies, IReadOnlyList<Problem> Prob
         }
     }
 
-    private static PolicyFile Read(string text, bool admit)
+    private static PolicyFile Read(Func<Node> parse, bool admit)
     {
         ProblemList problems = new();
         PolicySet? set = problems.Guard(() =>
         {
             PolicySetReader reader = new(problems, stored: !admit);
-            PolicySet read = reader.Read(admit ? Node.Parse(text) : Node.ParseStored(text));
+            PolicySet read = reader.Read(parse());
             if (admit)
             {
                 Admit(read, reader, problems);

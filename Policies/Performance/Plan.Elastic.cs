@@ -25,7 +25,7 @@ public sealed partial class Plan
                from queue in policy.Per == Per.Policy
                    ? queues[policy.Name].Cast<ulong?>().DefaultIfEmpty()
                    : queues[policy.Name].Cast<ulong?>()
-               let owner = queue is { } id ? _owners[id] : new Owner("", "")
+               let owner = policy.Per == Per.Policy ? new Owner("", "") : _owners[queue!.Value]
                where policy.Per == Per.Policy || (policy.Per == Per.Vm ? owner.Vm : owner.Disk).Length > 0
                where policy.Per == Per.Policy || reachable.Value.Contains(queue!.Value)
                select new Provision(queue, policy, owner.Vm, owner.Disk, policy.FixedRate!.Value);

@@ -42,6 +42,7 @@ public sealed partial class Plan
         Dictionary<string, List<Target>> targets = set
             .Policies.Select((policy, rank) => (policy.Name, AddRules(policy, (ulong)rank)))
             .ToDictionary();
+        MakeRoom(set.Policies.Where(policy => policy.HasCeiling).Sum(policy => targets[policy.Name].Count));
         foreach (Policy policy in Tree.Roots)
         {
             if (Tree.IsPool(policy))
@@ -165,6 +166,17 @@ public sealed partial class Plan
     // Under by-min this makes a policy with no floor weigh as if its floor were 1% of the device.
     private static Rate WeightOf(int weight) => new(Currency.DeviceNanoseconds, weight * DeviceNanosecondsPerWeight);
 
+    // A large table that grows step by step sets off full collections, which take longer than the whole plan.
+    private void MakeRoom(int ceilings)
+    {
+        Ceilings.EnsureCapacity(ceilings);
+        foreach (SitePlan plan in Sites.Values)
+        {
+            plan.Queues.EnsureCapacity(Math.Min(plan.Rules.Count, PoliciesByQueue.Count) + 1);
+            plan.Buckets.EnsureCapacity(Math.Min(plan.Rules.Count, ceilings));
+        }
+    }
+
     /// <summary>Returns the queues that the policy's rules lead to.</summary>
     private List<Target> AddRules(Policy policy, ulong rank)
     {
@@ -191,9 +203,15 @@ public sealed partial class Plan
             target.Add(site, rule.Vm);
         }
 
+        PoliciesByQueue.EnsureCapacity(Math.Max(Set.Policies.Count, PoliciesByQueue.Count + targets.Count));
+        _owners.EnsureCapacity(_owners.Count + (policy.Per == Per.Policy ? 0 : targets.Count));
         foreach ((Owner owner, Target target) in targets)
         {
-            (PoliciesByQueue[target.Id], _owners[target.Id]) = (policy, owner);
+            PoliciesByQueue[target.Id] = policy;
+            if (policy.Per != Per.Policy)
+            {
+                _owners[target.Id] = owner;
+            }
         }
 
         if (policy.Per != Per.Policy)

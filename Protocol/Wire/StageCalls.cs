@@ -233,8 +233,9 @@ public static class StageCalls
     {
         foreach (string text in texts)
         {
-            fields.Write(ushort.CreateSaturating(Encoding.UTF8.GetByteCount(text)));
-            fields.Write(text.AsSpan());
+            byte[] bytes = text.Length == 0 ? [] : Encoding.UTF8.GetBytes(text);
+            fields.Write(ushort.CreateSaturating(bytes.Length));
+            fields.Write(bytes);
         }
     }
 

@@ -63,16 +63,32 @@ public sealed class PolicyDocumentTests
                 };
 
                 Assert.All(
-                    new[] { PolicyDocument.ToYaml(set), PolicyDocument.ToJson(set) },
-                    text =>
+                    [
+                        Sample.Valid(PolicyDocument.ToYaml(set)),
+                        Sample.Valid(PolicyDocument.ToJson(set)),
+                        PolicyFile.ReadStored(PolicyDocument.ToCompactJson(set)).Policies!,
+                    ],
+                    read =>
                     {
-                        PolicySet read = Sample.Valid(text);
                         Assert.Equal((drawn.Name, policy.Max), (read.Policies[0].Name, read.Policies[0].Max));
                         Assert.Equal(PolicyDocument.ToJson(set), PolicyDocument.ToJson(read));
                     }
                 );
             }
         );
+    }
+
+    [Theory]
+    [InlineData("")]
+    [InlineData("""{"version":1,"policies":[{"name":"a""")]
+    [InlineData("""{"version":1}{"version":1}""")]
+    [InlineData("""{"version":1,"policies":[{"name":"\ud83d"}]}""")]
+    public void ReadStored_DamagedText_IsAnError(string text)
+    {
+        PolicyFile file = PolicyFile.ReadStored(text);
+
+        Assert.Null(file.Policies);
+        Assert.StartsWith("not valid JSON", Assert.Single(file.Problems).Message, StringComparison.Ordinal);
     }
 
     [Fact]

@@ -178,7 +178,8 @@ public sealed class SelectorTests
     [Fact]
     public void Read_TwoSpellingsOfOnePath_AreRefusedUnlessAlreadyStored()
     {
-        const string File = "version: 1\nshares: {a: {path: //fs1/vms}, b: {path: //fs1.contoso.com/vms}}";
+        const string File =
+            """{"version":1,"shares":{"a":{"path":"//fs1/vms"},"b":{"path":"//fs1.contoso.com/vms"}}}""";
 
         Assert.Null(PolicyFile.Read(File).Policies);
         Assert.NotNull(PolicyFile.ReadStored(File).Policies);
