@@ -203,8 +203,8 @@ public sealed partial class Plan
             target.Add(site, rule.Vm);
         }
 
-        PoliciesByQueue.EnsureCapacity(Math.Max(Set.Policies.Count, PoliciesByQueue.Count + targets.Count));
-        _owners.EnsureCapacity(_owners.Count + (policy.Per == Per.Policy ? 0 : targets.Count));
+        PoliciesByQueue.EnsureCapacity(Math.Max(Set.Policies.Count, targets.Count));
+        _owners.EnsureCapacity(targets.Count);
         foreach ((Owner owner, Target target) in targets)
         {
             PoliciesByQueue[target.Id] = policy;

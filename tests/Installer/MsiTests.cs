@@ -48,7 +48,7 @@ public sealed class MsiTests : WineTest
         string downgrade = await MsiAsync(Failed, "/i", Packages.Msi);
         Assert.Contains("Property(S): NEWER_FOUND = {", downgrade);
         Assert.DoesNotContain("InstallInitialize", downgrade);
-        await Lab.StagesAsync(2);
+        await SlaveStagesAsync(2);
 
         await BecomeControllerAsync();
         await MsiAsync(0, "/x", Packages.NextMsi);
@@ -74,7 +74,7 @@ public sealed class MsiTests : WineTest
     {
         string log = await MsiAsync(0, ["/i", Packages.Msi, .. host]);
 
-        await Lab.StagesAsync(2);
+        await SlaveStagesAsync(2);
         string registry = await RegistryAsync();
         Assert.Contains($"slave --service --controller={Lab.Controller} --host=hv1", registry);
         Assert.Contains("\"IOFlowTag\"=dword:00092524", registry);
@@ -130,7 +130,7 @@ public sealed class MsiTests : WineTest
         await MsiAsync(0, "/i", Packages.NextMsi, "SKIP_PREFLIGHT=yes");
 
         Assert.Contains("unloaded, with nothing left behind", Read("simulation.log"));
-        await Lab.StagesAsync(2);
+        await SlaveStagesAsync(2);
         Assert.All((await Lab.Admin.GetStatusAsync(new GetStatusRequest())).Stages, stage =>
             Assert.Equal("hv1", stage.Host)
         );

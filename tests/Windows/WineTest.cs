@@ -7,6 +7,7 @@ namespace IOFlow.Tests.Windows;
 public abstract class WineTest : LabTest
 {
     private const string Wine = "/usr/lib/wine/wine64";
+    private const string Server = "/usr/lib/wine/wineserver64";
 
     protected static string Artifacts { get; } = Path.GetDirectoryName(Deployment.Programs)!;
 
@@ -20,10 +21,10 @@ public abstract class WineTest : LabTest
 
     protected override async Task StopAsync()
     {
-        if (Directory.Exists(Drive))
+        if (Directory.Exists(Prefix))
         {
-            await Lab.Start("env", $"WINEPREFIX={Prefix}", "/usr/lib/wine/wineserver64", "--kill").Exited;
-            await Lab.Start("env", $"WINEPREFIX={Prefix}", "/usr/lib/wine/wineserver64", "--wait").Exited;
+            await Lab.Start("env", $"WINEPREFIX={Prefix}", Server, "--kill").Exited;
+            await Lab.Start("env", $"WINEPREFIX={Prefix}", Server, "--wait").Exited;
         }
     }
 
@@ -43,12 +44,12 @@ public abstract class WineTest : LabTest
     // Wine's services inherit the first program's output, and would hold a pipe open; so it goes through a file.
     protected async Task<(int ExitCode, string Printed)> TryWineAsync(params string[] command)
     {
-        string output = Lab.PathOf($"{Guid.NewGuid():N}.txt");
+        string output = Lab.PathOf($"{Guid.NewGuid():N}.wine");
         Child wine = Lab.Start(
             "env",
             [
                 $"WINEPREFIX={Prefix}",
-                "WINEDEBUG=-all",
+                "WINEDEBUG=-all,+eventlog",
                 "WINEDLLOVERRIDES=fltmgr.sys,ndis.sys,fltlib=n;mshtml,winedbg.exe,winemenubuilder.exe=",
                 "sh",
                 "-c",
@@ -61,13 +62,31 @@ public abstract class WineTest : LabTest
         return (await wine.Exited.WaitAsync(TimeSpan.FromMinutes(3)), await File.ReadAllTextAsync(output));
     }
 
+    /// <summary>The slave is Wine's child and not the lab's, so a failure must ask Wine what became of it.</summary>
+    protected async Task SlaveStagesAsync(int count)
+    {
+        try
+        {
+            await Lab.StagesAsync(count);
+        }
+        catch (TimeoutException error)
+        {
+            await TryWineAsync("sc", "query", "IOFlowSlave");
+            Assert.Fail(
+                $"{error.Message}{Read("simulation.log")}{string.Concat(Directory.GetFiles(Lab.Root, "*.wine").Select(File.ReadAllText))}"
+            );
+        }
+    }
+
     protected async Task StartWineAsync()
     {
         string substitutes = Path.Combine(Artifacts, "native/release/windows");
         Need(Wine);
         Need(Path.Combine(Artifacts, "wine/bin/ioflow.exe"));
         Directory.CreateDirectory(Prefix);
-        Lab.Start("env", $"WINEPREFIX={Prefix}", "/usr/lib/wine/wineserver64", "--foreground", "--persistent");
+
+        // This returns once the server listens. One that a program started for itself would not stay for the services.
+        await Lab.RunAsync("env", $"WINEPREFIX={Prefix}", "sh", "-c", $"{Server} --persistent >/dev/null 2>&1");
         await WineAsync("winecfg", "-v", "win10");
         File.Copy(
             Path.Combine(substitutes, "fltmgr.sys"),

@@ -29,7 +29,7 @@ public sealed class WineTests : WineTest
             $"\"{slave}\" slave --service --scanner amsi --controller {Lab.Controller} --join {Lab.Token}"
         );
         await WineAsync("sc", "start", "IOFlowSlave");
-        await Lab.StagesAsync(3);
+        await SlaveStagesAsync(3);
         SimulatedMachine.Workload vm = machine.Start(Identity.OfVm(Sample.VmId(1)), 8, @"\\fs1\vms\sql.vhdx");
         Assert.InRange((await SimulatedMachine.MeasureAsync(vm))[0].Iops, 300, double.MaxValue);
 
