@@ -47,7 +47,10 @@ internal sealed class Stage
         IEnumerable<DeviceChanges> believed = before is { Brought: null } ? registration.Slices : [];
         Brought = before?.Brought ?? (send is null ? null : new Holdings(believed));
         _held = before?.Brought is null ? new Holdings(believed) : before.HeldAtMost;
-        _reportsAwaited = registration.Slices.Count > 0 ? 2 * registration.Devices.Count : 0;
+
+        // A slave that has lost its cache cannot tell of the slices that its stage still has.
+        bool mayHaveSlices = registration.Slices.Count > 0 || registration is { Epoch: > 0, Generation: 0 };
+        _reportsAwaited = mayHaveSlices ? 2 * registration.Devices.Count : 0;
         Take(registration, now);
     }
 

@@ -55,6 +55,24 @@ public sealed class SliceTests
         Assert.Equal(1u, present.Stage.Generation);
     }
 
+    [Fact]
+    public void Host_WhoseSlaveHasLostItsCache_KeepsTheSliceThatFitsItsDemand()
+    {
+        (Hosts.Host first, Hosts.Host second) = (_hosts.Add("hv1"), _hosts.Add("hv2"));
+        first.Want(Vm(1), Tenant, Tenant);
+        second.Want(Vm(2), Tenant, Tenant);
+        _hosts.Run(40);
+
+        first.Stage = _hosts.Fleet.Register(
+            new(first.Registration) { Epoch = _hosts.Fleet.Epoch },
+            first.Inbox.Enqueue,
+            _hosts.Now
+        );
+
+        _hosts.Run(40, () => Assert.All([first, second], host => Assert.InRange(host.SliceOf(Tenant), 450, 550)));
+        Assert.Equal(1u, first.Stage.Generation);
+    }
+
     [Theory]
     [InlineData("a VM that runs elsewhere")]
     [InlineData("a VM that it lists too")]
