@@ -27,6 +27,7 @@ internal sealed class Stage
     private Holdings _held;
     private Holdings? _heldAtMost;
     private int _reportsAwaited;
+    private bool _hadSettled;
     private Action<Batch>? _send;
     private Dictionary<Site, SiteState>? _sent;
     private Peers? _sentPeers;
@@ -184,6 +185,8 @@ internal sealed class Stage
 
     public void Lower(Allocation allocation, Batch version, TimeSpan now)
     {
+        // If it settles later in this round, the allocation still knows nothing of its demand.
+        _hadSettled = !IsSettling(now);
         if (IsConnected && _sent is not null && _unacknowledged.Count < MostUnacknowledged - 1)
         {
             Send(version, _sent.Values.Select(site => site.Lower(allocation)), _sentGeneration, now);
@@ -225,7 +228,7 @@ internal sealed class Stage
         TimeSpan now
     )
     {
-        if (IsConnected && _unacknowledged.Count < MostUnacknowledged && now >= _retryAt && !IsSettling(now))
+        if (IsConnected && _unacknowledged.Count < MostUnacknowledged && now >= _retryAt && _hadSettled)
         {
             Batch batch = new(version) { Replace = _sent is null };
             if (Registration.Role == Role.Server && (batch.Replace || !peers.Equals(_sentPeers)))

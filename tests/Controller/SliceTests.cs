@@ -1,4 +1,5 @@
 using IOFlow.Policies.Language;
+using IOFlow.Policies.Performance;
 
 namespace IOFlow.Tests.Controller;
 
@@ -53,6 +54,27 @@ public sealed class SliceTests
 
         _hosts.Run(40, () => Assert.InRange(present.SliceOf(Tenant), 0.95 * slice, 1.05 * slice));
         Assert.Equal(1u, present.Stage.Generation);
+    }
+
+    [Fact]
+    public void Controller_HearingAHostsDemandInTheMiddleOfARound_DoesNotSendItThePlannedSlice()
+    {
+        (Hosts.Host busy, Hosts.Host idle) = (_hosts.Add("hv1"), _hosts.Add("hv2"));
+        busy.Want(Vm(1), Tenant, Tenant);
+        _hosts.Run(40);
+        _hosts.StartController();
+        _hosts.Call(idle);
+        _hosts.Call(busy);
+
+        TimeSpan period = TimeSpan.FromMilliseconds(50);
+        (Plan plan, Allocation allocation, _) = _hosts.Fleet.BeginRound(Sample.Now, _hosts.Now);
+        busy.Stage.Take(busy.Report(_hosts.Now + period, period), _hosts.Now);
+        _hosts.Fleet.FinishRound(plan, allocation, _hosts.Now);
+        busy.Inbox.ToList().ForEach(busy.Take);
+
+        Assert.InRange(busy.SliceOf(Tenant), 950, 1100);
+        _hosts.Run(10, () => Assert.InRange(busy.SliceOf(Tenant), 950, 1100));
+        Assert.Equal(1u, busy.Stage.Generation);
     }
 
     [Fact]
